@@ -1,0 +1,4 @@
+if development
+  subdir('search')
+  subdir('cache')
+endif

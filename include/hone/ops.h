@@ -1,0 +1,160 @@
+/* Typed calls of the built-in operators: thin wrappers over hone_run, which explains the last four
+ * arguments. docs/operators.md defines each, with its operands and attributes by name.
+ *
+ * All take f32, f16 and bf16 with any strides and offsets, and accumulate in f32. An options
+ * pointer may be NULL for the defaults.
+ */
+#ifndef HONE_OPS_H
+#define HONE_OPS_H
+
+#include "hone.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Reductions ---- */
+
+/* A set of axes: HONE_AXIS(0) | HONE_AXIS(-1). An axis beyond any rank is rejected by the call. */
+typedef uint32_t hone_axes;
+#define HONE_AXIS(axis)                                                                            \
+    ((hone_axes)1 << ((axis) >= -HONE_MAX_RANK && (axis) < HONE_MAX_RANK ? (axis) + HONE_MAX_RANK  \
+                                                                         : 2 * HONE_MAX_RANK))
+#define HONE_ALL_AXES ((hone_axes)0)
+
+/* Reduced axes keep extent 1 in y. Sum, max and min also take i32, whose sum is i64. */
+HONE_API hone_status hone_sum(hone_runtime *runtime, const hone_tensor *x, hone_axes axes,
+                              const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
+                              const cl_event *wait_list, cl_event *event);
+HONE_API hone_status hone_mean(hone_runtime *runtime, const hone_tensor *x, hone_axes axes,
+                               const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
+                               const cl_event *wait_list, cl_event *event);
+HONE_API hone_status hone_max(hone_runtime *runtime, const hone_tensor *x, hone_axes axes,
+                              const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
+                              const cl_event *wait_list, cl_event *event);
+HONE_API hone_status hone_min(hone_runtime *runtime, const hone_tensor *x, hone_axes axes,
+                              const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
+                              const cl_event *wait_list, cl_event *event);
+
+/* One axis, or HONE_ALL_AXES for the flat index. y is i64. NaN wins, and then the lowest index. */
+HONE_API hone_status hone_argmax(hone_runtime *runtime, const hone_tensor *x, hone_axes axis,
+                                 const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
+                                 const cl_event *wait_list, cl_event *event);
+HONE_API hone_status hone_argmin(hone_runtime *runtime, const hone_tensor *x, hone_axes axis,
+                                 const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
+                                 const cl_event *wait_list, cl_event *event);
+
+/* ---- Memory-bound operators ---- */
+
+/* Over exactly one axis, as HONE_AXIS(-1). y may be x. */
+HONE_API hone_status hone_softmax(hone_runtime *runtime, const hone_tensor *x, hone_axes axis,
+                                  const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
+                                  const cl_event *wait_list, cl_event *event);
+HONE_API hone_status hone_log_softmax(hone_runtime *runtime, const hone_tensor *x, hone_axes axis,
+                                      const hone_tensor *y, cl_command_queue queue,
+                                      cl_uint wait_count, const cl_event *wait_list,
+                                      cl_event *event);
+
+/* a and b broadcast. y may be either. */
+HONE_API hone_status hone_add(hone_runtime *runtime, const hone_tensor *a, const hone_tensor *b,
+                              const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
+                              const cl_event *wait_list, cl_event *event);
+
+/* The lists have an entry for each spatial axis of x, outermost first. */
+typedef struct hone_pool_options {
+    size_t size;
+    int64_t kernel[3];
+    int64_t stride[3]; /* 0: the kernel's */
+    int64_t padding[3];
+    int64_t divisor; /* 0: the window's size */
+    int32_t ceil_mode;
+    int32_t exclude_padding; /* from the window's size: count_include_pad is false */
+} hone_pool_options;
+#define HONE_POOL_OPTIONS_INIT HONE_SIZED_(hone_pool_options)
+
+/* x is [N, C, 1 to 3 spatial axes]. The options are required. */
+HONE_API hone_status hone_avg_pool(hone_runtime *runtime, const hone_tensor *x,
+                                   const hone_pool_options *options, const hone_tensor *y,
+                                   cl_command_queue queue, cl_uint wait_count,
+                                   const cl_event *wait_list, cl_event *event);
+
+/* y[s] = sparse[s] + gate[s] * coarse[s / block], on [B, H, S, D]. gate may be NULL, and y may be
+ * sparse. */
+HONE_API hone_status hone_vsa_combine(hone_runtime *runtime, const hone_tensor *coarse,
+                                      const hone_tensor *sparse, const hone_tensor *gate,
+                                      int64_t block, const hone_tensor *y, cl_command_queue queue,
+                                      cl_uint wait_count, const cl_event *wait_list,
+                                      cl_event *event);
+
+/* ---- Matrix products ---- */
+
+/* y = a b, for a [..., M, K] and b [..., K, N]. Batch axes broadcast. */
+HONE_API hone_status hone_matmul(hone_runtime *runtime, const hone_tensor *a, const hone_tensor *b,
+                                 const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
+                                 const cl_event *wait_list, cl_event *event);
+/* y = alpha a b + beta c. c broadcasts, may be NULL or y, and is not read if beta is 0. */
+HONE_API hone_status hone_addmm(hone_runtime *runtime, double alpha, const hone_tensor *a,
+                                const hone_tensor *b, double beta, const hone_tensor *c,
+                                const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
+                                const cl_event *wait_list, cl_event *event);
+
+/* ---- Attention ---- */
+
+typedef enum hone_causal {
+    HONE_CAUSAL_NONE = 0,
+    HONE_CAUSAL_TOP_LEFT = 1,    /* query i sees keys 0 to i */
+    HONE_CAUSAL_BOTTOM_RIGHT = 2 /* the last query sees every key, as when decoding */
+} hone_causal;
+
+typedef struct hone_attention_options {
+    size_t size;
+    const hone_tensor *mask; /* added to the scores; broadcasts to [B, H, Sq, Sk] */
+    double scale;            /* 0: 1 / sqrt(D) */
+    hone_causal causal;
+    uint32_t reserved;
+} hone_attention_options;
+#define HONE_ATTENTION_OPTIONS_INIT HONE_SIZED_(hone_attention_options)
+
+/* q is [B, H, Sq, D], k [B, Hk, Sk, D], v [B, Hk, Sk, Dv] and y [B, H, Sq, Dv]. */
+HONE_API hone_status hone_attention(hone_runtime *runtime, const hone_tensor *q,
+                                    const hone_tensor *k, const hone_tensor *v,
+                                    const hone_attention_options *options, const hone_tensor *y,
+                                    cl_command_queue queue, cl_uint wait_count,
+                                    const cl_event *wait_list, cl_event *event);
+
+typedef struct hone_block_sparse_options {
+    size_t size;
+    int64_t block;               /* tokens in a block; required */
+    const hone_tensor *kv_sizes; /* i32 [Sk / block]: real rows in each block; by default, all */
+    double scale;                /* 0: 1 / sqrt(D) */
+} hone_block_sparse_options;
+#define HONE_BLOCK_SPARSE_OPTIONS_INIT HONE_SIZED_(hone_block_sparse_options)
+
+/* Each block of queries attends to the key blocks listed in i32 [B, H, Sq / block, topk]. */
+HONE_API hone_status hone_block_sparse_attention(
+    hone_runtime *runtime, const hone_tensor *q, const hone_tensor *k, const hone_tensor *v,
+    const hone_tensor *blocks, const hone_block_sparse_options *options, const hone_tensor *y,
+    cl_command_queue queue, cl_uint wait_count, const cl_event *wait_list, cl_event *event);
+
+typedef struct hone_video_sparse_options {
+    size_t size;
+    int64_t block;               /* 64, 128 or 256; required */
+    int64_t topk;                /* key blocks for each query block; required */
+    const hone_tensor *gate;     /* like y; by default, 1 */
+    const hone_tensor *q_sizes;  /* i32 [Sq / block]: real rows in each block; by default, all */
+    const hone_tensor *kv_sizes; /* i32 [Sk / block] */
+} hone_video_sparse_options;
+#define HONE_VIDEO_SPARSE_OPTIONS_INIT HONE_SIZED_(hone_video_sparse_options)
+
+HONE_API hone_status hone_video_sparse_attention(hone_runtime *runtime, const hone_tensor *q,
+                                                 const hone_tensor *k, const hone_tensor *v,
+                                                 const hone_video_sparse_options *options,
+                                                 const hone_tensor *y, cl_command_queue queue,
+                                                 cl_uint wait_count, const cl_event *wait_list,
+                                                 cl_event *event);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,30 @@
+project('hone', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=0.61',
+        default_options: ['c_std=c11', 'warning_level=3', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+python = find_program('python3')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DCL_TARGET_OPENCL_VERSION=120',
+  '-DHONE_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments('-Wshadow', '-Wstrict-prototypes', '-Wno-unused-parameter'),
+  language: 'c')
+
+opencl = dependency('OpenCL')
+cjson = dependency('libcjson')
+libm = cc.find_library('m')
+library_deps = [opencl, cjson, libm, dependency('clblast'), dependency('sqlite3'),
+                dependency('threads'), cc.find_library('dl', required: false)]
+public_include = include_directories('include')
+internal_include = include_directories('include', 'src')
+
+subdir('src')
+
+development = get_option('development').disable_auto_if(meson.is_subproject()).allowed()
+if get_option('commands') or development
+  subdir('tune')
+  subdir('bench')
+endif
+if development
+  subdir('examples')
+  subdir('tests')
+endif

@@ -1,0 +1,50 @@
+"""Turns a kernel into a C array, so that the installed library needs no data files.
+
+Each `#include "path"` under the kernel root is replaced by that file the first time, whatever
+#if surrounds it, and dropped after that. #line keeps the compiler's messages pointing at the files.
+"""
+
+import re
+import sys
+from pathlib import Path
+
+INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"')
+BYTES_PER_LINE = 32
+
+
+def flatten(root: Path, path: Path, seen: list[Path]) -> list[str]:
+    seen.append(path)
+    name = path.relative_to(root).as_posix()
+    lines = [f'#line 1 "{name}"']
+    for number, line in enumerate(path.read_text(encoding="ascii").splitlines(), start=1):
+        match = INCLUDE.match(line)
+        if not match:
+            lines.append(line)
+            continue
+        included = root / match[1]
+        if not included.is_file():
+            sys.exit(f"{path}:{number}: there is no {match[1]} under {root}")
+        if included not in seen:
+            lines += flatten(root, included, seen)
+        lines.append(f'#line {number + 1} "{name}"')
+    return lines
+
+
+def c_array(name: str, text: str) -> str:
+    # Numbers, because ISO C limits the length of a string literal.
+    data = text.encode("ascii") + b"\0"
+    rows = (data[at : at + BYTES_PER_LINE] for at in range(0, len(data), BYTES_PER_LINE))
+    body = ",\n".join(",".join(map(str, row)) for row in rows)
+    return f"const char {name}[] = {{\n{body}}};\n"
+
+
+def main(root: str, kernel: str, name: str, output: str, depfile: str) -> None:
+    seen: list[Path] = []
+    lines = flatten(Path(root).resolve(), Path(kernel).resolve(), seen)
+    Path(output).write_text(c_array(name, "\n".join(lines) + "\n"))
+    paths = " ".join(str(path).replace(" ", "\\ ") for path in seen)
+    Path(depfile).write_text(f"{output}: {paths}\n")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

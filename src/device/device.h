@@ -1,0 +1,32 @@
+/* An OpenCL device in the caller's context. All of this layer is thread-safe. */
+#ifndef HN_DEVICE_H
+#define HN_DEVICE_H
+
+#include <hone/extend.h>
+
+enum { HN_DEVICE_TEXT_BYTES = 256, HN_MAX_DEVICES = 64 };
+
+typedef struct hn_device {
+    cl_context context;
+    cl_device_id id;
+    hone_device_info info;
+    bool emulates_ptx;         /* tests pose as NVIDIA: builds define HONE_EMULATE_PTX */
+    cl_command_queue in_order; /* private, for libraries called from an out-of-order queue */
+    char vendor[HN_DEVICE_TEXT_BYTES];
+    char architecture[HN_DEVICE_TEXT_BYTES];
+    char name[HN_DEVICE_TEXT_BYTES];
+    char driver[HN_DEVICE_TEXT_BYTES];
+} hn_device;
+
+/* Retains the context. */
+hone_status hn_device_open(cl_context context, cl_device_id id, hn_device **device);
+void hn_device_close(hn_device *device);
+
+/* Every device of every platform, in the order that indices count. With none, the error says what
+ * to install. */
+hone_status hn_list_devices(cl_device_id devices[HN_MAX_DEVICES], int *count);
+
+/* HONE_OK for CL_SUCCESS; otherwise an error that names the call and the code. */
+hone_status hn_cl(cl_int code, const char *call);
+
+#endif

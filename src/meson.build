@@ -1,0 +1,30 @@
+core_sources = []
+subdir('base')
+subdir('problem')
+subdir('device')
+subdir('cache')
+subdir('search')
+subdir('tuner')
+subdir('runtime')
+subdir('ops')
+
+core = static_library('hone-core', core_sources, include_directories: internal_include,
+                      dependencies: library_deps, gnu_symbol_visibility: 'hidden', pic: true)
+
+version_script = meson.current_source_dir() / 'hone.map'
+libhone = both_libraries('hone', link_whole: [core, ops], dependencies: library_deps,
+                         link_args: '-Wl,--version-script=' + version_script,
+                         link_depends: version_script, version: meson.project_version(),
+                         soversion: 0, install: true)
+
+hone_dep = declare_dependency(link_with: libhone, include_directories: public_include,
+                              dependencies: opencl)
+meson.override_dependency('hone', hone_dep)
+
+# For the commands and tests. The whole library is exported, so that plugins call this copy.
+internal_dep = declare_dependency(link_whole: [core, ops], include_directories: internal_include,
+                                  dependencies: library_deps, link_args: '-rdynamic')
+
+install_subdir('../include/hone', install_dir: get_option('includedir'))
+import('pkgconfig').generate(libhone, description: 'Autotuning OpenCL kernel runtime',
+                             requires: opencl)

@@ -1,0 +1,38 @@
+# Each folder adds its C files, its kernels (paths under cl/) and the names of its operators.
+# The kernel reduce/plain.cl becomes `extern const char hn_cl_reduce_plain[]`, and the name `sum`
+# registers `const hone_operator hn_op_sum`.
+op_sources = []
+op_kernels = []
+op_names = []
+
+subdir('reduce')
+subdir('softmax')
+subdir('add')
+subdir('combine')
+subdir('pool')
+subdir('matmul')
+subdir('attention')
+subdir('vsa')
+
+embed = files('../../scripts/embed.py')
+kernel_root = meson.project_source_root() / 'cl'
+foreach kernel : op_kernels
+  name = 'hn_cl_' + kernel.split('.')[0].underscorify()
+  op_sources += custom_target(name, input: kernel_root / kernel, output: name + '.c',
+                              depfile: name + '.d',
+                              command: [python, embed, kernel_root, '@INPUT@', name, '@OUTPUT@',
+                                        '@DEPFILE@'])
+endforeach
+
+declarations = ''
+addresses = ''
+foreach name : op_names
+  declarations += 'extern const hone_operator hn_op_@0@;\n'.format(name)
+  addresses += '&hn_op_@0@, '.format(name)
+endforeach
+op_sources += configure_file(input: 'builtin.c.in', output: 'builtin.c',
+                             configuration: {'DECLARATIONS': declarations, 'ADDRESSES': addresses})
+
+# Operators see the public headers only.
+ops = static_library('hone-ops', op_sources, include_directories: public_include,
+                     dependencies: library_deps, gnu_symbol_visibility: 'hidden', pic: true)

@@ -1,0 +1,84 @@
+/* A candidate's launches and scratch for one problem. It lives on the stack: no allocation. */
+#ifndef HN_RECIPE_H
+#define HN_RECIPE_H
+
+#include "candidate.h"
+
+enum {
+    HN_MAX_STEPS = 16,
+    HN_MAX_ARGS = 192,
+    HN_MAX_DEFINES = 32,
+    HN_MAX_RAW_BYTES = 4096,
+    HN_MAX_STEP_TENSORS = 48,
+    HN_MAX_STEP_ATTRS = 24,
+    HN_SCRATCH_ALIGNMENT = 256,
+    HN_OPTIONS_BYTES = 4096
+};
+
+typedef enum hn_arg_kind { HN_ARG_TENSOR, HN_ARG_VALUE, HN_ARG_LOCAL } hn_arg_kind;
+
+typedef struct hn_arg {
+    hn_arg_kind kind;
+    int16_t slot;         /* a tensor's; -1 for a null pointer */
+    int16_t element_size; /* a tensor's */
+    int64_t offset;       /* a tensor's, in elements; a value's, in `raw` */
+    int64_t bytes;        /* of a value or of local memory */
+} hn_arg;
+
+typedef enum hn_step_kind { HN_STEP_LAUNCH, HN_STEP_OPERATOR, HN_STEP_LIBRARY } hn_step_kind;
+
+typedef struct hn_step {
+    hn_step_kind kind;
+    const char *name; /* of the kernel or operator */
+    int first;        /* a launch's first argument; the others' first tensor */
+    int count;
+    int first_attr;
+    int attr_count;
+    int dimensions;
+    size_t items[3];
+    size_t group[3];
+    int64_t local_bytes;
+    hone_library_function library;
+} hn_step;
+
+typedef struct hn_define {
+    const char *name;
+    int64_t value;
+} hn_define;
+
+struct hone_recipe {
+    const hone_device_info *device;
+    const hn_candidate *candidate;
+    const char *refusal; /* why describing returned false, or NULL */
+    bool mistaken;       /* the refusal is a mistake in the definition */
+    int64_t scratch_bytes;
+    int step_count;
+    int arg_count;
+    int define_count;
+    int raw_bytes;
+    int tensor_count;
+    int attr_count;
+    hn_step steps[HN_MAX_STEPS];
+    hn_arg args[HN_MAX_ARGS];
+    hn_define defines[HN_MAX_DEFINES];
+    hone_tensor tensors[HN_MAX_STEP_TENSORS]; /* of type 0 where absent */
+    hone_attr attrs[HN_MAX_STEP_ATTRS];
+    unsigned char raw[HN_MAX_RAW_BYTES];
+};
+
+/* False on refusal. The recipe keeps the pointers to the candidate and the device. */
+bool hn_describe(const hn_candidate *candidate, const hone_problem *problem,
+                 const hone_device_info *device, hone_recipe *recipe);
+
+bool hn_recipe_has(const hone_recipe *recipe, hn_step_kind kind);
+
+/* Equal for recipes that use the same program. It formats nothing, and may be stored. */
+uint64_t hn_build_hash(const hone_recipe *recipe);
+/* For the compiler. Only the definition's own text and integers go in. */
+void hn_build_options(const hone_recipe *recipe, char options[HN_OPTIONS_BYTES]);
+
+/* The problem of an operator step. */
+hone_status hn_step_problem(const hone_problem *problem, const hone_recipe *recipe,
+                            const hn_step *step, hone_problem *inner);
+
+#endif

@@ -1,0 +1,44 @@
+/* Gets programs: from memory, else from the cache's binaries, else from source. Thread-safe, and
+ * different programs build at the same time. */
+#ifndef HN_BUILDER_H
+#define HN_BUILDER_H
+
+#include "device/execute.h"
+
+typedef struct hn_builder hn_builder;
+struct hn_store;
+
+/* `store` may be NULL. */
+hone_status hn_builder_create(const hn_device *device, struct hn_store *store,
+                              hn_builder **builder);
+void hn_builder_destroy(hn_builder *builder);
+
+/* Appends the nodes that serve an operator step's problem. Their programs stay alive without it. */
+typedef struct hn_resolver {
+    hone_status (*resolve)(void *user, const hone_problem *problem, hn_executable *executable);
+    void *user;
+} hn_resolver;
+
+/* Builds a candidate for a problem. A refusal is HONE_ERROR_NO_CANDIDATE. The resolver may tune,
+ * so build a recipe that has operator steps on the tuning thread. Release it afterwards. */
+hone_status hn_build(hn_builder *builder, const hn_candidate *candidate,
+                     const hone_problem *problem, const hn_resolver *resolver,
+                     hn_executable *executable);
+void hn_release(hn_builder *builder, hn_executable *executable);
+
+/* Keeps the program in memory for good, and stores its binary now. Call it after a launch. */
+void hn_keep(hn_builder *builder, const hn_executable *executable);
+
+/* The program that serves a recipe, kept for good. Once it has been got, this takes no lock. Its
+ * binary is stored by the next hn_builder_save. A failed build is remembered, and not tried again.
+ */
+hone_status hn_serving_program(hn_builder *builder, const hone_recipe *recipe, uint64_t build_hash,
+                               hn_program **program);
+void hn_builder_save(hn_builder *builder);
+
+uint64_t hn_source_builds(const hn_builder *builder);
+uint64_t hn_binary_loads(const hn_builder *builder);
+/* For a library that builds its own kernels. */
+void hn_count_source_build(hn_builder *builder);
+
+#endif

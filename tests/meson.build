@@ -1,0 +1,34 @@
+check = dependency('check')
+# A Python test runs as: test(name, pytest, args: files(...), env: test_env, depends: ...).
+pytest = find_program('pytest-3', 'pytest')
+
+test_env = environment({
+  'HONE_BUILD_DIR': meson.project_build_root(),
+  'HONE_SOURCE_DIR': meson.project_source_root(),
+  'HONE_CACHE': ':memory:',
+  'PYTHONDONTWRITEBYTECODE': '1',
+})
+
+subdir('support')
+
+subdir('base')
+subdir('problem')
+subdir('cache')
+subdir('search')
+subdir('tuner')
+subdir('runtime')
+subdir('generic')
+subdir('ptx')
+subdir('ops/reduce')
+subdir('ops/softmax')
+subdir('ops/add')
+subdir('ops/combine')
+subdir('ops/pool')
+subdir('ops/matmul')
+subdir('ops/attention')
+subdir('ops/vsa')
+subdir('workload')
+subdir('warm')
+subdir('bench')
+subdir('examples')
+subdir('install')
