@@ -5,6 +5,7 @@ op_sources = []
 op_kernels = []
 op_names = []
 
+subdir('common')
 subdir('reduce')
 subdir('softmax')
 subdir('add')
