@@ -1,0 +1,100 @@
+/* What the PTX primitives share. The matrix instructions work on f16, or on bf16 if DTYPE says so.
+ * Elements travel as their 16 bits, two to a uint, with the first in the low half. */
+#include "lib/types.cl"
+
+#if DTYPE == BF16
+#define PTX_TYPE "bf16"
+#else
+#define PTX_TYPE "f16"
+#endif
+
+#define PTX_QUOTE_(text) #text
+#define PTX_QUOTE(text) PTX_QUOTE_(text)
+
+/* Hides a line from the driver's compiler, until the program is retargeted. */
+#define SM90A "//SM90A "
+/* The same for a directive, which retargeting moves to the kernel's header. */
+#define SM90A_DIRECTIVE(text) __asm__ volatile(SM90A text)
+
+/* Register arrays need unrolled loops, but an emulated one would build for minutes. */
+#ifdef HONE_EMULATE_PTX
+#define UNROLLED _Pragma("nounroll")
+#else
+#define UNROLLED _Pragma("unroll")
+#endif
+
+/* Groups are one-dimensional. */
+INLINE uint lane_index(void)
+{
+    return (uint)get_local_id(0) % 32;
+}
+
+/* The byte offset in a tile whose rows have `row_bytes` (32, 64 or 128), when 16-byte pieces are
+ * permuted so that eight rows of a column lie in different banks. It is the pattern of tensor
+ * copies and of wgmma, for tiles aligned to 1024 bytes. */
+INLINE uint swizzled(uint row, uint byte_in_row, uint row_bytes)
+{
+    uint pieces = row_bytes / 16;
+    uint shift = row * row_bytes / 128 % pieces;
+    return row * row_bytes + (byte_in_row ^ (shift * 16));
+}
+
+#ifndef HONE_EMULATE_PTX
+
+INLINE uint shared_address(const local void *pointer)
+{
+    return (uint)(size_t)pointer;
+}
+
+/* Read from lane 0, so that the assembler knows that it is the same for the whole warp. */
+INLINE uint warp_index(void)
+{
+    uint warp;
+    __asm__ volatile("shfl.sync.idx.b32 %0, %1, 0, 31, -1;"
+                     : "=r"(warp)
+                     : "r"((uint)get_local_id(0) / 32));
+    return warp;
+}
+
+/* Orders local memory accesses among the lanes of a warp. */
+INLINE void warp_sync(void)
+{
+    __asm__ volatile("bar.warp.sync -1;" ::: "memory");
+}
+
+/* Within two units in the last place; results below 2^-126 become zero. */
+INLINE float fast_exp2(float x)
+{
+    float power;
+    __asm__("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
+    return power;
+}
+
+INLINE void prefetch_to_l2(const global void *address)
+{
+    __asm__ volatile("prefetch.global.L2 [%0];" ::"l"((ulong)address));
+}
+
+#else
+
+INLINE uint warp_index(void)
+{
+    return (uint)get_local_id(0) / 32;
+}
+
+/* Emulated, every warp of the group must get here. */
+INLINE void warp_sync(void)
+{
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+INLINE float fast_exp2(float x)
+{
+    return exp2(x);
+}
+
+INLINE void prefetch_to_l2(const global void *address)
+{
+}
+
+#endif
