@@ -1,0 +1,93 @@
+#include "launch.h"
+
+#include <string.h>
+
+enum { DEEPEST_PART = 1 << 16, FINISH_GROUP = 128, FINISH_COLUMNS = 4 };
+enum { C_UNREAD, C_BY_ELEMENTS, C_BY_VECTORS };
+
+/* As `product` in matmul/product.cl. */
+typedef struct kernel_product {
+    int64_t m;
+    int64_t n;
+    int64_t k;
+    int64_t batches;
+    int64_t parts;
+    int64_t part_depth;
+    float alpha;
+    float beta;
+    int64_t batch_rank;
+    int64_t batch_shape[MATMUL_BATCH_AXES];
+    hn_matrix_strides a;
+    hn_matrix_strides b;
+    hn_matrix_strides c;
+    hn_matrix_strides y;
+} kernel_product;
+
+hn_split hn_matmul_split(hone_recipe *recipe, const hn_matmul *product, int64_t parts, int64_t step)
+{
+    hn_split split = {.parts = 1, .depth = product->k};
+    if (product->k > parts * DEEPEST_PART)
+        parts = hone_ceil_div(product->k, DEEPEST_PART);
+    if (parts == 1 || product->k <= step)
+        return split;
+
+    split.depth = hone_ceil_div(product->k, parts * step) * step;
+    split.parts = hone_ceil_div(product->k, split.depth);
+    int64_t columns = hone_ceil_div(product->n, FINISH_COLUMNS) * FINISH_COLUMNS;
+    const int64_t shape[] = {split.parts, product->batches, product->m, columns};
+    split.sums = hone_scratch(recipe, HONE_F32, 4, shape);
+    return split;
+}
+
+void hn_matmul_finish(hone_recipe *recipe, const hn_matmul *product, const hn_split *split)
+{
+    if (split->parts == 1)
+        return;
+    int64_t limit = hone_recipe_device(recipe)->max_items[0];
+    hone_launch_1d(recipe, "matmul_finish", hn_matmul_tiles(product, 1, FINISH_COLUMNS),
+                   limit < FINISH_GROUP ? limit : FINISH_GROUP);
+    hn_matmul_arguments(recipe, product, split);
+}
+
+void hn_matmul_define_epilogue(hone_recipe *recipe, const hn_matmul *product)
+{
+    int c_access = hn_matrix_has_vector_rows(&product->c) ? C_BY_VECTORS : C_BY_ELEMENTS;
+    hone_define(recipe, "DTYPE", product->dtype);
+    hone_define(recipe, "C_ACCESS", product->c.tensor ? c_access : C_UNREAD);
+    hone_define(recipe, "Y_VECTORS", hn_matrix_has_vector_rows(&product->y));
+}
+
+void hn_matmul_arguments(hone_recipe *recipe, const hn_matmul *product, const hn_split *split)
+{
+    kernel_product argument = {
+        .m = product->m,
+        .n = product->n,
+        .k = product->k,
+        .batches = product->batches,
+        .parts = split->parts,
+        .part_depth = split->depth,
+        .alpha = product->alpha,
+        .beta = product->beta,
+        .batch_rank = product->batch_rank,
+        .a = product->a.strides,
+        .b = product->b.strides,
+        .c = product->c.strides,
+        .y = product->y.strides,
+    };
+    memcpy(argument.batch_shape, product->batch_shape, sizeof argument.batch_shape);
+    hone_arg_raw(recipe, &argument, sizeof argument);
+    hone_arg_tensor(recipe, product->a.tensor);
+    hone_arg_tensor(recipe, product->b.tensor);
+    hone_arg_tensor(recipe, product->c.tensor);
+    hone_arg_tensor(recipe, product->y.tensor);
+    hone_arg_tensor(recipe, split->parts > 1 ? &split->sums : NULL);
+}
+
+bool hn_matmul_fits_int(const hn_matmul *product, int64_t tile_m, int64_t tile_n, int64_t parts)
+{
+    const int64_t limit = INT32_MAX / 2;
+    if (product->m > limit || product->n > limit || product->k > limit)
+        return false;
+    int64_t tiles = hn_matmul_tiles(product, tile_m, tile_n);
+    return tiles <= limit && tiles * (parts + product->k / DEEPEST_PART) <= limit;
+}

@@ -1,0 +1,39 @@
+/* What the variants' recipes share: kernel arguments, the epilogue's defines, and splitting k. */
+#ifndef HN_MATMUL_LAUNCH_H
+#define HN_MATMUL_LAUNCH_H
+
+#include "geometry.h"
+
+/* k is cut into parts, which different work-groups sum. */
+typedef struct hn_split {
+    int64_t parts;
+    int64_t depth;    /* of each part but the last */
+    hone_tensor sums; /* with several parts: f32 [parts, batches, m, n rounded up to 4] */
+} hn_split;
+
+/* Cuts k into about `parts` parts, each a multiple of `step` deep, and adds their scratch. A very
+ * long k gets more parts, so that rounding errors grow as in a blocked sum. */
+hn_split hn_matmul_split(hone_recipe *recipe, const hn_matmul *product, int64_t parts,
+                         int64_t step);
+
+/* Adds the launch that sums the parts in order and applies the epilogue, if there are several. The
+ * source must include matmul/finish.cl. */
+void hn_matmul_finish(hone_recipe *recipe, const hn_matmul *product, const hn_split *split);
+
+/* Defines DTYPE, and what matmul/epilogue.cl needs. */
+void hn_matmul_define_epilogue(hone_recipe *recipe, const hn_matmul *product);
+
+/* Adds the arguments that MATMUL_PARAMETERS declares in matmul/product.cl. */
+void hn_matmul_arguments(hone_recipe *recipe, const hn_matmul *product, const hn_split *split);
+
+/* Whether extents, and the count of work-groups with such tiles, fit the kernels' 32-bit indices.
+ * Offsets into the operands always have 64 bits. */
+bool hn_matmul_fits_int(const hn_matmul *product, int64_t tile_m, int64_t tile_n, int64_t parts);
+
+/* In all batches. */
+static inline int64_t hn_matmul_tiles(const hn_matmul *product, int64_t tile_m, int64_t tile_n)
+{
+    return product->batches * hone_ceil_div(product->m, tile_m) * hone_ceil_div(product->n, tile_n);
+}
+
+#endif
