@@ -12,6 +12,15 @@ static inline uint64_t hn_hash_int(uint64_t hash, uint64_t value)
     return hash ^ (hash >> 29);
 }
 
+/* A short name as a number, to hash: quicker than measuring it first. */
+static inline uint64_t hn_fold_word(const char *word)
+{
+    uint64_t folded = 0;
+    for (; *word; word++)
+        folded = folded * 131 + (unsigned char)*word;
+    return folded;
+}
+
 /* Chain calls through `hash`, starting from 0. */
 uint64_t hn_hash_bytes(uint64_t hash, const void *bytes, size_t size);
 /* NULL hashes as "". */

@@ -32,6 +32,9 @@ typedef struct hn_storage {
     const void *root;
     int64_t origin;
     int64_t bytes;
+    /* How far past an aligned address it starts, if it wraps host memory. The problem's offsets
+     * count from that address, so that they tell the true alignment. */
+    int64_t skew;
 } hn_storage;
 
 /* Checks the call's own fields, and finds its operator. */

@@ -1,0 +1,310 @@
+#include "recipe.h"
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "tensor.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+/* What every driver can launch: NVIDIA's limit on the second and third dimensions is the lowest. */
+#define MAX_GROUPS_X INT32_MAX
+#define MAX_GROUPS_YZ_NVIDIA 65535
+
+const hone_device_info *hone_recipe_device(const hone_recipe *recipe)
+{
+    return recipe->device;
+}
+
+bool hone_refuse(hone_recipe *recipe, const char *reason)
+{
+    if (!recipe->refusal)
+        recipe->refusal = reason ? reason : "it gave no reason";
+    return false;
+}
+
+static void mistake(hone_recipe *recipe, const char *reason)
+{
+    if (!recipe->mistaken)
+        recipe->refusal = reason;
+    recipe->mistaken = true;
+}
+
+void hone_define(hone_recipe *recipe, const char *name, int64_t value)
+{
+    if (recipe->define_count == HN_MAX_DEFINES || !name)
+        mistake(recipe, "it makes more than 32 defines, or one without a name");
+    else
+        recipe->defines[recipe->define_count++] = (hn_define){name, value};
+}
+
+hone_tensor hone_scratch(hone_recipe *recipe, hone_dtype dtype, int32_t rank, const int64_t *shape)
+{
+    hone_tensor tensor = hone_dense(hn_slot_handle(HN_SCRATCH_SLOT), dtype, rank, shape);
+    int64_t bytes = 0;
+    if (hn_tensor_fault(&tensor, &bytes) ||
+        bytes > recipe->device->max_buffer_bytes - recipe->scratch_bytes) {
+        hone_refuse(recipe, "its scratch does not fit in one buffer");
+        return tensor;
+    }
+    tensor.offset = recipe->scratch_bytes >> __builtin_ctzll(hone_dtype_size(dtype));
+    recipe->scratch_bytes += (bytes + HN_SCRATCH_ALIGNMENT - 1) & -HN_SCRATCH_ALIGNMENT;
+    return tensor;
+}
+
+static hn_step *add_step(hone_recipe *recipe, hn_step_kind kind, const char *name)
+{
+    if (recipe->step_count == HN_MAX_STEPS || !name) {
+        mistake(recipe, "it has more than 16 steps, or one without a name");
+        return NULL;
+    }
+    hn_step *step = &recipe->steps[recipe->step_count++];
+    step->kind = kind;
+    step->name = name;
+    step->first = kind == HN_STEP_LAUNCH ? recipe->arg_count : recipe->tensor_count;
+    step->count = 0;
+    step->local_bytes = 0;
+    return step;
+}
+
+void hone_launch(hone_recipe *recipe, const char *kernel, int32_t dimensions, const int64_t *items,
+                 const int64_t *group)
+{
+    if (dimensions < 1 || dimensions > 3) {
+        mistake(recipe, "a launch must have 1 to 3 dimensions");
+        return;
+    }
+    hn_step *step = add_step(recipe, HN_STEP_LAUNCH, kernel);
+    if (!step)
+        return;
+    const hone_device_info *device = recipe->device;
+    step->dimensions = dimensions;
+    int64_t group_items = 1;
+    for (int at = 0; at < dimensions; at++) {
+        if (group[at] < 1 || items[at] < 0) {
+            mistake(recipe, "a launch has an empty group, or a negative number of work-items");
+            return;
+        }
+        if (group[at] > device->max_items[at] || (group_items *= group[at]) > device->max_group) {
+            hone_refuse(recipe, "its work-group is too large for the device");
+            return;
+        }
+        int64_t groups = hone_ceil_div(items[at], group[at]);
+        if (groups > (at > 0 && device->nvidia_sm ? MAX_GROUPS_YZ_NVIDIA : MAX_GROUPS_X))
+            hone_refuse(recipe, "it needs more work-groups than the device can launch");
+        step->group[at] = (size_t)group[at];
+        step->items[at] = (size_t)(groups * group[at]);
+    }
+}
+
+void hone_launch_1d(hone_recipe *recipe, const char *kernel, int64_t items, int64_t group)
+{
+    hone_launch(recipe, kernel, 1, &items, &group);
+}
+
+void hone_launch_2d(hone_recipe *recipe, const char *kernel, int64_t items_x, int64_t items_y,
+                    int64_t group_x, int64_t group_y)
+{
+    hone_launch(recipe, kernel, 2, (int64_t[]){items_x, items_y}, (int64_t[]){group_x, group_y});
+}
+
+static bool add_arg(hone_recipe *recipe, hn_arg arg)
+{
+    if (recipe->step_count == 0 || recipe->steps[recipe->step_count - 1].kind != HN_STEP_LAUNCH) {
+        mistake(recipe, "it adds an argument before hone_launch");
+        return false;
+    }
+    if (recipe->arg_count == HN_MAX_ARGS) {
+        mistake(recipe, "it has more than 192 arguments");
+        return false;
+    }
+    recipe->steps[recipe->step_count - 1].count++;
+    recipe->args[recipe->arg_count++] = arg;
+    return true;
+}
+
+static bool is_own_view(hone_recipe *recipe, const hone_tensor *tensor)
+{
+    bool own =
+        hn_slot_of(tensor->buffer) >= 0 && tensor->rank >= 0 && hone_dtype_size(tensor->dtype);
+    if (!own && !recipe->refusal)
+        mistake(recipe, "it passes a tensor that is no view of an operand or of its scratch");
+    return own;
+}
+
+void hone_arg_tensor(hone_recipe *recipe, const hone_tensor *tensor)
+{
+    if (!tensor)
+        add_arg(recipe, (hn_arg){.kind = HN_ARG_TENSOR, .slot = -1, .element_size = 1});
+    else if (is_own_view(recipe, tensor))
+        add_arg(recipe, (hn_arg){.kind = HN_ARG_TENSOR,
+                                 .slot = (int16_t)hn_slot_of(tensor->buffer),
+                                 .element_size = (int16_t)hone_dtype_size(tensor->dtype),
+                                 .offset = tensor->offset});
+}
+
+static inline void add_value(hone_recipe *recipe, const void *value, size_t bytes)
+{
+    if (!value || bytes == 0 || bytes > (size_t)(HN_MAX_RAW_BYTES - recipe->raw_bytes)) {
+        mistake(recipe, "a raw argument is empty, or they are over 4096 bytes together");
+        return;
+    }
+    hn_arg arg = {.kind = HN_ARG_VALUE, .offset = recipe->raw_bytes, .bytes = (int64_t)bytes};
+    if (add_arg(recipe, arg)) {
+        memcpy(recipe->raw + recipe->raw_bytes, value, bytes);
+        recipe->raw_bytes += ((int)bytes + 7) & -8;
+    }
+}
+
+void hone_arg_raw(hone_recipe *recipe, const void *value, size_t bytes)
+{
+    add_value(recipe, value, bytes);
+}
+
+void hone_arg_int(hone_recipe *recipe, int32_t value)
+{
+    add_value(recipe, &value, sizeof value);
+}
+
+void hone_arg_long(hone_recipe *recipe, int64_t value)
+{
+    add_value(recipe, &value, sizeof value);
+}
+
+void hone_arg_float(hone_recipe *recipe, float value)
+{
+    add_value(recipe, &value, sizeof value);
+}
+
+void hone_arg_local(hone_recipe *recipe, size_t bytes)
+{
+    /* OpenCL rejects a size of 0. */
+    hn_arg arg = {.kind = HN_ARG_LOCAL, .bytes = bytes ? (int64_t)bytes : 1};
+    if (!add_arg(recipe, arg))
+        return;
+    hn_step *step = &recipe->steps[recipe->step_count - 1];
+    if (bytes > (size_t)(recipe->device->local_bytes - step->local_bytes))
+        hone_refuse(recipe, "it needs more local memory than the device has");
+    else
+        step->local_bytes += arg.bytes;
+}
+
+static void add_step_tensor(hone_recipe *recipe, hn_step *step, const hone_tensor *tensor)
+{
+    if (recipe->tensor_count == HN_MAX_STEP_TENSORS) {
+        mistake(recipe, "its operator steps have more than 48 operands");
+        return;
+    }
+    bool present = tensor && is_own_view(recipe, tensor);
+    recipe->tensors[recipe->tensor_count++] = present ? *tensor : (hone_tensor){0};
+    step->count++;
+}
+
+void hone_step_operator(hone_recipe *recipe, const hone_call *call)
+{
+    hn_step *step = add_step(recipe, HN_STEP_OPERATOR, call->op);
+    if (!step)
+        return;
+    if (call->operand_count > HONE_MAX_OPERANDS ||
+        call->attr_count > (size_t)(HN_MAX_STEP_ATTRS - recipe->attr_count)) {
+        mistake(recipe, "its operator steps have too many operands or attributes");
+        return;
+    }
+    for (size_t operand = 0; operand < call->operand_count; operand++)
+        add_step_tensor(recipe, step, call->operands[operand]);
+    step->first_attr = recipe->attr_count;
+    step->attr_count = (int)call->attr_count;
+    for (size_t attr = 0; attr < call->attr_count; attr++)
+        recipe->attrs[recipe->attr_count++] = call->attrs[attr];
+}
+
+void hone_step_library(hone_recipe *recipe, hone_library_function function,
+                       const hone_tensor *scratch)
+{
+    if (!function || !(recipe->candidate->variant->def.flags & HONE_VARIANT_LIBRARY)) {
+        mistake(recipe, "a library step needs a function, and HONE_VARIANT_LIBRARY");
+        return;
+    }
+    hn_step *step = add_step(recipe, HN_STEP_LIBRARY, "library");
+    if (step) {
+        step->library = function;
+        add_step_tensor(recipe, step, scratch);
+    }
+}
+
+bool hn_recipe_has(const hone_recipe *recipe, hn_step_kind kind)
+{
+    for (int at = 0; at < recipe->step_count; at++)
+        if (recipe->steps[at].kind == kind)
+            return true;
+    return false;
+}
+
+bool hn_describe(const hn_candidate *candidate, const hone_problem *problem,
+                 const hone_device_info *device, hone_recipe *recipe)
+{
+    const hone_variant *def = &candidate->variant->def;
+    memset(recipe, 0, offsetof(hone_recipe, steps));
+    recipe->device = device;
+    recipe->candidate = candidate;
+    if ((def->flags & HONE_VARIANT_SM90A) && device->nvidia_sm != 90)
+        return hone_refuse(recipe, "it needs an NVIDIA GPU of compute capability 9.0");
+    if (!def->describe(def->user, problem, candidate->knobs, recipe))
+        return hone_refuse(recipe, NULL);
+    if (!def->source && hn_recipe_has(recipe, HN_STEP_LAUNCH))
+        mistake(recipe, "it launches a kernel, but has no source");
+    return !recipe->refusal;
+}
+
+uint64_t hn_build_hash(const hone_recipe *recipe)
+{
+    const hn_variant *variant = recipe->candidate->variant;
+    uint64_t hash = variant->hash;
+    for (int knob = 0; knob < variant->knob_count; knob++)
+        if (!(variant->def.knobs[knob].flags & HONE_KNOB_HOST))
+            hash = hn_hash_int(hash, (uint64_t)recipe->candidate->knobs[knob]);
+    for (const hn_define *define = recipe->defines; define < recipe->defines + recipe->define_count;
+         define++)
+        hash = hn_hash_int(hn_hash_int(hash, hn_fold_word(define->name)), (uint64_t)define->value);
+    return hn_hash_int(hash, (uint64_t)recipe->device->nvidia_sm << 8 | recipe->device->kind);
+}
+
+static void append_define(char *options, const char *name, int64_t value)
+{
+    size_t length = strlen(options);
+    snprintf(options + length, HN_OPTIONS_BYTES - length, " -D%s=%" PRId64, name, value);
+}
+
+void hn_build_options(const hone_recipe *recipe, char options[HN_OPTIONS_BYTES])
+{
+    const hn_variant *variant = recipe->candidate->variant;
+    const char *own = variant->def.build_options;
+    snprintf(options, HN_OPTIONS_BYTES, "%s", own ? own : "");
+    append_define(options, "HONE_CPU", recipe->device->kind == HONE_DEVICE_CPU);
+    append_define(options, "HONE_NVIDIA_SM", recipe->device->nvidia_sm);
+    for (int knob = 0; knob < variant->knob_count; knob++)
+        if (!(variant->def.knobs[knob].flags & HONE_KNOB_HOST))
+            append_define(options, variant->def.knobs[knob].name, recipe->candidate->knobs[knob]);
+    for (int at = 0; at < recipe->define_count; at++)
+        append_define(options, recipe->defines[at].name, recipe->defines[at].value);
+}
+
+hone_status hn_step_problem(const hone_problem *problem, const hone_recipe *recipe,
+                            const hn_step *step, hone_problem *inner)
+{
+    const hone_tensor *operands[HONE_MAX_OPERANDS];
+    for (int at = 0; at < step->count; at++) {
+        const hone_tensor *tensor = &recipe->tensors[step->first + at];
+        operands[at] = tensor->dtype ? tensor : NULL;
+    }
+    hone_call call = hone_make_call(step->name, operands, step->count,
+                                    recipe->attrs + step->first_attr, step->attr_count);
+    const hn_operator *op;
+    if (hn_call_operator(problem->op->registry, &call, &op) != HONE_OK ||
+        hn_problem_init(inner, op, &call, NULL) != HONE_OK)
+        return hn_fail(HONE_ERROR_DEFINITION, "%s: the variant %s has a bad step: %s",
+                       problem->op->def.name, recipe->candidate->variant->def.name,
+                       hone_last_error());
+    return HONE_OK;
+}
