@@ -1,0 +1,41 @@
+/* The typed calls of the attention operators. */
+#include "../../base/error.h"
+
+#include <hone/ops.h>
+
+hone_status hone_attention(hone_runtime *runtime, const hone_tensor *q, const hone_tensor *k,
+                           const hone_tensor *v, const hone_attention_options *options,
+                           const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
+                           const cl_event *wait_list, cl_event *event)
+{
+    static const char *const anchors[] = {"none", "top_left", "bottom_right"};
+    hone_attention_options given;
+    HN_TRY(hn_copy_sized(&given, sizeof given, options, sizeof given, "hone_attention_options"));
+    if ((unsigned)given.causal > HONE_CAUSAL_BOTTOM_RIGHT)
+        return hn_fail(HONE_ERROR_ARGUMENT, "attention: causal is %d; it must be a hone_causal",
+                       (int)given.causal);
+    if (given.reserved != 0)
+        return hn_fail(HONE_ERROR_ARGUMENT, "attention: the options' reserved field must be zero");
+
+    const hone_tensor *operands[] = {q, k, v, y, given.mask};
+    const hone_attr attrs[] = {hone_choice("causal", anchors[given.causal]),
+                               hone_real("scale", given.scale)};
+    const hone_call call =
+        hone_make_call("attention", operands, 5, attrs, given.scale != 0 ? 2 : 1);
+    return hone_run(runtime, &call, queue, wait_count, wait_list, event);
+}
+
+hone_status hone_block_sparse_attention(
+    hone_runtime *runtime, const hone_tensor *q, const hone_tensor *k, const hone_tensor *v,
+    const hone_tensor *blocks, const hone_block_sparse_options *options, const hone_tensor *y,
+    cl_command_queue queue, cl_uint wait_count, const cl_event *wait_list, cl_event *event)
+{
+    hone_block_sparse_options given;
+    HN_TRY(hn_copy_sized(&given, sizeof given, options, sizeof given, "hone_block_sparse_options"));
+
+    const hone_tensor *operands[] = {q, k, v, y, blocks, given.kv_sizes};
+    const hone_attr attrs[] = {hone_int("block", given.block), hone_real("scale", given.scale)};
+    const hone_call call =
+        hone_make_call("block_sparse_attention", operands, 6, attrs, given.scale != 0 ? 2 : 1);
+    return hone_run(runtime, &call, queue, wait_count, wait_list, event);
+}

@@ -1,0 +1,261 @@
+/* The `attention` and `block_sparse_attention` operators: checks, buckets and work. */
+#include "attention.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+
+static hone_status check_extents(const hone_problem *problem, const char *name,
+                                 const hone_tensor *tensor)
+{
+    if (tensor->rank != 4)
+        return hone_reject(problem, "%s is %s; it must be [batch, heads, length, head size]", name,
+                           hone_shape_text(tensor).text);
+    if (tensor->shape[HN_AXIS_COLUMN] > HN_ATTENTION_MAX_DEPTH)
+        return hone_reject(problem, "%s is %s; its last extent must be at most %d", name,
+                           hone_shape_text(tensor).text, HN_ATTENTION_MAX_DEPTH);
+    for (int axis = 0; axis < HN_AXIS_COLUMN; axis++)
+        if (tensor->shape[axis] > HN_ATTENTION_MAX_COUNT)
+            return hone_reject(problem, "%s is %s; no extent may exceed %d", name,
+                               hone_shape_text(tensor).text, HN_ATTENTION_MAX_COUNT);
+    return HONE_OK;
+}
+
+static hone_status check_each_input(const hone_problem *problem)
+{
+    static const char *const names[] = {"q", "k", "v"};
+    const hone_dtype dtype = hone_operand(problem, HN_ATTENTION_Q)->dtype;
+    for (int operand = HN_ATTENTION_Q; operand <= HN_ATTENTION_V; operand++) {
+        const hone_tensor *tensor = hone_operand(problem, operand);
+        if (tensor->dtype != dtype)
+            return hone_reject(problem, "q is %s and %s is %s; they must have one type",
+                               hone_dtype_name(dtype), names[operand],
+                               hone_dtype_name(tensor->dtype));
+        const hone_status status = check_extents(problem, names[operand], tensor);
+        if (status != HONE_OK)
+            return status;
+    }
+    return HONE_OK;
+}
+
+/* The rule that q and k break, or NULL. */
+static const char *query_key_mismatch(const int64_t *q, const int64_t *k)
+{
+    if (q[HN_AXIS_BATCH] != k[HN_AXIS_BATCH])
+        return "their batch extents must be equal";
+    if (q[HN_AXIS_COLUMN] != k[HN_AXIS_COLUMN])
+        return "their last extents must be equal";
+    if (q[HN_AXIS_HEAD] > 0 && (k[HN_AXIS_HEAD] == 0 || q[HN_AXIS_HEAD] % k[HN_AXIS_HEAD] != 0))
+        return "k's heads must divide q's";
+    return NULL;
+}
+
+static hone_status check_shared(hone_problem *problem)
+{
+    const hone_status status = check_each_input(problem);
+    if (status != HONE_OK)
+        return status;
+
+    const hone_tensor *q = hone_operand(problem, HN_ATTENTION_Q);
+    const hone_tensor *k = hone_operand(problem, HN_ATTENTION_K);
+    const hone_tensor *v = hone_operand(problem, HN_ATTENTION_V);
+    const char *rule = query_key_mismatch(q->shape, k->shape);
+    if (rule)
+        return hone_reject(problem, "q is %s and k is %s; %s", hone_shape_text(q).text,
+                           hone_shape_text(k).text, rule);
+    for (int axis = 0; axis < HN_AXIS_COLUMN; axis++)
+        if (k->shape[axis] != v->shape[axis])
+            return hone_reject(problem, "k is %s and v is %s; only their last extents may differ",
+                               hone_shape_text(k).text, hone_shape_text(v).text);
+
+    const double scale = hone_attr_real(problem, HN_ATTENTION_SCALE);
+    if (!(fabs(scale) <= FLT_MAX))
+        return hone_reject(problem, "scale is %g; it must be finite in f32", scale);
+
+    const int64_t shape[] = {q->shape[0], q->shape[1], q->shape[2], v->shape[3]};
+    const hone_tensor y = hone_dense(NULL, q->dtype, 4, shape);
+    return hone_expect_output(problem, HN_ATTENTION_Y, &y);
+}
+
+static hone_status check_dense(void *user, hone_problem *problem)
+{
+    (void)user;
+    const hone_status status = check_shared(problem);
+    const hone_tensor *mask = hone_operand(problem, HN_ATTENTION_MASK);
+    if (status != HONE_OK || !mask)
+        return status;
+
+    const hone_tensor *q = hone_operand(problem, HN_ATTENTION_Q);
+    if (mask->dtype != q->dtype && mask->dtype != HONE_F32)
+        return hone_reject(problem, "mask is %s and q is %s; mask must have q's type or be f32",
+                           hone_dtype_name(mask->dtype), hone_dtype_name(q->dtype));
+
+    hone_tensor scores = *q;
+    scores.shape[HN_AXIS_COLUMN] = hone_operand(problem, HN_ATTENTION_K)->shape[HN_AXIS_ROW];
+    hone_tensor view;
+    if (!hone_broadcast(mask, 4, scores.shape, &view))
+        return hone_reject(problem, "mask is %s; it must broadcast to the scores, %s",
+                           hone_shape_text(mask).text, hone_shape_text(&scores).text);
+    return HONE_OK;
+}
+
+static hone_status check_sparse(void *user, hone_problem *problem)
+{
+    (void)user;
+    const hone_status status = check_shared(problem);
+    if (status != HONE_OK)
+        return status;
+
+    const int64_t *q = hone_operand(problem, HN_ATTENTION_Q)->shape;
+    const int64_t keys = hone_operand(problem, HN_ATTENTION_K)->shape[HN_AXIS_ROW];
+    const int64_t block = hone_attr_int(problem, HN_ATTENTION_BLOCK);
+    if (block < 1 || block > HN_ATTENTION_MAX_COUNT)
+        return hone_reject(problem, "block is %" PRId64 "; it must be from 1 to %d", block,
+                           HN_ATTENTION_MAX_COUNT);
+    if (q[HN_AXIS_ROW] % block != 0 || keys % block != 0)
+        return hone_reject(problem,
+                           "block is %" PRId64 "; it must divide the lengths of q and k, %" PRId64
+                           " and %" PRId64,
+                           block, q[HN_AXIS_ROW], keys);
+
+    const hone_tensor *blocks = hone_operand(problem, HN_ATTENTION_BLOCKS);
+    if (blocks->rank != 4 || blocks->shape[0] != q[0] || blocks->shape[1] != q[1] ||
+        blocks->shape[2] != q[2] / block || blocks->shape[3] > HN_ATTENTION_MAX_COUNT)
+        return hone_reject(problem,
+                           "blocks is %s; it must be [%" PRId64 ", %" PRId64 ", %" PRId64
+                           ", topk], with topk at most %d",
+                           hone_shape_text(blocks).text, q[0], q[1], q[2] / block,
+                           HN_ATTENTION_MAX_COUNT);
+
+    const hone_tensor *sizes = hone_operand(problem, HN_ATTENTION_SIZES);
+    if (sizes && (sizes->rank != 1 || sizes->shape[0] != keys / block))
+        return hone_reject(problem, "kv_sizes is %s; it must be [%" PRId64 "], one for each block",
+                           hone_shape_text(sizes).text, keys / block);
+    return HONE_OK;
+}
+
+static const char *layout_name(const hone_tensor *tensor)
+{
+    static const char *const names[] = {"scattered", "rows", "transposed"};
+    return names[hn_attention_layout_of(tensor)];
+}
+
+static void bucket(void *user, const hone_problem *problem, hone_bucket *bucket)
+{
+    (void)user;
+    const hn_attention attention = hn_attention_of(problem);
+    const hn_attention_shape *shape = &attention.shape;
+
+    hone_bucket_word(bucket, "type", hone_dtype_name(attention.q->dtype));
+    hone_bucket_extent(bucket, "heads",
+                       hone_round_extent((int64_t)shape->batches * shape->heads, 2));
+    hone_bucket_extent(bucket, "group", hone_round_extent(shape->group, 1));
+    hone_bucket_extent(bucket, "queries", hone_round_extent(shape->queries, 1));
+    hone_bucket_extent(bucket, "keys", hone_round_extent(shape->keys, 1));
+    hone_bucket_int(bucket, "d", hn_attention_padded(shape->depth));
+    hone_bucket_int(bucket, "dv", hn_attention_padded(shape->value_depth));
+    hone_bucket_word(bucket, "q", layout_name(attention.q));
+    hone_bucket_word(bucket, "k", layout_name(attention.k));
+    hone_bucket_word(bucket, "v", layout_name(attention.v));
+    hone_bucket_word(bucket, "y", layout_name(attention.y));
+    if (shape->scale <= 0)
+        hone_bucket_word(bucket, "scale", "nonpositive");
+    if (attention.mask) {
+        hone_bucket_word(bucket, "mask", hone_dtype_name(attention.mask->dtype));
+        hone_bucket_int(bucket, "mask_rows", shape->mask.column == 1);
+    }
+    if (attention.blocks) {
+        hone_bucket_extent(bucket, "topk", hone_round_extent(shape->topk, 1));
+        hone_bucket_int(bucket, "sizes", attention.sizes != NULL);
+    }
+}
+
+/* The sum of max(0, i) over all i up to `last`. */
+static double triangle(double last)
+{
+    return last > 0 ? last * (last + 1) / 2 : 0;
+}
+
+/* Query i sees clamp(i + diagonal + 1, 0, keys) keys. */
+static double visible_pairs(const hn_attention_shape *shape)
+{
+    if (shape->block > 0)
+        return (double)shape->queries * shape->topk * shape->block;
+    const double before = shape->diagonal;
+    const double last = before + shape->queries;
+    const double beyond_keys = triangle(last - shape->keys) - triangle(before - shape->keys);
+    return triangle(last) - triangle(before) - beyond_keys;
+}
+
+static void work(void *user, const hone_problem *problem, hone_work *work)
+{
+    (void)user;
+    const hn_attention_shape shape = hn_attention_of(problem).shape;
+    const double pairs = visible_pairs(&shape) * shape.batches * shape.heads;
+    work->operations = 2 * pairs * (shape.depth + shape.value_depth);
+}
+
+static const hone_variant *const variants[] = {&hn_attention_plain, NULL};
+
+static const hone_operand_def dense_operands[] = {
+    HONE_INPUT("q", HONE_FLOAT_TYPES),
+    HONE_INPUT("k", HONE_FLOAT_TYPES),
+    HONE_INPUT("v", HONE_FLOAT_TYPES),
+    HONE_OUTPUT("y", HONE_FLOAT_TYPES),
+    HONE_OPERAND("mask", HONE_OPERAND_IN | HONE_OPERAND_OPTIONAL, HONE_FLOAT_TYPES),
+    HONE_END,
+};
+
+static const char *const anchors[] = {"none", "top_left", "bottom_right", NULL};
+
+static const hone_attr_def dense_attrs[] = {
+    HONE_ATTR("scale", HONE_ATTR_REAL, HONE_ATTR_KEY_NONE, 0),
+    HONE_CHOICE_ATTR("causal", anchors, 0),
+    HONE_END,
+};
+
+const hone_operator hn_op_attention = {
+    .size = sizeof(hone_operator),
+    .name = "attention",
+    .operands = dense_operands,
+    .attrs = dense_attrs,
+    .variants = variants,
+    .check = check_dense,
+    .reference = hn_attention_reference,
+    .bucket = bucket,
+    .work = work,
+    .generate = hn_attention_generate,
+    .example = hn_attention_dense_example,
+    .revision = 1,
+};
+
+static const hone_operand_def sparse_operands[] = {
+    HONE_INPUT("q", HONE_FLOAT_TYPES),
+    HONE_INPUT("k", HONE_FLOAT_TYPES),
+    HONE_INPUT("v", HONE_FLOAT_TYPES),
+    HONE_OUTPUT("y", HONE_FLOAT_TYPES),
+    HONE_INPUT("blocks", HONE_TYPE(HONE_I32)),
+    HONE_OPERAND("kv_sizes", HONE_OPERAND_IN | HONE_OPERAND_OPTIONAL, HONE_TYPE(HONE_I32)),
+    HONE_END,
+};
+
+static const hone_attr_def sparse_attrs[] = {
+    HONE_ATTR("scale", HONE_ATTR_REAL, HONE_ATTR_KEY_NONE, 0),
+    HONE_ATTR("block", HONE_ATTR_INT, HONE_ATTR_REQUIRED, 0),
+    HONE_END,
+};
+
+const hone_operator hn_op_block_sparse_attention = {
+    .size = sizeof(hone_operator),
+    .name = "block_sparse_attention",
+    .operands = sparse_operands,
+    .attrs = sparse_attrs,
+    .variants = variants,
+    .check = check_sparse,
+    .reference = hn_attention_reference,
+    .bucket = bucket,
+    .work = work,
+    .generate = hn_attention_generate,
+    .example = hn_attention_sparse_example,
+    .revision = 1,
+};

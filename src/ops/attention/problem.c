@@ -1,0 +1,108 @@
+/* Turns a checked problem into the description that variants and kernels work from. */
+#include "attention.h"
+
+#include <hone/ops.h>
+#include <math.h>
+
+static hn_attention_strides strides_of(const hone_tensor *tensor)
+{
+    int64_t strides[4] = {0};
+    for (int32_t axis = 0; tensor && axis < tensor->rank; axis++)
+        if (tensor->shape[axis] > 1)
+            strides[axis + 4 - tensor->rank] = tensor->strides[axis];
+    return (hn_attention_strides){strides[0], strides[1], strides[2], strides[3]};
+}
+
+static float scale_of(const hone_problem *problem, int32_t depth)
+{
+    if (hone_has_attr(problem, HN_ATTENTION_SCALE))
+        return (float)hone_attr_real(problem, HN_ATTENTION_SCALE);
+    return depth > 0 ? (float)(1 / sqrt(depth)) : 1;
+}
+
+static int32_t diagonal_of(const hn_attention_shape *shape)
+{
+    if (shape->causal == HONE_CAUSAL_NONE)
+        return shape->keys;
+    return shape->causal == HONE_CAUSAL_TOP_LEFT ? 0 : shape->keys - shape->queries;
+}
+
+hn_attention hn_attention_of(const hone_problem *problem)
+{
+    hn_attention attention = {
+        .q = hone_operand(problem, HN_ATTENTION_Q),
+        .k = hone_operand(problem, HN_ATTENTION_K),
+        .v = hone_operand(problem, HN_ATTENTION_V),
+        .y = hone_operand(problem, HN_ATTENTION_Y),
+    };
+    hn_attention_shape *shape = &attention.shape;
+
+    const hone_tensor *mask_or_blocks = hone_operand(problem, HN_ATTENTION_MASK);
+    if (mask_or_blocks && mask_or_blocks->dtype == HONE_I32) {
+        attention.blocks = mask_or_blocks;
+        attention.sizes = hone_operand(problem, HN_ATTENTION_SIZES);
+        shape->block = (int32_t)hone_attr_int(problem, HN_ATTENTION_BLOCK);
+        shape->topk = (int32_t)attention.blocks->shape[HN_AXIS_COLUMN];
+    } else {
+        attention.mask = mask_or_blocks;
+        shape->causal = (int32_t)hone_attr_int(problem, HN_ATTENTION_CAUSAL);
+    }
+
+    shape->q = strides_of(attention.q);
+    shape->k = strides_of(attention.k);
+    shape->v = strides_of(attention.v);
+    shape->y = strides_of(attention.y);
+    shape->mask = strides_of(attention.mask);
+    shape->blocks = strides_of(attention.blocks);
+    shape->sizes_stride = strides_of(attention.sizes).column;
+
+    const int64_t key_heads = attention.k->shape[HN_AXIS_HEAD];
+    shape->batches = (int32_t)attention.q->shape[HN_AXIS_BATCH];
+    shape->heads = (int32_t)attention.q->shape[HN_AXIS_HEAD];
+    shape->group = shape->heads > 0 ? (int32_t)(shape->heads / key_heads) : 1;
+    shape->queries = (int32_t)attention.q->shape[HN_AXIS_ROW];
+    shape->keys = (int32_t)attention.k->shape[HN_AXIS_ROW];
+    shape->depth = (int32_t)attention.q->shape[HN_AXIS_COLUMN];
+    shape->value_depth = (int32_t)attention.v->shape[HN_AXIS_COLUMN];
+    shape->diagonal = diagonal_of(shape);
+    shape->scale = scale_of(problem, shape->depth);
+    return attention;
+}
+
+hn_attention_layout hn_attention_layout_of(const hone_tensor *tensor)
+{
+    const int64_t piece = 16 / (int64_t)hone_dtype_size(tensor->dtype);
+    const hn_attention_strides strides = strides_of(tensor);
+    if (tensor->offset % piece != 0 || strides.batch % piece != 0 || strides.head % piece != 0)
+        return HN_LAYOUT_SCATTERED;
+    if (strides.column == 1 && strides.row % piece == 0 &&
+        tensor->shape[HN_AXIS_COLUMN] % piece == 0)
+        return HN_LAYOUT_ROWS;
+    if (strides.row == 1 && strides.column % piece == 0)
+        return HN_LAYOUT_TRANSPOSED;
+    return HN_LAYOUT_SCATTERED;
+}
+
+int32_t hn_attention_padded(int32_t depth)
+{
+    return depth > 16 ? (int32_t)hone_ceil_div(depth, 16) * 16 : 16;
+}
+
+void hn_attention_define(hone_recipe *recipe, const hn_attention *attention)
+{
+    hone_define(recipe, "DTYPE", attention->q->dtype);
+    hone_define(recipe, "MASK_DTYPE", attention->mask ? attention->mask->dtype : 0);
+    hone_define(recipe, "SPARSE", attention->blocks != NULL);
+}
+
+void hn_attention_arguments(hone_recipe *recipe, const hn_attention *attention)
+{
+    hone_arg_tensor(recipe, attention->q);
+    hone_arg_tensor(recipe, attention->k);
+    hone_arg_tensor(recipe, attention->v);
+    hone_arg_tensor(recipe, attention->y);
+    hone_arg_tensor(recipe, attention->mask);
+    hone_arg_tensor(recipe, attention->blocks);
+    hone_arg_tensor(recipe, attention->sizes);
+    hone_arg_raw(recipe, &attention->shape, sizeof attention->shape);
+}
