@@ -1,0 +1,206 @@
+#include "files.h"
+
+#include <errno.h>
+#include <iconv.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool read_stream(FILE *stream, size_t limit, char **bytes, size_t *size, hn_fault *fault)
+{
+    for (size_t capacity = 1 << 16;; capacity *= 2) {
+        capacity = capacity > limit ? limit + 1 : capacity;
+        char *grown = realloc(*bytes, capacity);
+        if (!grown)
+            return hn_fault_set(fault, "out of memory");
+        *bytes = grown;
+        *size += fread(*bytes + *size, 1, capacity - *size, stream);
+        if (ferror(stream))
+            return hn_fault_set(fault, "cannot read it: %s", strerror(errno));
+        if (*size > limit)
+            return hn_fault_set(fault, "the file is over the limit of %zu MiB", limit >> 20);
+        if (*size < capacity)
+            return true;
+    }
+}
+
+bool hn_file_read(const char *path, size_t limit, char **bytes, size_t *size, hn_fault *fault)
+{
+    *bytes = NULL;
+    *size = 0;
+    FILE *stream = fopen(path, "rb");
+    if (!stream)
+        return hn_fault_set(fault, "cannot open it: %s", strerror(errno));
+    const bool read = read_stream(stream, limit, bytes, size, fault);
+    fclose(stream);
+    if (!read) {
+        free(*bytes);
+        *bytes = NULL;
+    }
+    return read;
+}
+
+size_t hn_utf8_length(const char *text)
+{
+    const unsigned char *bytes = (const unsigned char *)text;
+    if (bytes[0] < 0x80)
+        return 1;
+    if (bytes[0] < 0xc2 || bytes[0] > 0xf4)
+        return 0;
+    const size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    unsigned long code = bytes[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (bytes[i] & 0x3fU);
+    }
+    static const unsigned long smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code >= smallest[length] && code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+/* Without a mark, the zero bytes around the first character, which is ASCII, tell. */
+static const char *detect_encoding(const unsigned char *bytes, size_t size)
+{
+    if (size >= 4 && bytes[0] == 0 && bytes[1] == 0)
+        return "UTF-32BE";
+    if (size >= 4 && bytes[2] == 0 && bytes[3] == 0)
+        return "UTF-32LE";
+    if (size >= 2 && (bytes[0] == 0 || bytes[0] == 0xfe))
+        return "UTF-16BE";
+    if (size >= 2 && (bytes[1] == 0 || bytes[0] == 0xff))
+        return "UTF-16LE";
+    return "UTF-8";
+}
+
+static size_t last_line(const char *text)
+{
+    size_t line = 1;
+    for (; *text; text++)
+        line += *text == '\n';
+    return line;
+}
+
+/* `text` is zeroed and large enough. What could be converted is left in it. */
+static bool convert(const char *encoding, const char *bytes, size_t size, char *text, size_t room)
+{
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if (converter == (iconv_t)-1) // NOLINT(performance-no-int-to-ptr): iconv's own error value
+        return false;
+    char *input = (char *)bytes;
+    char *output = text;
+    const bool whole = iconv(converter, &input, &size, &output, &room) != (size_t)-1;
+    iconv_close(converter);
+    return whole && text + strlen(text) == output;
+}
+
+char *hn_text_decode(const char *bytes, size_t size, hn_fault *fault)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    const size_t room = 2 * size;
+    char *text = calloc(room + 1, 1);
+    if (!text) {
+        hn_fault_set(fault, "out of memory");
+        return NULL;
+    }
+    const char *encoding = detect_encoding((const unsigned char *)bytes, size);
+    if (!convert(encoding, bytes, size, text, room)) {
+        hn_fault_set(fault, "line %zu is not %s text; save the file as UTF-8", last_line(text),
+                     encoding);
+        free(text);
+        return NULL;
+    }
+    size_t start = 0;
+    while (strncmp(text + start, mark, strlen(mark)) == 0)
+        start += strlen(mark);
+    return memmove(text, text + start, strlen(text + start) + 1);
+}
+
+static bool cannot_write(const char *path, hn_fault *fault)
+{
+    return hn_fault_set(fault, "cannot write %s: %s", path, strerror(errno));
+}
+
+static bool is_replaceable(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) != 0 || S_ISREG(status.st_mode);
+}
+
+bool hn_output_open(hn_output *output, const char *path, hn_fault *fault)
+{
+    *output = (hn_output){.path = path};
+    if (strcmp(path, "-") == 0) {
+        output->stream = stdout;
+        return true;
+    }
+    if (is_replaceable(path)) {
+        const size_t size = strlen(path) + 32;
+        output->temporary = malloc(size);
+        if (!output->temporary)
+            return cannot_write(path, fault);
+        snprintf(output->temporary, size, "%s.%ld.part", path, (long)getpid());
+    }
+    output->stream = output->temporary ? fopen(output->temporary, "wbx") : fopen(path, "wb");
+    if (output->stream)
+        return true;
+    cannot_write(path, fault);
+    free(output->temporary);
+    return false;
+}
+
+bool hn_output_close(hn_output *output, hn_fault *fault)
+{
+    bool written = fflush(output->stream) == 0 && !ferror(output->stream);
+    if (output->stream != stdout)
+        written = fclose(output->stream) == 0 && written;
+    if (written && output->temporary)
+        written = rename(output->temporary, output->path) == 0;
+    if (!written)
+        cannot_write(output->path, fault);
+    if (!written && output->temporary)
+        remove(output->temporary);
+    free(output->temporary);
+    return written;
+}
+
+bool hn_output_possible(const char *path, hn_fault *fault)
+{
+    if (strcmp(path, "-") == 0)
+        return true;
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return hn_fault_set(fault, "cannot write %s: it is a folder", path);
+    if (!is_replaceable(path))
+        return access(path, W_OK) == 0 || errno == ENOENT || cannot_write(path, fault);
+
+    hn_output output;
+    if (!hn_output_open(&output, path, fault))
+        return false;
+    fclose(output.stream);
+    if (output.temporary)
+        remove(output.temporary);
+    free(output.temporary);
+    return true;
+}
+
+bool hn_make_folders(const char *path, hn_fault *fault)
+{
+    char *prefix = strdup(path);
+    if (!prefix)
+        return hn_fault_set(fault, "out of memory");
+    for (char *slash = strchr(prefix, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(prefix, 0777); /* the last mkdir reports whatever went wrong here */
+        *slash = '/';
+    }
+    free(prefix);
+
+    struct stat status;
+    if (mkdir(path, 0777) != 0 && errno != EEXIST)
+        return hn_fault_set(fault, "cannot make the folder %s: %s", path, strerror(errno));
+    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+        return hn_fault_set(fault, "cannot make the folder %s: a file has that name", path);
+    return true;
+}
