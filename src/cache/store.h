@@ -2,8 +2,8 @@
  *
  * Nothing here fails. On any trouble the store warns once, keeps what it could not write in memory,
  * serves it from there, and writes it when the file allows. It waits for another process's lock for
- * one second, and not again until the lock has gone. Every call is thread-safe, holds no lock on
- * return, and takes a NULL store as an empty one that keeps nothing.
+ * under a second, and not again until the lock has gone. Every call is thread-safe, holds no lock
+ * on return, and takes a NULL store as an empty one that keeps nothing.
  *
  * What comes back has passed its checksum and range checks, but may be from another release. Use a
  * trial only if you have its variant with the same source hash, and its knobs are in their lists.
@@ -29,6 +29,9 @@ typedef struct hn_store_options {
 hn_store *hn_store_open(const hn_store_options *options);
 /* Also gives up this store's claims and marks. */
 void hn_store_close(hn_store *store);
+
+/* The id by which cache.h and tune-cache know the key on this device. */
+uint64_t hn_stored_key_id(const hn_key *key, const hone_device_info *device);
 
 /* ---- Results ---- */
 
