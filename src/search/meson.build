@@ -1,0 +1,1 @@
+core_sources += files('history.c', 'model.c', 'search.c', 'statistics.c')

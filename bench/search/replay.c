@@ -1,0 +1,164 @@
+/* search-replay: runs the tuner's search over a recorded space, with no device. */
+#include "recording.h"
+
+#include <getopt.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { EXIT_USAGE = 2, MAX_COUNT = 1000000, MAX_BATCH = 64 };
+
+static const char USAGE[] =
+    "usage: search-replay SPACE.csv [--evaluations N] [--seeds S] [--batch B]\n"
+    "\n"
+    "Runs Hone's search over a recorded space. The last line of the output is the mean,\n"
+    "over the seeds, of the best time in the space divided by the best time found.\n"
+    "\n"
+    "  --evaluations N  points measured in each run, failures included (100)\n"
+    "  --seeds S        runs (30)\n"
+    "  --batch B        points chosen before any of them is measured, up to 64 (1)\n";
+
+typedef struct settings {
+    long evaluations;
+    long seeds;
+    long batch;
+} settings;
+
+typedef struct replay {
+    recording *recorded;
+    hn_search *search;
+    double best_time;
+    double slowest_choice;
+    double all_choices;
+    size_t choices;
+} replay;
+
+static double processor_seconds(void)
+{
+    return (double)clock() / CLOCKS_PER_SEC;
+}
+
+static bool has_row(void *user, const hn_point *point)
+{
+    const recording *recorded = user;
+    return hn_history_find(&recorded->rows, point) != NULL;
+}
+
+static hn_choice timed_choice(replay *run, hn_point *point)
+{
+    const double start = processor_seconds();
+    hn_choice choice = HN_CHOICE_LOOKING;
+    while (choice == HN_CHOICE_LOOKING)
+        choice = hn_search_next(run->search, point);
+    const double seconds = processor_seconds() - start;
+    run->slowest_choice = fmax(run->slowest_choice, seconds);
+    run->all_choices += seconds;
+    run->choices++;
+    return choice;
+}
+
+static hn_choice evaluate_batch(replay *run, long size)
+{
+    hn_point points[MAX_BATCH];
+    hn_choice choice = HN_CHOICE_MADE;
+    long count = 0;
+    while (count < size && (choice = timed_choice(run, &points[count])) == HN_CHOICE_MADE)
+        count++;
+
+    for (long i = 0; i < count; i++) {
+        const double time = hn_history_find(&run->recorded->rows, &points[i])->time;
+        run->best_time = fmin(run->best_time, time);
+        if (!hn_search_observe(run->search, &points[i], time))
+            return HN_CHOICE_NO_MEMORY;
+    }
+    return choice;
+}
+
+static bool search_once(replay *run, const settings *wanted, uint64_t seed)
+{
+    run->best_time = INFINITY;
+    run->search = hn_search_create(&run->recorded->space, 1, has_row, run->recorded, seed);
+    hn_choice choice = run->search ? HN_CHOICE_MADE : HN_CHOICE_NO_MEMORY;
+    for (long left = wanted->evaluations; left > 0 && choice == HN_CHOICE_MADE;
+         left -= wanted->batch)
+        choice = evaluate_batch(run, left < wanted->batch ? left : wanted->batch);
+    hn_search_destroy(run->search);
+    return choice != HN_CHOICE_NO_MEMORY;
+}
+
+static int report(recording *recorded, const settings *wanted)
+{
+    replay run = {.recorded = recorded};
+    double total = 0;
+    double worst = 1;
+    for (long seed = 0; seed < wanted->seeds; seed++) {
+        if (!search_once(&run, wanted, (uint64_t)seed)) {
+            (void)fputs("search-replay: out of memory\n", stderr);
+            return EXIT_FAILURE;
+        }
+        const double fraction = recorded->rows.best_time / run.best_time;
+        total += fraction;
+        worst = fmin(worst, fraction);
+    }
+    printf("%zu points, %zu knobs, best time %g\n", recorded->rows.count,
+           recorded->space.axis_count, recorded->rows.best_time);
+    printf("a choice takes %.2f ms on average and %.2f ms at most\n",
+           1e3 * run.all_choices / (double)run.choices, 1e3 * run.slowest_choice);
+    printf("fraction of the optimum after %ld evaluations, over %ld seeds: least %.4f, mean\n",
+           wanted->evaluations, wanted->seeds, worst);
+    printf("%.4f\n", total / (double)wanted->seeds);
+    return EXIT_SUCCESS;
+}
+
+static bool read_count(const char *flag, const char *text, long most, long *count)
+{
+    char *end = NULL;
+    *count = strtol(text, &end, 10);
+    if (end != text && !*end && *count >= 1 && *count <= most)
+        return true;
+    (void)fprintf(stderr, "search-replay: %s is '%s'; it must be a whole number from 1 to %ld\n",
+                  flag, text, most);
+    return false;
+}
+
+static bool read_flag(int flag, settings *wanted)
+{
+    switch (flag) {
+    case 'e':
+        return read_count("--evaluations", optarg, MAX_COUNT, &wanted->evaluations);
+    case 's':
+        return read_count("--seeds", optarg, MAX_COUNT, &wanted->seeds);
+    case 'b':
+        return read_count("--batch", optarg, MAX_BATCH, &wanted->batch);
+    default:
+        return false;
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static const struct option flags[] = {{"evaluations", required_argument, NULL, 'e'},
+                                          {"seeds", required_argument, NULL, 's'},
+                                          {"batch", required_argument, NULL, 'b'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    settings wanted = {.evaluations = 100, .seeds = 30, .batch = 1};
+    for (int flag = 0; (flag = getopt_long(argc, argv, "", flags, NULL)) != -1;) {
+        if (flag == 'h')
+            return fputs(USAGE, stdout) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+        if (!read_flag(flag, &wanted))
+            return EXIT_USAGE;
+    }
+    if (optind + 1 != argc) {
+        (void)fputs(USAGE, stderr);
+        return EXIT_USAGE;
+    }
+
+    recording *recorded = recording_read(argv[optind]);
+    if (!recorded)
+        return EXIT_USAGE;
+    const int status = report(recorded, &wanted);
+    recording_free(recorded);
+    return status;
+}
