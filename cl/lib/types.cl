@@ -13,6 +13,7 @@
 #define I64 5
 
 #define INLINE static inline __attribute__((always_inline))
+#define KERNEL_OF(group) kernel __attribute__((reqd_work_group_size(group, 1, 1)))
 #define PASTE_(a, b) a##b
 #define PASTE(a, b) PASTE_(a, b)
 
@@ -22,6 +23,24 @@
 #else
 #define HAS_PTX 0
 #endif
+
+/* Of a power of two. */
+INLINE int log2_of(int value)
+{
+    return 31 - clz(value);
+}
+
+/* OpenCL allows a division to be 2.5 units off, and NVIDIA's is. */
+INLINE float rounded_quotient(float dividend, float by)
+{
+#if HAS_PTX
+    float quotient;
+    __asm__("div.rn.f32 %0, %1, %2;" : "=f"(quotient) : "f"(dividend), "f"(by));
+    return quotient;
+#else
+    return dividend / by;
+#endif
+}
 
 INLINE float half_to_float(ushort bits)
 {
@@ -101,6 +120,18 @@ INLINE element from_float1(float value)
     return float_to_half(value);
 #elif DTYPE == BF16
     return float_to_bfloat(value);
+#else
+    return (element)value;
+#endif
+}
+
+/* For zero and the infinities. Unlike from_float1, it is worked out by the compiler. */
+INLINE element element_constant(float value)
+{
+#if DTYPE == F16
+    return value == 0 ? 0 : value > 0 ? 0x7C00 : 0xFC00;
+#elif DTYPE == BF16
+    return as_uint(value) >> 16;
 #else
     return (element)value;
 #endif

@@ -1,1 +1,2 @@
 op_sources += files('index.c')
+op_sources += files('axes.c')

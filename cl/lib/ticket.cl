@@ -1,0 +1,83 @@
+/* Tells the last of several work-groups that it is the last, so that it can merge what the others
+ * wrote without a second launch. Nothing waits. OpenCL 1.2 cannot order memory between groups, so
+ * this is only for NVIDIA GPUs of compute capability 7.0 and up.
+ *
+ * The counter is 8 bytes of uninitialised scratch. Its upper 48 bits hold a stamp that differs from
+ * launch to launch, and the first group to find something else there starts the count. The last
+ * group wipes the stamp, so only a chance of 2^-48 makes leftovers pass for a count.
+ */
+#include "lib/types.cl"
+
+#define HAS_TICKETS (HONE_NVIDIA_SM >= 70)
+#define TICKET_BITS 16
+#define TICKET_STAMP 0x7FA5C3D29B470000ul
+
+#if HAS_TICKETS && HAS_PTX
+INLINE ulong ticket_stamp(void)
+{
+    ulong launch;
+    __asm__("mov.u64 %0, %%gridid;" : "=l"(launch));
+    return TICKET_STAMP ^ launch << TICKET_BITS;
+}
+
+INLINE ulong ticket_peek(global ulong *counter)
+{
+    ulong seen;
+    __asm__ volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(seen) : "l"(counter));
+    return seen;
+}
+
+INLINE void ticket_replace(global ulong *counter, ulong seen, ulong value)
+{
+    __asm__ volatile("atom.relaxed.gpu.global.cas.b64 _, [%0], %1, %2;"
+                     :
+                     : "l"(counter), "l"(seen), "l"(value)
+                     : "memory");
+}
+
+/* Releases this group's writes, and acquires those of the groups before it. */
+INLINE ulong ticket_draw(global ulong *counter)
+{
+    ulong ticket;
+    __asm__ volatile("atom.acq_rel.gpu.global.add.u64 %0, [%1], 1;"
+                     : "=l"(ticket)
+                     : "l"(counter)
+                     : "memory");
+    return ticket;
+}
+#elif HAS_TICKETS
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#define ticket_stamp() TICKET_STAMP
+#define ticket_peek(counter) atom_add(counter, 0ul)
+#define ticket_replace(counter, seen, value) atom_cmpxchg(counter, seen, value)
+#define ticket_draw(counter) atom_add(counter, 1ul)
+#endif
+
+/* For what one group writes and another reads. An emulation has only atomics to order them. */
+#if HAS_TICKETS && !HAS_PTX
+#define hand_over(to, word) atomic_xchg(to, word)
+#define take_over(from) atomic_or(from, 0u)
+#else
+#define hand_over(to, word) (*(to) = (word))
+#define take_over(from) (*(from))
+#endif
+
+#if HAS_TICKETS
+/* The whole group calls it, after its writes. `seen` is the first work-item's ticket_peek, which
+ * is best taken early, to hide its latency. */
+INLINE bool is_last_group(global ulong *counter, ulong seen, int groups, local int *verdict)
+{
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (get_local_id(0) == 0) {
+        ulong stamp = ticket_stamp();
+        if ((seen ^ stamp) >> TICKET_BITS)
+            ticket_replace(counter, seen, stamp);
+        bool is_last = ticket_draw(counter) - stamp == groups - 1;
+        if (is_last)
+            ticket_replace(counter, stamp + groups, 0ul);
+        *verdict = is_last;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    return *verdict;
+}
+#endif

@@ -1,0 +1,127 @@
+/* Ends a reduction whose terms may be split over work-groups.
+ *
+ * Group (tile, split) has partial results for the `width` outputs from tile * width on. With one
+ * split they are the answer. Otherwise they go to scratch, as [tile][split][width], and are merged
+ * in a fixed order: by the tile's last group where there are tickets, or else by reduce_finish.
+ * The including file defines CELLS, the size of the group's table.
+ */
+#include "lib/ticket.cl"
+#include "reduce/partial.cl"
+
+#if defined(FUSED) && !FUSED
+#undef HAS_TICKETS
+#define HAS_TICKETS 0
+#endif
+#define FINISH_BATCH 8
+
+typedef struct {
+    global result *y;
+    global uint *partials;
+    global ulong *counter;
+    ulong seen;
+    int width;
+    int splits;
+} destination;
+
+INLINE void save_partial(global uint *partials, position cell, partial value)
+{
+    partial_words parts = {value};
+#pragma unroll
+    for (int word = 0; word < PARTIAL_WORDS; word++)
+        hand_over(partials + cell * PARTIAL_WORDS + word, parts.words[word]);
+}
+
+INLINE partial saved_partial(global uint *partials, position cell)
+{
+    partial_words parts;
+#pragma unroll
+    for (int word = 0; word < PARTIAL_WORDS; word++)
+        parts.words[word] = take_over(partials + cell * PARTIAL_WORDS + word);
+    return parts.whole;
+}
+
+/* Scratch has a counter for each tile, and then the partial results. */
+INLINE destination tile_destination(global result *y, global ulong *scratch, int width, int splits)
+{
+    position tile = get_group_id(0);
+    global uint *partials = (global uint *)(scratch + get_num_groups(0));
+    destination to = {y, partials + tile * splits * width * PARTIAL_WORDS, scratch + tile, 0, width,
+                      splits};
+#if HAS_TICKETS
+    if (splits > 1 && get_local_id(0) == 0)
+        to.seen = ticket_peek(to.counter);
+#endif
+    return to;
+}
+
+INLINE void store_tile(const destination *to, const reduction *problem, local partial *table)
+{
+    position first = get_group_id(0) * to->width;
+    int count = min((position)to->width, (position)problem->outputs - first);
+    for (int column = get_local_id(0); column < count; column += GROUP)
+        store_result(to->y, problem, first + column, table[column]);
+}
+
+/* Merges the saved results from `first` on, `step` apart. */
+INLINE partial merge_saved(const destination *to, int first, int step)
+{
+    int count = to->splits * to->width;
+    partial merged = no_terms();
+    for (int start = first; start < count; start += FINISH_BATCH * step) {
+        partial batch[FINISH_BATCH];
+#pragma unroll
+        for (int i = 0; i < FINISH_BATCH; i++) {
+            int cell = start + i * step;
+            batch[i] = cell < count ? saved_partial(to->partials, cell) : no_terms();
+        }
+#pragma unroll
+        for (int i = 1; i < FINISH_BATCH; i++)
+            batch[0] = merge(batch[0], batch[i]);
+        merged = merge(merged, batch[0]);
+    }
+    return merged;
+}
+
+/* Leaves the tile's answers in the table. With no rows it does nothing, but for a barrier. */
+INLINE void merge_splits(const destination *to, int rows, local partial *table)
+{
+    int cells = rows * to->width;
+    for (int cell = get_local_id(0); cell < cells; cell += GROUP)
+        table[cell] = merge_saved(to, cell, cells);
+    merge_rows(table, rows, to->width);
+}
+
+INLINE int finishing_rows(const destination *to)
+{
+    return clamp(GROUP / to->width, 1, (to->splits + FINISH_BATCH - 1) / FINISH_BATCH);
+}
+
+/* The whole group calls it, with its results in the table's first row. */
+INLINE void deliver_tile(const destination *to, const reduction *problem, local partial *table,
+                         local int *verdict)
+{
+    bool has_answers = to->splits == 1;
+    if (!has_answers) {
+        for (int column = get_local_id(0); column < to->width; column += GROUP)
+            save_partial(to->partials, get_group_id(1) * to->width + column, table[column]);
+#if HAS_TICKETS
+        has_answers = is_last_group(to->counter, to->seen, to->splits, verdict);
+        merge_splits(to, has_answers ? finishing_rows(to) : 0, table);
+#endif
+    }
+    if (has_answers)
+        store_tile(to, problem, table);
+}
+
+#if !HAS_TICKETS
+/* One group for each tile. */
+KERNEL_OF(GROUP)
+void reduce_finish(global result *y, long y_offset, reduction problem, global ulong *scratch,
+                   long scratch_offset, int width, int splits)
+{
+    local partial table[CELLS];
+    destination to = tile_destination(y + y_offset, scratch + scratch_offset, width, splits);
+    merge_splits(&to, finishing_rows(&to), table);
+    store_tile(&to, &problem, table);
+}
+#endif

@@ -1,0 +1,40 @@
+#include "axes.h"
+
+#include <inttypes.h>
+
+hone_status hn_check_axis(const hone_problem *problem, const hone_tensor *x, int64_t axis)
+{
+    int rank = x->rank > 0 ? x->rank : 1;
+    if (axis >= -rank && axis < rank)
+        return HONE_OK;
+    return hone_reject(problem, "axis is %" PRId64 " and x is %s; an axis must be from %d to %d",
+                       axis, hone_shape_text(x).text, -rank, rank - 1);
+}
+
+void hn_select_axes(hone_tensor *view, const hone_tensor *tensor, uint32_t mask)
+{
+    *view = *tensor;
+    view->rank = 0;
+    for (int32_t axis = 0; axis < tensor->rank; axis++) {
+        if (mask >> axis & 1) {
+            view->shape[view->rank] = tensor->shape[axis];
+            view->strides[view->rank++] = tensor->strides[axis];
+        }
+    }
+}
+
+hone_status hn_run_over_axes(hone_runtime *runtime, const char *op, const hone_tensor *x,
+                             hone_axes axes, const hone_tensor *y, cl_command_queue queue,
+                             cl_uint wait_count, const cl_event *wait_list, cl_event *event)
+{
+    /* A list longer than any rank is rejected by the call, which reads none of it. */
+    hone_attr attr = {.name = "axis", .type = HONE_ATTR_INTS};
+    for (hone_axes rest = axes; rest; rest &= rest - 1) {
+        if (attr.count < HONE_MAX_RANK)
+            attr.ints[attr.count] = __builtin_ctz(rest) - HONE_MAX_RANK;
+        attr.count++;
+    }
+    const hone_tensor *operands[] = {x, y};
+    hone_call call = hone_make_call(op, operands, 2, &attr, axes ? 1 : 0);
+    return hone_run(runtime, &call, queue, wait_count, wait_list, event);
+}

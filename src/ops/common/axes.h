@@ -1,0 +1,24 @@
+/* For operators from x to y that take an attribute `axis`. */
+#ifndef HN_OPS_AXES_H
+#define HN_OPS_AXES_H
+
+#include <hone/extend.h>
+#include <hone/ops.h>
+
+/* As in PyTorch, a tensor of rank 0 has the axes 0 and -1. */
+hone_status hn_check_axis(const hone_problem *problem, const hone_tensor *x, int64_t axis);
+
+static inline int32_t hn_axis_from_start(const hone_tensor *x, int64_t axis)
+{
+    return x->rank == 0 ? 0 : (int32_t)(axis < 0 ? axis + x->rank : axis);
+}
+
+/* The view over the axes whose bits are set in `mask`. */
+void hn_select_axes(hone_tensor *view, const hone_tensor *tensor, uint32_t mask);
+
+/* The typed call. With no axes, the attribute is absent. */
+hone_status hn_run_over_axes(hone_runtime *runtime, const char *op, const hone_tensor *x,
+                             hone_axes axes, const hone_tensor *y, cl_command_queue queue,
+                             cl_uint wait_count, const cl_event *wait_list, cl_event *event);
+
+#endif

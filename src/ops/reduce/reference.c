@@ -1,0 +1,210 @@
+/* The reductions' right answers, and inputs that make mistakes show. */
+#include "reduce.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { CHUNK = 1024, FEWEST_PLANTED_TERMS = 32, MOST_PLANTED_OUTPUTS = 4096 };
+
+/* Roundings allowed on top of a pairwise sum's: short serial runs, and the division of a mean. */
+#define EXTRA_ROUNDINGS 12.0
+/* Leaves room for a whole sum within f16's range. */
+#define LARGEST_PLANT 8192.0
+
+/* Counts through the axes in `mask`, the last fastest. False once the index is back at zero. */
+static bool advance(const hone_tensor *x, uint32_t mask, int64_t *index)
+{
+    for (int32_t axis = x->rank - 1; axis >= 0; axis--) {
+        if (!(mask >> axis & 1))
+            continue;
+        if (++index[axis] < x->shape[axis])
+            return true;
+        index[axis] = 0;
+    }
+    return false;
+}
+
+/* Sets the coordinates in `mask` from a flat position over those axes. */
+static void locate(const hone_tensor *x, uint32_t mask, int64_t flat, int64_t *index)
+{
+    for (int32_t axis = x->rank - 1; axis >= 0; axis--) {
+        if (mask >> axis & 1) {
+            index[axis] = flat % x->shape[axis];
+            flat /= x->shape[axis];
+        }
+    }
+}
+
+static int64_t count_over(const hone_tensor *x, uint32_t mask)
+{
+    int64_t count = 1;
+    for (int32_t axis = 0; axis < x->rank; axis++)
+        count *= mask >> axis & 1 ? x->shape[axis] : 1;
+    return count;
+}
+
+typedef struct summary {
+    double sum;
+    double magnitude;
+    int64_t whole_sum; /* a double would round a long sum of integers more than once */
+    double best;
+    int64_t best_at;
+    int64_t count;
+} summary;
+
+static void take_terms(summary *so_far, hn_reduce_operation operation, bool are_whole,
+                       const double *terms, int64_t count)
+{
+    summary all = *so_far;
+    double sign = operation == REDUCE_MIN || operation == REDUCE_ARGMIN ? -1 : 1;
+    for (int64_t i = 0; i < count; i++, all.count++) {
+        if (hn_reduce_adds(operation)) {
+            all.sum += terms[i];
+            all.magnitude += fabs(terms[i]);
+            all.whole_sum += are_whole ? (int64_t)terms[i] : 0;
+        } else if (all.count == 0 || (!(sign * terms[i] <= sign * all.best) && !isnan(all.best))) {
+            all.best = terms[i];
+            all.best_at = all.count;
+        }
+    }
+    *so_far = all;
+}
+
+/* Visits one output's terms in row-major order, a line at a time. */
+static summary summarise(hn_reduce_operation operation, const hone_problem *problem,
+                         const hone_data *data, int64_t *index)
+{
+    const hone_tensor *x = hone_operand(problem, REDUCE_X);
+    uint32_t mask = hn_reduced_axes(problem);
+    bool are_whole = x->dtype == HONE_I32;
+    summary all = {0};
+    double terms[CHUNK];
+    if (x->rank == 0) {
+        terms[0] = hone_read(data, REDUCE_X, index);
+        take_terms(&all, operation, are_whole, terms, 1);
+    }
+    if (x->rank == 0 || count_over(x, mask) == 0)
+        return all;
+
+    int32_t line = 31 - __builtin_clz(mask);
+    do {
+        for (index[line] = 0; index[line] < x->shape[line]; index[line] += CHUNK) {
+            int64_t count = hn_min(CHUNK, x->shape[line] - index[line]);
+            hone_read_line(data, REDUCE_X, index, line, count, terms);
+            take_terms(&all, operation, are_whole, terms, count);
+        }
+    } while (advance(x, mask & ~(1U << line), index));
+    return all;
+}
+
+static void expect_sum(hone_data *data, const summary *all, double divisor)
+{
+    double roundings = EXTRA_ROUNDINGS + log2((double)all->count + 1);
+    double allowed = roundings * HONE_EPSILON * all->magnitude / divisor;
+    hone_expect(data, all->sum / divisor, isfinite(allowed) ? allowed : 0);
+}
+
+bool hn_reduce_reference(void *user, const hone_problem *problem, hone_data *data)
+{
+    hn_reduce_operation operation = hn_reduce_operation_of(user);
+    int64_t output[HONE_MAX_RANK] = {0};
+    while (hone_next_output(data, REDUCE_Y, output)) {
+        int64_t index[HONE_MAX_RANK];
+        memcpy(index, output, sizeof index);
+        summary all = summarise(operation, problem, data, index);
+        if (!hn_reduce_adds(operation))
+            hone_expect(data, hn_reduce_is_arg(operation) ? (double)all.best_at : all.best, 0);
+        else if (hone_operand(problem, REDUCE_X)->dtype == HONE_I32)
+            hone_expect(data, (double)all.whole_sum, 0);
+        else
+            expect_sum(data, &all, operation == REDUCE_MEAN ? (double)all.count : 1);
+    }
+    return true;
+}
+
+typedef struct planter {
+    hone_data *data;
+    const hone_tensor *x;
+    uint32_t mask;
+    int64_t terms;
+    int64_t index[HONE_MAX_RANK];
+} planter;
+
+static void plant(planter *plants, int64_t term, double value)
+{
+    locate(plants->x, plants->mask, term, plants->index);
+    hone_write(plants->data, REDUCE_X, plants->index, value);
+}
+
+/* As large as the rest of the sum, so neither rounding nor the allowed error can hide one. */
+static void plant_ends(planter *plants)
+{
+    double size = fmin(sqrt((double)plants->terms), LARGEST_PLANT);
+    plant(plants, 0, size);
+    plant(plants, plants->terms - 1, -1.5 * size);
+}
+
+/* By turns: the extreme comes last, comes first, is tied, or lies where chance put it. */
+static void plant_extreme(planter *plants, int64_t turn, double extreme, uint64_t *seed)
+{
+    if (turn % 4 == 0 || turn % 4 == 2)
+        plant(plants, plants->terms - 1, extreme);
+    if (turn % 4 == 1)
+        plant(plants, 0, extreme);
+    if (turn % 4 == 2)
+        plant(plants, hone_draw(seed, 0, plants->terms - 2), extreme);
+}
+
+void hn_reduce_generate(void *user, const hone_problem *problem, hone_data *data, uint64_t seed)
+{
+    hn_reduce_operation operation = hn_reduce_operation_of(user);
+    const hone_tensor *x = hone_operand(problem, REDUCE_X);
+    if (hone_element_count(x) == 0)
+        return;
+    if (x->dtype == HONE_I32)
+        hone_fill_uniform(data, REDUCE_X, -2e9, 2e9);
+
+    planter plants = {.data = data, .x = x, .mask = hn_reduced_axes(problem)};
+    plants.terms = count_over(x, plants.mask);
+    if (plants.terms < FEWEST_PLANTED_TERMS)
+        return;
+
+    double extreme = x->dtype == HONE_I32 ? INT32_MAX : 2;
+    if (operation == REDUCE_MIN || operation == REDUCE_ARGMIN)
+        extreme = -extreme;
+    int64_t outputs = count_over(x, ~plants.mask);
+    for (int64_t turn = 0; turn < hn_min(outputs, MOST_PLANTED_OUTPUTS); turn++) {
+        /* From both ends, which the check always samples. */
+        int64_t output = turn % 2 ? outputs - 1 - turn / 2 : turn / 2;
+        locate(x, ~plants.mask, output, plants.index);
+        if (hn_reduce_adds(operation))
+            plant_ends(&plants);
+        else
+            plant_extreme(&plants, turn, extreme, &seed);
+    }
+}
+
+void hn_reduce_example(void *user, hone_problem *problem, uint64_t seed)
+{
+    static const hone_dtype types[] = {HONE_F32, HONE_F16, HONE_BF16, HONE_I32};
+    hn_reduce_operation operation = hn_reduce_operation_of(user);
+    bool takes_integers = operation != REDUCE_MEAN && !hn_reduce_is_arg(operation);
+    hone_dtype dtype = types[hone_draw(&seed, 0, takes_integers ? 3 : 2)];
+
+    int32_t rank = (int32_t)hone_draw(&seed, 1, 4);
+    int64_t shape[HONE_MAX_RANK];
+    for (int32_t axis = 0; axis < rank; axis++)
+        shape[axis] = hone_draw(&seed, 1, 4) * (axis == rank - 1 ? 1 << hone_draw(&seed, 0, 3) : 1);
+    int64_t long_axis = hone_draw(&seed, 0, rank - 1);
+    shape[long_axis] = hone_draw(&seed, 1, 3000 >> rank);
+    hone_set_operand(problem, REDUCE_X, dtype, rank, shape);
+
+    int64_t axes[HONE_MAX_RANK];
+    int32_t count = 0;
+    for (int32_t axis = 0; axis < rank; axis++) {
+        if (hone_draw(&seed, 0, 3) < (axis == long_axis ? 3 : 1))
+            axes[count++] = hone_draw(&seed, 0, 1) ? axis : axis - rank;
+    }
+    if (count > 0)
+        hone_set_attr(problem, hone_ints("axis", hn_reduce_is_arg(operation) ? 1 : count, axes));
+}

@@ -1,0 +1,329 @@
+/* The reductions' variants. Each kernel's file explains its knobs. */
+#include "reduce.h"
+
+extern const char hn_cl_reduce_rows[];
+extern const char hn_cl_reduce_columns[];
+extern const char hn_cl_reduce_cpu[];
+extern const char hn_cl_reduce_shared[];
+extern const char hn_cl_reduce_plain[];
+
+enum {
+    BASELINE_GROUP = 64,
+    MOST_SPLITS = 4096,
+    MOST_UNSPLIT_STRETCHES = 4, /* ending a split takes about as long as these */
+    MOST_FINISHING_STEPS = 64,  /* partial results that one work-item merges in a row */
+    OLDEST_WITH_TICKETS = 70,   /* as in cl/lib/ticket.cl */
+    CPU_VECTOR = 16,
+    CPU_TASK_ELEMENTS = 1 << 16
+};
+
+/* As `reduction` in cl/reduce/partial.cl. */
+typedef struct kernel_problem {
+    hn_walk kept;
+    hn_walk reduced;
+    int64_t outputs;
+    int64_t terms;
+    float count;
+    int32_t padding;
+} kernel_problem;
+
+static void define_problem(hone_recipe *recipe, const hn_reduction *reduction)
+{
+    bool adds = hn_reduce_adds(reduction->operation);
+    hone_define(recipe, "OPERATION", adds ? REDUCE_SUM : reduction->operation);
+    hone_define(recipe, "DTYPE", reduction->reduced.dtype);
+    hone_define(recipe, "SCATTERED", reduction->scattered);
+    hone_define(recipe, "WIDE", reduction->wide);
+}
+
+static void arg_output(hone_recipe *recipe, const hn_reduction *reduction)
+{
+    kernel_problem problem = {
+        .kept = hn_make_walk(reduction->kept, 2, reduction->kept->rank),
+        .reduced = hn_make_walk(&reduction->reduced, 1, reduction->reduced.rank),
+        .outputs = reduction->outputs,
+        .terms = reduction->terms,
+        .count = reduction->operation == REDUCE_MEAN ? (float)reduction->terms : 1};
+    hone_arg_tensor(recipe, &reduction->kept[REDUCE_Y]);
+    hone_arg_raw(recipe, &problem, sizeof problem);
+}
+
+static void launch(hone_recipe *recipe, const char *kernel, const hn_reduction *reduction,
+                   int64_t tiles, int64_t splits, int64_t group)
+{
+    define_problem(recipe, reduction);
+    hone_launch_2d(recipe, kernel, tiles * group, splits, group, 1);
+    hone_arg_tensor(recipe, &reduction->reduced);
+    arg_output(recipe, reduction);
+}
+
+static int64_t partial_bytes(const hn_reduction *reduction)
+{
+    if (hn_reduce_is_arg(reduction->operation))
+        return reduction->wide ? 16 : 8;
+    return reduction->kept[REDUCE_Y].dtype == HONE_I64 ? 8 : 4;
+}
+
+/* ---- Splits, as in cl/reduce/split.cl ---- */
+
+typedef struct tiling {
+    int64_t group;
+    int64_t width;
+    int64_t tiles;
+    int64_t splits;
+    hone_tensor scratch;
+} tiling;
+
+static void arg_scratch(hone_recipe *recipe, const hn_reduction *reduction, tiling *split)
+{
+    if (split->splits == 1) {
+        hone_arg_tensor(recipe, NULL);
+        return;
+    }
+    int64_t bytes = split->splits * split->width * partial_bytes(reduction);
+    int64_t words = split->tiles * (1 + hone_ceil_div(bytes, sizeof(int64_t)));
+    split->scratch = hone_scratch(recipe, HONE_I64, 1, &words);
+    hone_arg_tensor(recipe, &split->scratch);
+}
+
+static void finish_splits(hone_recipe *recipe, const hn_reduction *reduction, const tiling *split,
+                          int fused)
+{
+    if (split->splits == 1 ||
+        (fused && hone_recipe_device(recipe)->nvidia_sm >= OLDEST_WITH_TICKETS))
+        return;
+    hone_launch_1d(recipe, "reduce_finish", split->tiles * split->group, split->group);
+    arg_output(recipe, reduction);
+    hone_arg_tensor(recipe, &split->scratch);
+    hone_arg_int(recipe, (int32_t)split->width);
+    hone_arg_int(recipe, (int32_t)split->splits);
+}
+
+/* ---- rows and columns, for GPUs ---- */
+
+enum { GROUP, UNROLL, STREAM, FUSED, FILL, TEAM, LANES = TEAM };
+
+#define GPU_KNOBS                                                                                  \
+    HONE_KNOB("GROUP", 256, 64, 128, 256, 512, 1024), HONE_KNOB("UNROLL", 4, 2, 4, 8, 16),         \
+        HONE_KNOB("STREAM", 1, 0, 1, 2, 3), HONE_KNOB("FUSED", 1, 0, 1),                           \
+        HONE_HOST_KNOB("FILL", 1024, 0, 512, 1024, 1536, 2048, 4096)
+
+static const hone_knob rows_knobs[] = {
+    GPU_KNOBS, HONE_HOST_KNOB("TEAM", 32, 1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024), HONE_END};
+static const hone_knob columns_knobs[] = {
+    GPU_KNOBS, HONE_HOST_KNOB("LANES", 32, 2, 4, 8, 16, 32, 64, 128, 256), HONE_END};
+
+/* Splits each tile until a compute unit has FILL work-items, and then evens the splits out. */
+static tiling tile_outputs(const hone_recipe *recipe, const hn_reduction *reduction,
+                           const int32_t *knobs, int64_t width, int64_t stretches)
+{
+    tiling split = {.group = knobs[GROUP], .width = width, .splits = 1};
+    split.tiles = hone_ceil_div(reduction->outputs, width);
+    int64_t groups = (int64_t)hone_recipe_device(recipe)->compute_units * knobs[FILL] / split.group;
+    if (stretches > MOST_UNSPLIT_STRETCHES && groups >= 2 * split.tiles) {
+        int64_t most = hn_min(MOST_SPLITS, MOST_FINISHING_STEPS * split.group / width);
+        int64_t wanted = hn_min(groups / split.tiles, most);
+        split.splits = hone_ceil_div(stretches, hone_ceil_div(stretches, wanted));
+    }
+    return split;
+}
+
+static bool suits_gpu(hone_recipe *recipe, const hn_reduction *reduction, const int32_t *knobs,
+                      int64_t cells)
+{
+    const hone_device_info *device = hone_recipe_device(recipe);
+    if (device->kind == HONE_DEVICE_CPU)
+        return hone_refuse(recipe, "it is for GPUs");
+    if (reduction->terms == 0)
+        return hone_refuse(recipe, "there are no terms");
+    if (knobs[STREAM] && !device->nvidia_sm)
+        return hone_refuse(recipe, "STREAM is for NVIDIA GPUs");
+    if (cells * partial_bytes(reduction) >= device->local_bytes)
+        return hone_refuse(recipe, "the group's results do not fit in local memory");
+    return true;
+}
+
+static bool describe_rows(void *user, const hone_problem *problem, const int32_t *knobs,
+                          hone_recipe *recipe)
+{
+    hn_reduction reduction;
+    hn_reduction_init(&reduction, user, problem);
+    if (!reduction.along_terms)
+        return hone_refuse(recipe, "the terms do not run along memory");
+    if (!suits_gpu(recipe, &reduction, knobs, knobs[GROUP]))
+        return false;
+    if (knobs[TEAM] > knobs[GROUP] ||
+        knobs[TEAM] * reduction.vector >= 2 * hn_power_of_two_above(reduction.terms))
+        return hone_refuse(recipe, "TEAM is larger than the group or the row");
+
+    int64_t stretches =
+        hone_ceil_div(reduction.terms, (int64_t)knobs[TEAM] * knobs[UNROLL] * reduction.vector);
+    tiling split = tile_outputs(recipe, &reduction, knobs, knobs[GROUP] / knobs[TEAM], stretches);
+    hone_define(recipe, "VECTOR", reduction.vector);
+    hone_define(recipe, "IS_UNBROKEN", reduction.contiguous && !reduction.scattered);
+    launch(recipe, "reduce_rows", &reduction, split.tiles, split.splits, split.group);
+    arg_scratch(recipe, &reduction, &split);
+    hone_arg_int(recipe, knobs[TEAM]);
+    finish_splits(recipe, &reduction, &split, knobs[FUSED]);
+    return true;
+}
+
+/* A tile takes whole lines of the innermost axis where they fit, so that it reads without gaps. */
+static int64_t lanes_for(const hn_reduction *reduction, int64_t most)
+{
+    int64_t line = reduction->inner / reduction->vector;
+    int64_t lanes = line < most ? most / line * line : most;
+    return hn_min(lanes, reduction->outputs / reduction->vector);
+}
+
+static bool describe_columns(void *user, const hone_problem *problem, const int32_t *knobs,
+                             hone_recipe *recipe)
+{
+    hn_reduction reduction;
+    hn_reduction_init(&reduction, user, problem);
+    if (reduction.along_terms)
+        return hone_refuse(recipe, "the outputs do not run along memory");
+    if (!suits_gpu(recipe, &reduction, knobs, (int64_t)knobs[GROUP] * reduction.vector))
+        return false;
+    if (knobs[LANES] > knobs[GROUP])
+        return hone_refuse(recipe, "LANES is larger than the group");
+
+    int64_t lanes = lanes_for(&reduction, knobs[LANES]);
+    int64_t rows = hn_min(knobs[GROUP] / lanes, reduction.terms);
+    int64_t stretches = hone_ceil_div(reduction.terms, rows * knobs[UNROLL]);
+    tiling split = tile_outputs(recipe, &reduction, knobs, lanes * reduction.vector, stretches);
+    hone_define(recipe, "VECTOR", reduction.vector);
+    launch(recipe, "reduce_columns", &reduction, split.tiles, split.splits, split.group);
+    arg_scratch(recipe, &reduction, &split);
+    hn_arg_divisor(recipe, lanes);
+    hone_arg_int(recipe, (int32_t)rows);
+    finish_splits(recipe, &reduction, &split, knobs[FUSED]);
+    return true;
+}
+
+static bool suggest_gpu(void *user, const hone_problem *problem, const hone_device_info *device,
+                        int32_t rank, int32_t *knobs)
+{
+    static const struct {
+        int32_t group;
+        int32_t bytes_in_flight;
+    } guesses[] = {{256, 64}, {512, 64}, {256, 128}, {128, 64}, {64, 64}};
+    if (rank >= (int32_t)(sizeof guesses / sizeof *guesses))
+        return false;
+
+    hn_reduction reduction;
+    hn_reduction_init(&reduction, user, problem);
+    int64_t packet_bytes = reduction.vector * (int64_t)hone_dtype_size(reduction.reduced.dtype);
+    int64_t depth = hn_power_of_two_above(reduction.terms);
+    if (reduction.along_terms)
+        depth = hn_max(depth / reduction.vector, 1);
+
+    knobs[GROUP] = guesses[rank].group;
+    knobs[UNROLL] = hn_clamp(hn_min(guesses[rank].bytes_in_flight / packet_bytes, depth), 2, 16);
+    knobs[STREAM] = device->nvidia_sm != 0;
+    int64_t sharers = hn_clamp(depth / knobs[UNROLL], 1, knobs[GROUP]);
+    if (reduction.along_terms)
+        knobs[TEAM] = sharers;
+    else
+        knobs[LANES] = hn_clamp(knobs[GROUP] / sharers, 32, 256);
+    return true;
+}
+
+/* ---- cpu ---- */
+
+enum { PANEL, TASKS };
+
+static const hone_knob cpu_knobs[] = {HONE_HOST_KNOB("PANEL", 2048, 256, 1024, 2048, 4096),
+                                      HONE_HOST_KNOB("TASKS", 4, 1, 4, 16), HONE_END};
+
+/* The widest that fits in any innermost extent of the bucket. */
+static int64_t cpu_vector(const hn_reduction *reduction)
+{
+    int64_t fits = hn_power_of_two_above(reduction->inner) / 2;
+    return reduction->contiguous ? hn_clamp(fits, 1, CPU_VECTOR) : 1;
+}
+
+static bool describe_cpu(void *user, const hone_problem *problem, const int32_t *knobs,
+                         hone_recipe *recipe)
+{
+    const hone_device_info *device = hone_recipe_device(recipe);
+    hn_reduction reduction;
+    hn_reduction_init(&reduction, user, problem);
+    if (device->kind != HONE_DEVICE_CPU)
+        return hone_refuse(recipe, "it is for CPUs");
+    if (reduction.terms == 0)
+        return hone_refuse(recipe, "there are no terms");
+    if (hn_reduce_is_arg(reduction.operation) && reduction.terms > INT32_MAX)
+        return hone_refuse(recipe, "its positions have 32 bits");
+
+    int64_t panel = reduction.along_terms ? 1 : hn_min(knobs[PANEL], reduction.inner);
+    int64_t run = panel * hone_ceil_div(CPU_TASK_ELEMENTS, panel * reduction.terms);
+    int64_t runs = hone_ceil_div(reduction.outputs, run);
+    int64_t wanted = hn_min((int64_t)device->compute_units * knobs[TASKS] / runs,
+                            panel * reduction.terms / CPU_TASK_ELEMENTS);
+    int64_t share = hone_ceil_div(reduction.terms, hn_clamp(wanted, 1, MOST_FINISHING_STEPS));
+    tiling split = {.group = 1, .width = 1, .tiles = reduction.outputs};
+    split.splits = hone_ceil_div(reduction.terms, share);
+
+    hone_define(recipe, "GROUP", 1);
+    hone_define(recipe, "VECTOR", cpu_vector(&reduction));
+    hone_define(recipe, "ALONG_TERMS", reduction.along_terms);
+    launch(recipe, "reduce_cpu", &reduction, runs, split.splits, 1);
+    arg_scratch(recipe, &reduction, &split);
+    hone_arg_long(recipe, share);
+    hone_arg_int(recipe, (int32_t)run);
+    if (!reduction.along_terms)
+        hone_arg_int(recipe, (int32_t)panel);
+    finish_splits(recipe, &reduction, &split, 0);
+    return true;
+}
+
+/* ---- shared and plain ---- */
+
+static const hone_knob shared_knobs[] = {HONE_KNOB("GROUP", 256, 16, 64, 256), HONE_END};
+
+static bool describe_shared(void *user, const hone_problem *problem, const int32_t *knobs,
+                            hone_recipe *recipe)
+{
+    hn_reduction reduction;
+    hn_reduction_init(&reduction, user, problem);
+    launch(recipe, "reduce_shared", &reduction, reduction.outputs, 1, knobs[GROUP]);
+    return true;
+}
+
+static bool describe_plain(void *user, const hone_problem *problem, const int32_t *knobs,
+                           hone_recipe *recipe)
+{
+    hn_reduction reduction;
+    hn_reduction_init(&reduction, user, problem);
+    int64_t group = hn_min(BASELINE_GROUP, hone_recipe_device(recipe)->max_items[0]);
+    hone_define(recipe, "GROUP", group);
+    launch(recipe, "reduce_plain", &reduction, hone_ceil_div(reduction.outputs, group), 1, group);
+    return true;
+}
+
+#define VARIANT(operation, ...)                                                                    \
+    &(const hone_variant)                                                                          \
+    {                                                                                              \
+        .size = sizeof(hone_variant), .user = REDUCE_USER(operation), __VA_ARGS__                  \
+    }
+
+#define VARIANTS(operation)                                                                        \
+    {                                                                                              \
+        VARIANT(operation, .name = "rows", .source = hn_cl_reduce_rows, .knobs = rows_knobs,       \
+                .describe = describe_rows, .suggest = suggest_gpu),                                \
+            VARIANT(operation, .name = "columns", .source = hn_cl_reduce_columns,                  \
+                    .knobs = columns_knobs, .describe = describe_columns, .suggest = suggest_gpu), \
+            VARIANT(operation, .name = "cpu", .source = hn_cl_reduce_cpu, .knobs = cpu_knobs,      \
+                    .describe = describe_cpu),                                                     \
+            VARIANT(operation, .name = "shared", .source = hn_cl_reduce_shared,                    \
+                    .knobs = shared_knobs, .describe = describe_shared,                            \
+                    .flags = HONE_VARIANT_BASELINE),                                               \
+            VARIANT(operation, .name = "plain", .source = hn_cl_reduce_plain,                      \
+                    .describe = describe_plain, .flags = HONE_VARIANT_BASELINE),                   \
+            NULL                                                                                   \
+    }
+
+const hone_variant *const hn_reduce_variants[REDUCE_OPERATIONS][REDUCE_VARIANTS + 1] = {
+    VARIANTS(REDUCE_SUM), VARIANTS(REDUCE_MEAN),   VARIANTS(REDUCE_MAX),
+    VARIANTS(REDUCE_MIN), VARIANTS(REDUCE_ARGMAX), VARIANTS(REDUCE_ARGMIN)};
