@@ -28,7 +28,8 @@ typedef struct hone_cache hone_cache;
 /* A NULL path means $HONE_CACHE, or else hone/cache.db in the XDG cache folder.
  * HONE_CACHE_IN_MEMORY gives a new, empty cache. With no flags, nothing is created or changed,
  * except that the unfinished write of a killed process is rolled back. Another program's file,
- * or a newer release's, is refused and left as it is. */
+ * or a newer release's, is refused and left as it is. A file that is missing, and may not be
+ * created, is HONE_ERROR_ARGUMENT. */
 HONE_API hone_status hone_cache_open(const char *path, uint32_t flags, hone_cache **cache);
 /* NULL is ignored. */
 HONE_API void hone_cache_close(hone_cache *cache);
@@ -149,7 +150,7 @@ typedef struct hone_cache_totals {
     uint64_t trials;
     uint64_t searches;
     uint64_t misses;
-    uint64_t binaries; /* these belong to devices: a filter's `op` and `id` leave them all out */
+    uint64_t binaries; /* a filter's `op` and `id` select those of the keys' variants */
     uint64_t binary_bytes;
 } hone_cache_totals;
 

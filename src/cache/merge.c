@@ -6,6 +6,11 @@ sqlite3_stmt *hn_select_rows(hn_db *db, const hn_db_table *table, const hn_cell 
                     selection);
 }
 
+sqlite3_stmt *hn_select_orphans(hn_db *db, const hn_db_table *table)
+{
+    return hn_query(db, table, "SELECT {columns} FROM {table} WHERE {orphaned}", NULL);
+}
+
 bool hn_row_next_strictly(hn_db *db, const hn_db_table *table, sqlite3_stmt *rows, hn_row *row)
 {
     if (!hn_query_next(db, rows))

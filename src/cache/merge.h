@@ -11,6 +11,9 @@
 
 /* Starts reading a table's selected rows, in order. */
 sqlite3_stmt *hn_select_rows(hn_db *db, const hn_db_table *table, const hn_cell *selection);
+/* Starts reading the rows that have HN_ORPHAN_FAULT. */
+sqlite3_stmt *hn_select_orphans(hn_db *db, const hn_db_table *table);
+#define HN_ORPHAN_FAULT "refers to a device, key or problem that is not there"
 /* As hn_row_next, but an unsound row fails the transaction. */
 bool hn_row_next_strictly(hn_db *db, const hn_db_table *table, sqlite3_stmt *rows, hn_row *row);
 

@@ -13,7 +13,7 @@ hn_id_text hn_format_id(uint64_t id)
 {
     hn_id_text result = {{0}};
     for (int digit = HN_ID_DIGITS - 1; digit >= 0; digit--) {
-        result.text[digit] = "0123456789abcdef"[id & 15];
+        result.text[digit] = HN_HEX_DIGITS[id & 15];
         id >>= 4;
     }
     return result;
@@ -60,7 +60,7 @@ static void append_placeholder(sqlite3_str *sql, const hn_db_table *table, const
     } else if (starts_with(placeholder, "{identity}")) {
         append_names(sql, table, table->identity_count, "", ", ");
     } else if (starts_with(placeholder, "{match}")) {
-        append_names(sql, table, table->identity_count, " = ?", " AND ");
+        append_names(sql, table, table->identity_count, " IS ?", " AND ");
     } else if (starts_with(placeholder, "{selected}")) {
         sqlite3_str_appendf(sql, "(%s)", table->selected);
     } else if (starts_with(placeholder, "{orphaned}")) {

@@ -43,6 +43,7 @@ static inline hn_cell hn_bytes(const void *bytes, size_t length)
 /* The values of ?1, ?2 and so on. Their text must last while the statement is stepped. */
 #define HN_ARGS(...) ((const hn_cell[]){__VA_ARGS__, {.kind = HN_KIND_NONE}})
 
+#define HN_HEX_DIGITS "0123456789abcdef"
 enum { HN_ID_DIGITS = 16 };
 
 typedef struct hn_id_text {

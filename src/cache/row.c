@@ -97,17 +97,27 @@ const char *hn_column_rule(const hn_column *column)
         [HN_KIND_KNOBS] = "a string such as \"TILE=16,WIDTH=4\"",
         [HN_KIND_EXTENTS] = "a string such as \"64,8192\"",
         [HN_KIND_IDS] = "a string of 16-digit hexadecimal ids with commas between",
-        [HN_KIND_BYTES] = "a string of the bytes in lower-case hexadecimal, then their hash",
+        [HN_KIND_BYTES] = "a string of bytes in hexadecimal, a colon and their right hash",
     };
     return rules[column->kind];
 }
 
-hn_cell hn_column_word(const hn_column *column, const char *word)
+static hn_cell find_word(const hn_column *column, const char *word)
 {
     int64_t position = 0;
     while (column->words[position] && strcmp(column->words[position], word) != 0)
         position++;
     return hn_number(position);
+}
+
+hn_cell hn_cell_from_text(const hn_column *column, const char *text, size_t length)
+{
+    uint64_t id = 0;
+    if (column->kind == HN_KIND_ID && length == HN_ID_DIGITS && hn_parse_id(text, &id))
+        return hn_id(id);
+    if (column->kind == HN_KIND_WORD)
+        return find_word(column, text);
+    return (hn_cell){.kind = HN_KIND_TEXT, .text = text, .length = length};
 }
 
 /* ---- Checksums ---- */
@@ -140,12 +150,7 @@ static hn_cell read_text(hn_db *db, const hn_column *column, sqlite3_stmt *state
 {
     const char *text = hn_query_text(db, statement, position);
     const size_t length = hn_db_ok(db) ? (size_t)sqlite3_column_bytes(statement, position) : 0;
-    uint64_t id = 0;
-    if (column->kind == HN_KIND_ID && length == HN_ID_DIGITS && hn_parse_id(text, &id))
-        return hn_id(id);
-    if (column->kind == HN_KIND_WORD)
-        return hn_column_word(column, text);
-    return (hn_cell){.kind = HN_KIND_TEXT, .text = text, .length = length};
+    return hn_cell_from_text(column, text, length);
 }
 
 static hn_cell read_cell(hn_db *db, const hn_column *column, sqlite3_stmt *statement, int position)

@@ -16,8 +16,8 @@ typedef struct hn_row {
 bool hn_cell_is_valid(const hn_column *column, const hn_cell *cell);
 /* Such as "16 hexadecimal digits". */
 const char *hn_column_rule(const hn_column *column);
-/* The word's position, or one that is not valid. */
-hn_cell hn_column_word(const hn_column *column, const char *word);
+/* What the text means in the column, which may not be valid. */
+hn_cell hn_cell_from_text(const hn_column *column, const char *text, size_t length);
 /* The cell, with a word spelt out. */
 hn_cell hn_cell_as_stored(const hn_db_table *table, const hn_row *row, int position);
 
