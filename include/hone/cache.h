@@ -102,8 +102,9 @@ typedef struct hone_cache_trial {
 typedef struct hone_cache_entry {
     size_t size;
     const char *op;
-    const char *bucket;
-    const int64_t *extents; /* the bucket's sizes, in its order */
+    const char *bucket;     /* such as "type=f32 rows=64 length=8192" */
+    const char *family;     /* the same with * for each extent: "type=f32 rows=* length=*" */
+    const int64_t *extents; /* the numbers that the stars stand for */
     size_t extent_count;
     const hone_cache_device *device;
     const hone_cache_trial *const *trials; /* best first; old kernels and failures last */
@@ -112,8 +113,7 @@ typedef struct hone_cache_entry {
     /* The default candidate's trial on the winner's problem; NULL if there is none. */
     const hone_cache_trial *baseline;
     uint64_t id;
-    uint64_t family; /* equal for buckets of an operator that differ only in their extents */
-    double seconds;  /* spent in completed searches */
+    double seconds; /* spent in completed searches */
 } hone_cache_entry;
 
 /* A key that was asked for, and has not been tuned offline since. */

@@ -69,7 +69,7 @@ bool hn_read_key(hn_db *db, uint64_t id, hn_arena *arena, hone_cache_entry *info
         .extent_count = extents->count,
         .device = device,
         .id = id,
-        .family = row.cells[KEY_FAMILY].number,
+        .family = hn_arena_text(arena, row.cells[KEY_FAMILY].text),
     };
     return read_device(db, row.cells[KEY_DEVICE].number, arena, device);
 }

@@ -94,7 +94,8 @@ void hn_put_key(hn_db *db, const hn_key *key, const hone_device_info *device)
         [KEY_OP] = hn_text(key->op),
         [KEY_REVISION] = hn_number(key->revision),
         [KEY_BUCKET] = hn_text(key->bucket),
-        [KEY_FAMILY] = hn_id(hn_family_id(key)),
+        [KEY_FAMILY] = hn_text(key->family),
+        [KEY_FAMILY_ID] = hn_id(hn_family_id(key)),
         [KEY_EXTENTS] = hn_text(extents),
         [KEY_MAGNITUDE] = hn_number(hn_magnitude(key)),
     }};

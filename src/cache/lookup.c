@@ -144,7 +144,7 @@ static void survey_architecture(hn_db *db, void *context)
         hn_query(db, NULL,
                  "SELECT keys.id, abs(compute_units - ?) FROM devices CROSS JOIN keys"
                  " WHERE vendor = ? AND architecture = ? AND device = devices.id"
-                 " AND family = ? AND magnitude = ? AND bucket = ?",
+                 " AND family_id = ? AND magnitude = ? AND bucket = ?",
                  HN_ARGS(hn_number(device->compute_units), hn_text_or_empty(device->vendor),
                          hn_text_or_empty(device->architecture), hn_id(hn_family_id(search->key)),
                          hn_number(hn_magnitude(search->key)), hn_text(search->key->bucket)));
@@ -170,10 +170,10 @@ hn_entry *hn_store_same_architecture(hn_store *store, const hn_key *key,
 
 #define KEYS_OF_FAMILY                                                                             \
     "SELECT magnitude, extents, id FROM keys INDEXED BY keys_of_family"                            \
-    " WHERE device = ?1 AND family = ?2"
+    " WHERE device = ?1 AND family_id = ?2"
 #define KEYS_OF_OTHER_FAMILIES                                                                     \
     "SELECT magnitude, extents, id FROM keys INDEXED BY keys_of_op"                                \
-    " WHERE device = ?1 AND op = ?4 AND revision = ?5 AND family <> ?2"
+    " WHERE device = ?1 AND op = ?4 AND revision = ?5 AND family_id <> ?2"
 #define UPWARD " AND magnitude >= ?3 ORDER BY magnitude"
 #define DOWNWARD " AND magnitude < ?3 ORDER BY magnitude DESC"
 

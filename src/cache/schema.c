@@ -10,9 +10,9 @@ static const char version_1[] =
     "  kind TEXT, checksum TEXT) WITHOUT ROWID;\n"
     "CREATE TABLE keys (\n"
     "  id TEXT PRIMARY KEY, device TEXT, op TEXT, revision INTEGER, bucket TEXT, family TEXT,\n"
-    "  extents TEXT, magnitude INTEGER, checksum TEXT) WITHOUT ROWID;\n"
-    "CREATE INDEX keys_of_family ON keys (device, family, magnitude, extents);\n"
-    "CREATE INDEX keys_of_op ON keys (device, op, revision, magnitude, extents, family);\n"
+    "  family_id TEXT, extents TEXT, magnitude INTEGER, checksum TEXT) WITHOUT ROWID;\n"
+    "CREATE INDEX keys_of_family ON keys (device, family_id, magnitude, extents);\n"
+    "CREATE INDEX keys_of_op ON keys (device, op, revision, magnitude, extents, family_id);\n"
     "CREATE TABLE problems (\n"
     "  key TEXT, id TEXT, text TEXT, operations REAL, bytes REAL, checksum TEXT,\n"
     "  PRIMARY KEY (key, id)) WITHOUT ROWID;\n"
@@ -63,8 +63,9 @@ static const hn_column device_columns[] = {
 static const hn_column key_columns[] = {
     {"id", HN_KIND_ID, NULL},           {"device", HN_KIND_ID, NULL},
     {"op", HN_KIND_TEXT, NULL},         {"revision", HN_KIND_COUNT, NULL},
-    {"bucket", HN_KIND_TEXT, NULL},     {"family", HN_KIND_ID, NULL},
-    {"extents", HN_KIND_EXTENTS, NULL}, {"magnitude", HN_KIND_COUNT, NULL},
+    {"bucket", HN_KIND_TEXT, NULL},     {"family", HN_KIND_TEXT, NULL},
+    {"family_id", HN_KIND_ID, NULL},    {"extents", HN_KIND_EXTENTS, NULL},
+    {"magnitude", HN_KIND_COUNT, NULL},
 };
 
 static const hn_column problem_columns[] = {

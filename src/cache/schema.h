@@ -69,6 +69,7 @@ enum {
     KEY_REVISION,
     KEY_BUCKET,
     KEY_FAMILY,
+    KEY_FAMILY_ID,
     KEY_EXTENTS,
     KEY_MAGNITUDE
 };
