@@ -1,0 +1,2 @@
+core_sources += files('builds.c', 'contest.c', 'field.c', 'finals.c', 'lab.c', 'ledger.c',
+                      'ranking.c', 'trial.c', 'tuner.c')

@@ -7,6 +7,8 @@
 #include "builder.h"
 #include "problem/key.h"
 
+#include <hone/cache.h>
+
 typedef struct hn_tuner hn_tuner;
 
 /* It borrows all of these. */
@@ -46,7 +48,9 @@ typedef struct hn_tune_request {
     hone_effort effort;
     double budget_seconds; /* 0: the effort's */
     bool background;
-    bool force;
+    bool force;   /* measure afresh, and lift bans */
+    bool reopen;  /* resume even if the key has had this effort */
+    bool no_wait; /* HONE_ERROR_TIMEOUT if another process is tuning the key */
     const hn_variant *only_variant;
     hn_resolver resolver;
     /* Called between trials and while waiting for another process. It may block; that time is not
@@ -55,9 +59,28 @@ typedef struct hn_tune_request {
     void *progress_user;
 } hn_tune_request;
 
-/* Searches, or resumes, and stores the trials. Gives the key's ranking afterwards.
+/* Searches, or resumes, and stores the trials; does nothing if the key has had this effort. Gives
+ * the key's ranking afterwards.
  * HONE_ERROR_MEMORY: private buffers do not fit, and nothing was stored.
  * HONE_ERROR_NO_CANDIDATE: nothing passed, and the message has the reasons. */
 hone_status hn_tune(hn_tuner *tuner, const hn_tune_request *request, hn_ranking *ranking);
+
+/* In seconds, for one key; INFINITY for exhaustive effort. */
+double hn_effort_budget(hone_effort effort, hone_device_kind kind);
+
+typedef enum hn_stage { HN_STAGE_BUILD, HN_STAGE_RUN } hn_stage;
+
+/* Lets another process see which candidates are in the driver's hands, so that it can blame the
+ * right one for a crash or a hang. It replaces the cache's marks, and is called on any thread. */
+typedef struct hn_watch {
+    void (*notify)(void *user, hn_stage stage, bool begins, const hn_key *key,
+                   const hone_cache_trial *trial);
+    void *user;
+} hn_watch;
+
+/* Call these while nothing is being tuned. */
+void hn_tuner_set_watch(hn_tuner *tuner, hn_watch watch);
+/* The most builds at once; 1 builds on the tuning thread, and 0 suits the device. */
+void hn_tuner_set_build_threads(hn_tuner *tuner, int threads);
 
 #endif

@@ -1,0 +1,210 @@
+#include "builds.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { FIRST_WAVE = 4 };
+
+typedef struct step_tuning {
+    hn_contest *contest;
+    const hn_candidate *candidate;
+} step_tuning;
+
+/* A step is tuned under its own key, with its own budget, and answers for its own faults. */
+static hone_status resolve_step(void *user, const hone_problem *problem, hn_executable *executable)
+{
+    const step_tuning *outer = user;
+    hn_contest *contest = outer->contest;
+    const hn_resolver *resolver = &contest->request->resolver;
+    const double before = contest->lab->now(contest->lab);
+    hn_notify(contest, outer->candidate, HN_STAGE_BUILD, false);
+    hn_unmark(contest, outer->candidate);
+    const hone_status status = resolver->resolve(resolver->user, problem, executable);
+    hn_notify(contest, outer->candidate, HN_STAGE_BUILD, true);
+    contest->uncounted += contest->lab->now(contest->lab) - before;
+    return status;
+}
+
+static void build(hn_contest *contest, hn_build_result *result)
+{
+    step_tuning outer = {contest, &result->candidate};
+    const hn_resolver resolver = {resolve_step, &outer};
+    hn_executable *executable = calloc(1, sizeof *executable);
+    result->status = HONE_ERROR_MEMORY;
+    if (executable) {
+        hn_notify(contest, &result->candidate, HN_STAGE_BUILD, true);
+        result->status =
+            contest->lab->build(contest->lab, &result->candidate, &resolver, executable);
+        hn_notify(contest, &result->candidate, HN_STAGE_BUILD, false);
+    }
+    if (result->status == HONE_OK) {
+        result->executable = executable;
+        return;
+    }
+    (void)snprintf(result->reason, sizeof result->reason, "%s",
+                   executable ? hone_last_error() : "out of host memory");
+    free(executable);
+}
+
+void hn_build_here(hn_contest *contest, const hn_candidate *candidate, hn_build_result *result)
+{
+    *result = (hn_build_result){.candidate = *candidate};
+    build(contest, result);
+}
+
+void hn_discard_build(hn_contest *contest, const hn_build_result *result)
+{
+    hn_record unwanted = {.executable = result->executable};
+    hn_drop_executable(contest, &unwanted);
+}
+
+static void *run_job(void *argument)
+{
+    hn_build_job *job = argument;
+    hn_builds *builds = job->owner;
+    hn_contest *contest = builds->contest;
+    const double uncounted_before = job->has_thread ? 0 : contest->uncounted;
+
+    job->result.banned = !hn_mark(contest, &job->result.candidate);
+    if (!job->result.banned) {
+        build(contest, &job->result);
+        hn_unmark(contest, &job->result.candidate);
+    }
+    if (!job->has_thread)
+        job->ordered_at += contest->uncounted - uncounted_before;
+
+    pthread_mutex_lock(&builds->lock);
+    const double now = contest->lab->now(contest->lab);
+    builds->latency_seconds += now - job->ordered_at;
+    builds->busy_seconds += now - fmax(job->ordered_at, builds->last_finished_at);
+    builds->last_finished_at = now;
+    builds->finished++;
+    builds->running--;
+    job->state = HN_JOB_DONE;
+    pthread_cond_signal(&builds->one_done);
+    pthread_mutex_unlock(&builds->lock);
+    return NULL;
+}
+
+void hn_builds_init(hn_builds *builds, hn_contest *contest, int threads)
+{
+    *builds = (hn_builds){
+        .contest = contest,
+        .threads = threads < HN_MAX_BUILD_THREADS ? threads : HN_MAX_BUILD_THREADS,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .one_done = PTHREAD_COND_INITIALIZER,
+    };
+}
+
+void hn_builds_destroy(hn_builds *builds)
+{
+    while (builds->held > 0) {
+        hn_build_result result;
+        hn_builds_take(builds, false, &result);
+        hn_discard_build(builds->contest, &result);
+    }
+    pthread_cond_destroy(&builds->one_done);
+    pthread_mutex_destroy(&builds->lock);
+}
+
+bool hn_builds_have_room(hn_builds *builds)
+{
+    const size_t taken = builds->tickets - (size_t)builds->held;
+    return builds->held < builds->threads && (size_t)builds->held < FIRST_WAVE + taken;
+}
+
+/* The second estimate is the larger where the driver makes builds queue for one compiler. */
+double hn_builds_expected_seconds(hn_builds *builds)
+{
+    pthread_mutex_lock(&builds->lock);
+    const double finished = fmax(1, (double)builds->finished);
+    const double side_by_side = builds->latency_seconds / finished;
+    const double in_a_queue = builds->busy_seconds / finished * (builds->running + 1);
+    pthread_mutex_unlock(&builds->lock);
+    return fmax(side_by_side, in_a_queue);
+}
+
+int hn_builds_running(hn_builds *builds)
+{
+    pthread_mutex_lock(&builds->lock);
+    const int running = builds->running;
+    pthread_mutex_unlock(&builds->lock);
+    return running;
+}
+
+void hn_builds_wait_for_all(hn_builds *builds)
+{
+    pthread_mutex_lock(&builds->lock);
+    while (builds->running > 0)
+        pthread_cond_wait(&builds->one_done, &builds->lock);
+    pthread_mutex_unlock(&builds->lock);
+}
+
+static bool has_operator_steps(const hn_contest *contest, const hn_candidate *candidate)
+{
+    hone_recipe recipe;
+    return hn_describe(candidate, contest->request->problem, &contest->tuner->device->info,
+                       &recipe) &&
+           hn_recipe_has(&recipe, HN_STEP_OPERATOR);
+}
+
+static hn_build_job *open_job(hn_builds *builds, const hn_candidate *candidate)
+{
+    hn_lab *lab = builds->contest->lab;
+    pthread_mutex_lock(&builds->lock);
+    hn_build_job *job = builds->jobs;
+    while (job->state != HN_JOB_EMPTY)
+        job++;
+    *job = (hn_build_job){.owner = builds,
+                          .state = HN_JOB_RUNNING,
+                          .ticket = builds->tickets++,
+                          .ordered_at = lab->now(lab),
+                          .result.candidate = *candidate};
+    builds->running++;
+    builds->held++;
+    pthread_mutex_unlock(&builds->lock);
+    return job;
+}
+
+void hn_builds_order(hn_builds *builds, const hn_candidate *candidate)
+{
+    /* Building an operator step may tune it, which needs this thread and a quiet device. */
+    const bool may_tune = has_operator_steps(builds->contest, candidate);
+    if (may_tune)
+        hn_builds_wait_for_all(builds);
+
+    hn_build_job *job = open_job(builds, candidate);
+    job->has_thread = builds->threads > 1 && !may_tune;
+    if (job->has_thread && pthread_create(&job->thread, NULL, run_job, job) == 0)
+        return;
+    job->has_thread = false;
+    run_job(job);
+}
+
+static hn_build_job *earliest_done(hn_builds *builds, bool in_order)
+{
+    hn_build_job *earliest = NULL;
+    for (int i = 0; i < HN_MAX_BUILD_THREADS; i++) {
+        hn_build_job *job = &builds->jobs[i];
+        const bool counts = in_order ? job->state != HN_JOB_EMPTY : job->state == HN_JOB_DONE;
+        if (counts && (!earliest || job->ticket < earliest->ticket))
+            earliest = job;
+    }
+    return earliest && earliest->state == HN_JOB_DONE ? earliest : NULL;
+}
+
+void hn_builds_take(hn_builds *builds, bool in_order, hn_build_result *result)
+{
+    pthread_mutex_lock(&builds->lock);
+    hn_build_job *job = NULL;
+    while (!(job = earliest_done(builds, in_order)))
+        pthread_cond_wait(&builds->one_done, &builds->lock);
+    job->state = HN_JOB_EMPTY;
+    pthread_mutex_unlock(&builds->lock);
+
+    if (job->has_thread)
+        pthread_join(job->thread, NULL);
+    *result = job->result;
+    builds->held--;
+}

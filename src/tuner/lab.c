@@ -1,0 +1,156 @@
+#include "base/clock.h"
+#include "base/error.h"
+#include "state.h"
+
+#include <stdlib.h>
+
+typedef struct device_lab {
+    hn_lab calls;
+    hn_tuner *tuner;
+    const hone_problem *problem;
+    double opened_at;
+    double waited_before;
+    hn_stopwatch *stopwatch;
+    hone_data *data;
+    hn_rig *rig;
+} device_lab;
+
+static device_lab *inside(hn_lab *lab)
+{
+    return (device_lab *)lab;
+}
+
+static double lab_now(hn_lab *lab)
+{
+    return hn_seconds() - inside(lab)->opened_at;
+}
+
+static double lab_waited(hn_lab *lab)
+{
+    return hn_stopwatch_waited_seconds(inside(lab)->stopwatch) - inside(lab)->waited_before;
+}
+
+static hone_status lab_build(hn_lab *lab, const hn_candidate *candidate,
+                             const hn_resolver *resolver, hn_executable *executable)
+{
+    const device_lab *self = inside(lab);
+    return hn_build(self->tuner->builder, candidate, self->problem, resolver, executable);
+}
+
+static void lab_keep(hn_lab *lab, const hn_executable *executable)
+{
+    hn_keep(inside(lab)->tuner->builder, executable);
+}
+
+static void lab_release(hn_lab *lab, hn_executable *executable)
+{
+    hn_release(inside(lab)->tuner->builder, executable);
+}
+
+static hone_status create_rig(device_lab *self, const hn_executable *reference)
+{
+    return hn_rig_create(self->tuner->device, self->stopwatch, self->data, reference, &self->rig);
+}
+
+static hone_status create_rig_with_reference(device_lab *self, const hn_resolver *resolver)
+{
+    const hn_operator *op = self->problem->op;
+    hn_candidate candidate;
+    hone_recipe recipe;
+    if (!hn_variant_default(op->reference_variant, self->problem, &self->tuner->device->info,
+                            &candidate, &recipe))
+        return hn_fail(HONE_ERROR_DEFINITION, "%s: its reference variant refuses this problem",
+                       op->def.name);
+
+    hn_executable reference;
+    HN_TRY(lab_build(&self->calls, &candidate, resolver, &reference));
+    const hone_status status = create_rig(self, &reference);
+    lab_release(&self->calls, &reference);
+    return status;
+}
+
+static hone_status lab_prepare(hn_lab *lab, const hn_resolver *resolver)
+{
+    device_lab *self = inside(lab);
+    HN_TRY(hn_data_create(self->problem, self->tuner->seed, &self->data));
+    if (self->problem->op->reference_variant)
+        return create_rig_with_reference(self, resolver);
+    return create_rig(self, NULL);
+}
+
+static void lab_begin_turn(hn_lab *lab)
+{
+    hn_stopwatch_begin_turn(inside(lab)->stopwatch);
+}
+
+static void lab_end_turn(hn_lab *lab)
+{
+    hn_stopwatch_end_turn(inside(lab)->stopwatch);
+}
+
+static hone_status lab_check(hn_lab *lab, const hn_executable *executable, hn_verdict *verdict)
+{
+    return hn_rig_check(inside(lab)->rig, executable, verdict);
+}
+
+static hone_status lab_time(hn_lab *lab, const hn_executable *executable, int count,
+                            double *microseconds)
+{
+    return hn_rig_time(inside(lab)->rig, executable, count, microseconds);
+}
+
+static bool lab_is_alive(hn_lab *lab)
+{
+    const device_lab *self = inside(lab);
+    return hn_rig_reset(self->rig) == HONE_OK &&
+           hn_cl(clFinish(hn_stopwatch_queue(self->stopwatch)), "clFinish") == HONE_OK;
+}
+
+static void lab_close(hn_lab *lab)
+{
+    device_lab *self = inside(lab);
+    if (self->rig)
+        hn_rig_destroy(self->rig);
+    if (self->data)
+        hn_data_destroy(self->data);
+    hn_stopwatch *displaced = atomic_exchange(&self->tuner->spare_stopwatch, self->stopwatch);
+    if (displaced)
+        hn_stopwatch_destroy(displaced);
+    free(self);
+}
+
+static const hn_lab DEVICE_CALLS = {
+    .now = lab_now,
+    .waited = lab_waited,
+    .build = lab_build,
+    .keep = lab_keep,
+    .release = lab_release,
+    .prepare = lab_prepare,
+    .begin_turn = lab_begin_turn,
+    .end_turn = lab_end_turn,
+    .check = lab_check,
+    .time = lab_time,
+    .is_alive = lab_is_alive,
+    .close = lab_close,
+};
+
+hone_status hn_open_device_lab(void *tuner, const hone_problem *problem, hn_lab **lab)
+{
+    hn_tuner *owner = tuner;
+    HN_TRY(hn_rig_fits(owner->device, problem));
+    device_lab *self = malloc(sizeof *self);
+    if (!self)
+        return hn_out_of_memory();
+    *self = (device_lab){DEVICE_CALLS, owner, problem, .opened_at = hn_seconds()};
+
+    self->stopwatch = atomic_exchange(&owner->spare_stopwatch, NULL);
+    const hone_status status =
+        self->stopwatch ? HONE_OK : hn_stopwatch_create(owner->device, &self->stopwatch);
+    if (status != HONE_OK) {
+        free(self);
+        return status;
+    }
+    self->waited_before = hn_stopwatch_waited_seconds(self->stopwatch);
+    *lab = &self->calls;
+    return HONE_OK;
+}

@@ -1,0 +1,39 @@
+/* The inside of a tuner, for this folder alone. */
+#ifndef HN_TUNER_STATE_H
+#define HN_TUNER_STATE_H
+
+#include "cache/store.h"
+#include "lab.h"
+
+struct hn_tuner {
+    const hn_device *device;
+    hn_store *store;
+    hn_builder *builder;
+    hn_log *log;
+    uint32_t seed;
+    int build_threads;
+    hn_watch watch;
+    hn_lab_opener open_lab;
+    void *lab_user;
+    _Atomic(hn_stopwatch *) spare_stopwatch; /* kept between keys: it holds a large buffer */
+    atomic_uint_least64_t trials;
+};
+
+/* False unless this process has the trial's variant, unchanged, and its knobs are on the lists. */
+bool hn_recognise(const hn_operator *op, const hone_cache_trial *trial, hn_candidate *candidate);
+
+/* The effort that the entry's searches have spent on every variant, or on `only` if not NULL. */
+hone_effort hn_covered_effort(const hn_entry *entry, const hn_operator *op, const hn_variant *only,
+                              bool or_background);
+
+static inline bool hn_is_library(const hn_variant *variant)
+{
+    return (variant->def.flags & HONE_VARIANT_LIBRARY) != 0;
+}
+
+static inline bool hn_is_baseline(const hn_variant *variant)
+{
+    return (variant->def.flags & HONE_VARIANT_BASELINE) != 0;
+}
+
+#endif

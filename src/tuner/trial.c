@@ -1,0 +1,195 @@
+#include "base/error.h"
+#include "contest.h"
+#include "search/statistics.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { SCREENING_SAMPLES = 5 };
+
+/* As multiples of the leader's time. */
+static const double CONTENDER = 1.25; /* worth more than two runs */
+static const double HOPELESS = 4;     /* not worth a second run or a check, if those are costly */
+
+/* As shares of the budget, or of the time spent so far. */
+static const double COSTLY_RUN = 0.01;
+static const double SPARE_CHECKS = 0.1;
+static const double LONGEST_BUDGET = 30; /* a longer one does not make runs any less costly */
+
+static const double CLOCK_TICK_US = 1e-3;
+
+static hone_status blame_for_failed_run(hn_contest *contest, hn_record *record, hone_status status)
+{
+    char reason[HN_REASON_BYTES];
+    (void)snprintf(reason, sizeof reason, "%s", hone_last_error());
+    const bool device_lives = contest->lab->is_alive(contest->lab);
+    record->status = device_lives ? HONE_TRIAL_RUN_FAILED : HONE_TRIAL_CRASHED;
+    record->median_us = 0;
+
+    const bool lacked_memory = status == HONE_ERROR_MEMORY;
+    if (lacked_memory) {
+        hn_note_failure(contest, &record->candidate, reason);
+        hn_unmark(contest, &record->candidate);
+    } else {
+        hn_save_record(contest, record, reason);
+    }
+    if (device_lives)
+        return HONE_OK;
+
+    char knobs[HN_KNOBS_TEXT_BYTES];
+    hn_format_knobs(&record->candidate, knobs);
+    return hn_fail(lacked_memory ? status : HONE_ERROR_OPENCL,
+                   "%s: the device was lost while running %s %s: %s", contest->request->key->op,
+                   record->candidate.variant->def.name, knobs, reason);
+}
+
+hone_status hn_time_record(hn_contest *contest, hn_record *record, int count, double *times)
+{
+    hn_lab *lab = contest->lab;
+    lab->begin_turn(lab);
+    const double before = hn_spent(contest);
+    hn_notify(contest, &record->candidate, HN_STAGE_RUN, true);
+    const hone_status status = lab->time(lab, record->executable, count, times);
+    hn_notify(contest, &record->candidate, HN_STAGE_RUN, false);
+    double overhead = hn_spent(contest) - before;
+    lab->end_turn(lab);
+    if (status != HONE_OK)
+        return blame_for_failed_run(contest, record, status);
+
+    for (int i = 0; i < count; i++) {
+        times[i] = fmax(times[i], CLOCK_TICK_US);
+        overhead -= times[i] * 1e-6;
+    }
+    /* A first run may include compiling. */
+    if (record->samples > 0)
+        contest->sample_overhead = fmax(0, overhead / count);
+    return HONE_OK;
+}
+
+hone_status hn_check_record(hn_contest *contest, hn_record *record)
+{
+    hn_lab *lab = contest->lab;
+    hn_verdict verdict = {0};
+    const double before = hn_spent(contest);
+    hn_notify(contest, &record->candidate, HN_STAGE_RUN, true);
+    const hone_status status = lab->check(lab, record->executable, &verdict);
+    hn_notify(contest, &record->candidate, HN_STAGE_RUN, false);
+    contest->check_seconds += hn_spent(contest) - before;
+    contest->checks++;
+    if (status != HONE_OK)
+        return blame_for_failed_run(contest, record, status);
+
+    record->status = verdict.passed ? HONE_TRIAL_PASSED : HONE_TRIAL_WRONG;
+    if (!verdict.passed)
+        hn_save_record(contest, record, verdict.reason);
+    return HONE_OK;
+}
+
+static double gap_to(const hn_record *leader, double time_us)
+{
+    return leader ? time_us / leader->median_us : 0;
+}
+
+static bool is_costly(const hn_contest *contest, double time_us)
+{
+    return time_us * 1e-6 > COSTLY_RUN * fmin(contest->budget, LONGEST_BUDGET);
+}
+
+static bool is_hopeless(const hn_contest *contest, double time_us)
+{
+    return is_costly(contest, time_us) && gap_to(hn_leader(contest, NULL), time_us) > HOPELESS;
+}
+
+/* Between steps, a first run may wait for the driver to finish compiling. */
+static bool first_run_is_fair(const hn_contest *contest, const hn_record *record)
+{
+    hone_recipe recipe;
+    return hn_describe(&record->candidate, contest->request->problem, &contest->tuner->device->info,
+                       &recipe) &&
+           recipe.step_count == 1 && recipe.steps[0].kind == HN_STEP_LAUNCH;
+}
+
+/* The first run warms up. It also vouches for the second, so that one outlier drops nobody. */
+static hone_status screen(hn_contest *contest, hn_record *record)
+{
+    double first = 0;
+    HN_TRY(hn_time_record(contest, record, 1, &first));
+    if (!hn_is_timed(record))
+        return HONE_OK;
+    record->median_us = first;
+    record->samples = 1;
+    if (is_hopeless(contest, first) && first_run_is_fair(contest, record))
+        return HONE_OK;
+
+    double times[SCREENING_SAMPLES];
+    HN_TRY(hn_time_record(contest, record, 1, times));
+    if (!hn_is_timed(record))
+        return HONE_OK;
+    record->median_us = fmin(first, times[0]);
+    record->samples = 2;
+    if (gap_to(hn_leader(contest, NULL), record->median_us) > CONTENDER ||
+        is_costly(contest, record->median_us))
+        return HONE_OK;
+
+    HN_TRY(hn_time_record(contest, record, SCREENING_SAMPLES - 1, times + 1));
+    if (!hn_is_timed(record))
+        return HONE_OK;
+    record->median_us = hn_summarise(times, SCREENING_SAMPLES).median;
+    record->samples = SCREENING_SAMPLES;
+    return HONE_OK;
+}
+
+/* Reading a large output back can cost a hundred runs, so not everything is checked. */
+static bool deserves_check(const hn_contest *contest, const hn_record *record)
+{
+    if (is_hopeless(contest, record->median_us))
+        return false;
+    const bool leads_variant =
+        gap_to(hn_leader(contest, record->candidate.variant), record->median_us) < 1;
+    const bool is_near = gap_to(hn_leader(contest, NULL), record->median_us) < HOPELESS;
+    return leads_variant || (is_near && contest->check_seconds < SPARE_CHECKS * hn_spent(contest));
+}
+
+static hone_status measure(hn_contest *contest, hn_record *record)
+{
+    record->status = HONE_TRIAL_DROPPED;
+    HN_TRY(screen(contest, record));
+    if (hn_is_timed(record) && deserves_check(contest, record))
+        HN_TRY(hn_check_record(contest, record));
+    if (hn_is_timed(record))
+        hn_save_record(contest, record, "");
+    return HONE_OK;
+}
+
+/* Only the compiler's refusal is held against a candidate. */
+static hone_status record_failed_build(hn_contest *contest, const hn_build_result *built)
+{
+    if (built->status == HONE_ERROR_CANCELLED)
+        return hn_fail(built->status, "%s", built->reason);
+    const hn_record record = {built->candidate, .status = HONE_TRIAL_BUILD_FAILED};
+    if (built->status == HONE_ERROR_BUILD)
+        hn_save_record(contest, &record, built->reason);
+    else
+        hn_note_failure(contest, &record.candidate, built->reason);
+    return hn_add_record(contest, &record);
+}
+
+hone_status hn_run_trial(hn_contest *contest, const hn_build_result *built)
+{
+    hn_record record = {built->candidate, HONE_TRIAL_CRASHED, .executable = built->executable};
+    if (built->banned || (built->executable && !hn_mark(contest, &record.candidate))) {
+        hn_note_failure(contest, &record.candidate, "banned: two processes died while trying it");
+        return hn_add_record(contest, &record);
+    }
+
+    contest->trials++;
+    atomic_fetch_add(&contest->tuner->trials, 1);
+    if (!built->executable)
+        return record_failed_build(contest, built);
+
+    const hone_status status = measure(contest, &record);
+    if (status == HONE_OK)
+        return hn_add_record(contest, &record);
+    hn_drop_executable(contest, &record);
+    return status;
+}

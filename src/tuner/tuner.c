@@ -1,0 +1,152 @@
+#include "base/clock.h"
+#include "base/error.h"
+#include "contest.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const double POLL_SECONDS = 0.05;
+
+/* How long to wait for a live process that is tuning the same key, before tuning it too. */
+static const double PATIENCE_SECONDS = 60;
+static const double PATIENCE_BUDGETS = 4;
+
+hone_status hn_tuner_create(const hn_device *device, struct hn_store *store, hn_builder *builder,
+                            hn_log *log, uint32_t seed, hn_tuner **tuner)
+{
+    hn_tuner *made = calloc(1, sizeof *made);
+    if (!made)
+        return hn_out_of_memory();
+    made->device = device;
+    made->store = store;
+    made->builder = builder;
+    made->log = log;
+    made->seed = seed;
+    hn_tuner_set_lab(made, hn_open_device_lab, made);
+    *tuner = made;
+    return HONE_OK;
+}
+
+void hn_tuner_destroy(hn_tuner *tuner)
+{
+    hn_stopwatch *spare = tuner ? atomic_load(&tuner->spare_stopwatch) : NULL;
+    if (spare)
+        hn_stopwatch_destroy(spare);
+    free(tuner);
+}
+
+uint64_t hn_tuner_trials(const hn_tuner *tuner)
+{
+    return atomic_load(&tuner->trials);
+}
+
+void hn_tuner_set_lab(hn_tuner *tuner, hn_lab_opener open, void *user)
+{
+    tuner->open_lab = open;
+    tuner->lab_user = user;
+}
+
+void hn_tuner_set_watch(hn_tuner *tuner, hn_watch watch)
+{
+    tuner->watch = watch;
+}
+
+void hn_tuner_set_build_threads(hn_tuner *tuner, int threads)
+{
+    tuner->build_threads = threads;
+}
+
+double hn_effort_budget(hone_effort effort, hone_device_kind kind)
+{
+    if (effort == HONE_EFFORT_EXHAUSTIVE)
+        return INFINITY;
+    if (effort == HONE_EFFORT_NORMAL)
+        return kind == HONE_DEVICE_CPU ? 40 : 15;
+    return kind == HONE_DEVICE_CPU ? 10 : 3;
+}
+
+static bool has_usable_trial(const hn_tune_request *request, const hn_entry *stored)
+{
+    for (size_t i = 0; i < stored->usable_count; i++) {
+        hn_candidate candidate;
+        if (hn_recognise(request->problem->op, &stored->trials[i], &candidate) &&
+            (!request->only_variant || candidate.variant == request->only_variant))
+            return true;
+    }
+    return false;
+}
+
+static bool is_settled(const hn_tune_request *request, const hn_entry *stored)
+{
+    return stored && !request->force && !request->reopen && has_usable_trial(request, stored) &&
+           hn_covered_effort(stored, request->problem->op, request->only_variant,
+                             request->background) >= request->effort;
+}
+
+static bool report_waiting(const hn_tune_request *request)
+{
+    char key[HN_NAME_BYTES + HN_BUCKET_BYTES];
+    (void)snprintf(key, sizeof key, "%s %s", request->key->op, request->key->bucket);
+    const hone_progress progress = {.size = sizeof progress, .key = key};
+    return !request->progress || request->progress(request->progress_user, &progress);
+}
+
+static hone_status claim(hn_tuner *tuner, const hn_tune_request *request)
+{
+    const double patience = fmax(PATIENCE_SECONDS, PATIENCE_BUDGETS * request->budget_seconds);
+    const double give_up_at = hn_seconds() + patience;
+    const char *op = request->key->op;
+    while (!hn_store_claim(tuner->store, request->key, &tuner->device->info, HN_CLAIM_SECONDS)) {
+        if (request->no_wait)
+            return hn_fail(HONE_ERROR_TIMEOUT, "%s: another process is tuning this key", op);
+        if (!report_waiting(request))
+            return hn_fail(HONE_ERROR_CANCELLED, "%s: tuning was cancelled", op);
+        if (hn_seconds() > give_up_at)
+            break;
+        hn_sleep(POLL_SECONDS);
+    }
+    return HONE_OK;
+}
+
+static hone_status tune_claimed(hn_tuner *tuner, const hn_tune_request *request)
+{
+    if (request->force)
+        hn_store_lift_bans(tuner->store, request->key, &tuner->device->info);
+    hn_entry *stored = hn_store_load(tuner->store, request->key, &tuner->device->info);
+    const hone_status status =
+        is_settled(request, stored) ? HONE_OK : hn_run_contest(tuner, request, stored);
+    hn_entries_free(stored);
+    return status;
+}
+
+static hone_status tune_unless_settled(hn_tuner *tuner, const hn_tune_request *request)
+{
+    hn_entry *stored = hn_store_load(tuner->store, request->key, &tuner->device->info);
+    const bool settled = is_settled(request, stored);
+    hn_entries_free(stored);
+    if (settled)
+        return HONE_OK;
+
+    HN_TRY(claim(tuner, request));
+    const hone_status status = tune_claimed(tuner, request);
+    hn_store_release(tuner->store, request->key, &tuner->device->info);
+    return status;
+}
+
+hone_status hn_tune(hn_tuner *tuner, const hn_tune_request *request, hn_ranking *ranking)
+{
+    hn_tune_request whole = *request;
+    if (whole.effort == HONE_EFFORT_DEFAULT)
+        whole.effort = HONE_EFFORT_QUICK;
+    if (!(whole.budget_seconds > 0))
+        whole.budget_seconds = hn_effort_budget(whole.effort, tuner->device->info.kind);
+
+    *ranking = (hn_ranking){0};
+    HN_TRY(tune_unless_settled(tuner, &whole));
+    hn_rank_exact(tuner, request->problem, request->key, ranking);
+    if (ranking->count == 0)
+        return hn_fail(HONE_ERROR_MEMORY, "%s: the results of tuning could not be kept",
+                       request->key->op);
+    return HONE_OK;
+}
