@@ -1,71 +1,86 @@
 /* VECTOR elements that move in one access of at most 16 bytes, and stay packed in registers. */
 #include "lib/types.cl"
 
-#define PACKET_BYTES (VECTOR * (DTYPE == F16 || DTYPE == BF16 ? 2 : 4))
+#define ELEMENT_BYTES (DTYPE == F16 || DTYPE == BF16 ? 2 : 4)
+#define PACKET_BYTES (VECTOR * ELEMENT_BYTES)
+
+/* The words beyond PACKET_BYTES are unused. */
+typedef uint4 packet;
 
 #if PACKET_BYTES == 2
-typedef ushort packet_bits;
-#define PACKET_PTX "b16 %0, [%1]"
-#define PACKET_WORDS(bits) "=h"(bits)
+#define PACKET_TYPE "u16"
+#define PACKET_REGISTERS "%0"
 #elif PACKET_BYTES == 4
-typedef uint packet_bits;
-#define PACKET_PTX "b32 %0, [%1]"
-#define PACKET_WORDS(bits) "=r"(bits)
+#define PACKET_TYPE "b32"
+#define PACKET_REGISTERS "%0"
 #elif PACKET_BYTES == 8
-typedef uint2 packet_bits;
-#define PACKET_PTX "v2.b32 {%0, %1}, [%2]"
-#define PACKET_WORDS(bits) "=r"(bits.x), "=r"(bits.y)
+#define PACKET_TYPE "v2.b32"
+#define PACKET_REGISTERS "{%0, %1}"
 #else
-typedef uint4 packet_bits;
-#define PACKET_PTX "v4.b32 {%0, %1, %2, %3}, [%4]"
-#define PACKET_WORDS(bits) "=r"(bits.x), "=r"(bits.y), "=r"(bits.z), "=r"(bits.w)
+#define PACKET_TYPE "v4.b32"
+#define PACKET_REGISTERS "{%0, %1, %2, %3}"
 #endif
 
-typedef union {
-    packet_bits bits;
-    element at[VECTOR];
-} packet;
+/* Give a constant lane. */
+INLINE element packet_element(packet all, int lane)
+{
+    int at = lane * ELEMENT_BYTES / 4;
+    uint word = at == 0 ? all.x : at == 1 ? all.y : at == 2 ? all.z : all.w;
+#if ELEMENT_BYTES == 2
+    return (element)(word >> lane % 2 * 16);
+#else
+    return PASTE(as_, ELEMENT)(word);
+#endif
+}
 
 INLINE packet packet_of(element value)
 {
-    packet all;
-#pragma unroll
-    for (int lane = 0; lane < VECTOR; lane++)
-        all.at[lane] = value;
-    return all;
+#if ELEMENT_BYTES == 2
+    return (packet)(value * 0x10001u);
+#else
+    return (packet)as_uint(value);
+#endif
 }
 
-/* The address must be aligned to the whole packet. */
-INLINE packet load_packet(const global element *from)
-{
-    packet loaded;
-    loaded.bits = *(const global packet_bits *)from;
-    return loaded;
-}
+/* With a branch round it instead, compilers wait for one load before they start the next. */
+#define PREDICATED_LOAD(instruction, policy)                                                       \
+    __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %5, 0; " instruction PACKET_TYPE " " PACKET_REGISTERS ", [%4]" policy "; }"  \
+                     : "+r"(x), "+r"(y), "+r"(z), "+r"(w)                                          \
+                     : "l"(from), "r"((uint)wanted))
 
-/* For data that will not be read again: the cache gives it up first, and so keeps the rest. */
-INLINE packet load_packet_once(const global element *from)
+/* Reads an aligned packet if it is wanted, and otherwise gives `filler` in every lane. `once` asks
+ * the cache to give these lines up first, so that a stream does not push out everything else. */
+INLINE packet load_packet(const global element *from, bool wanted, element filler, int once)
 {
+    packet loaded = packet_of(filler);
 #if HAS_PTX
-    packet_bits bits;
-#if STREAM == 2
-    __asm__ volatile("{ .reg .b64 p; createpolicy.fractional.L2::evict_first.b64 p, 1.0; ld.global.L1::no_allocate.L2::cache_hint." PACKET_PTX ", p; }" : PACKET_WORDS(bits) : "l"(from));
-#elif STREAM == 3
-    __asm__ volatile("ld.global.L1::no_allocate.L2::256B." PACKET_PTX ";" : PACKET_WORDS(bits) : "l"(from));
+    uint x = loaded.x;
+    uint y = loaded.y;
+    uint z = loaded.z;
+    uint w = loaded.w;
+    if (once == 2)
+        PREDICATED_LOAD(".reg .b64 c; createpolicy.fractional.L2::evict_first.b64 c, 1.0; @p ld.global.L2::cache_hint.", ", c");
+    else if (once == 3)
+        PREDICATED_LOAD("@p ld.global.cs.L2::256B.", "");
+    else if (once)
+        PREDICATED_LOAD("@p ld.global.cs.", "");
+    else
+        PREDICATED_LOAD("@p ld.global.", "");
+    loaded = (packet)(x, y, z, w);
+#elif PACKET_BYTES == 2
+    if (wanted)
+        loaded.x = *from;
+#elif PACKET_BYTES == 4
+    if (wanted)
+        loaded.x = *(const global uint *)from;
+#elif PACKET_BYTES == 8
+    if (wanted)
+        loaded.xy = *(const global uint2 *)from;
 #else
-    __asm__ volatile("ld.global.cs." PACKET_PTX ";" : PACKET_WORDS(bits) : "l"(from));
+    if (wanted)
+        loaded = *(const global uint4 *)from;
 #endif
-    packet loaded;
-    loaded.bits = bits;
     return loaded;
-#else
-    return load_packet(from);
-#endif
-}
-
-INLINE void store_packet(global element *to, packet values)
-{
-    *(global packet_bits *)to = values.bits;
 }
 
 /* How many elements lie between an offset into a buffer and the next aligned packet. */
@@ -73,3 +88,40 @@ INLINE int elements_before_packet(long offset)
 {
     return (int)-offset & (VECTOR - 1);
 }
+
+#if DTYPE != I32
+/* Rounds VECTOR floats, and writes them to an aligned packet. */
+INLINE void store_packet(global element *to, const float values[VECTOR], bool once)
+{
+    uint words[4] = {0};
+#pragma unroll
+    for (int at = 0; at < (PACKET_BYTES + 3) / 4; at++) {
+#if ELEMENT_BYTES == 4
+        words[at] = as_uint(values[at]);
+#elif VECTOR == 1
+        words[at] = from_float1(values[at]);
+#else
+        words[at] = pack_pair(values[2 * at], values[2 * at + 1]);
+#endif
+    }
+#if HAS_PTX
+#define PACKET_STORE(instruction)                                                                  \
+    __asm__ volatile(instruction PACKET_TYPE " [%4], " PACKET_REGISTERS ";"                        \
+                     :                                                                             \
+                     : "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3]), "l"(to)         \
+                     : "memory")
+    if (once)
+        PACKET_STORE("st.global.cs.");
+    else
+        PACKET_STORE("st.global.");
+#elif PACKET_BYTES == 2
+    *to = (element)words[0];
+#elif PACKET_BYTES == 4
+    *(global uint *)to = words[0];
+#elif PACKET_BYTES == 8
+    *(global uint2 *)to = (uint2)(words[0], words[1]);
+#else
+    *(global uint4 *)to = (uint4)(words[0], words[1], words[2], words[3]);
+#endif
+}
+#endif

@@ -21,24 +21,22 @@ INLINE void add_rows(tally running[VECTOR], const global element *x, const reduc
 #pragma unroll
         for (int i = 0; i < UNROLL; i++) {
             const global element *from = x + term_offset(problem, start + i * rows);
-            packets[i] = packet_of(NEUTRAL_ELEMENT);
-            if (start + i * rows < terms)
-                packets[i] = STREAM ? load_packet_once(from) : load_packet(from);
+            packets[i] = load_packet(from, start + i * rows < terms, NEUTRAL_ELEMENT, STREAM);
         }
 
 #pragma unroll
         for (int lane = 0; lane < VECTOR; lane++) {
-            partial batch = term(packets[0].at[lane], start);
+            partial batch = term(packet_element(packets[0], lane), start);
 #pragma unroll
             for (int i = 1; i < UNROLL; i++)
-                batch = extend(batch, term(packets[i].at[lane], start + i * rows));
+                batch = extend(batch, term(packet_element(packets[i], lane), start + i * rows));
             add_to_tally(&running[lane], batch);
         }
     }
 }
 
 KERNEL_OF(GROUP)
-void reduce_columns(const global element *restrict x, long x_offset, global result *y,
+void reduce_columns(const global element *x, long x_offset, global result *y,
                     long y_offset, reduction problem, global ulong *scratch, long scratch_offset,
                     divisor lanes, int rows)
 {

@@ -22,19 +22,17 @@ INLINE void add_packets(tally *running, const global element *x, const reduction
         for (int i = 0; i < UNROLL; i++) {
             position at = head + (start + i * team) * VECTOR;
             const global element *from = x + (IS_UNBROKEN ? at : term_offset(problem, at));
-            packets[i] = packet_of(NEUTRAL_ELEMENT);
-            if (start + i * team < count)
-                packets[i] = STREAM ? load_packet_once(from) : load_packet(from);
+            packets[i] = load_packet(from, start + i * team < count, NEUTRAL_ELEMENT, STREAM);
         }
 
         partial batch = no_terms();
 #pragma unroll
         for (int i = 0; i < UNROLL; i++) {
             position at = head + (start + i * team) * VECTOR;
-            partial within = term(packets[i].at[0], at);
+            partial within = term(packet_element(packets[i], 0), at);
 #pragma unroll
             for (int lane = 1; lane < VECTOR; lane++)
-                within = extend(within, term(packets[i].at[lane], at + lane));
+                within = extend(within, term(packet_element(packets[i], lane), at + lane));
             batch = i == 0 ? within : extend(batch, within);
         }
         add_to_tally(running, batch);
@@ -66,9 +64,10 @@ INLINE int merge_neighbours(partial *value, int team)
 #if HAS_PTX
     int neighbours = min(team, WARP);
 #pragma unroll
-    for (int mask = 1; mask < WARP; mask *= 2) {
+    for (int level = 0; level < 5; level++) {
+        int mask = 1 << level;
         if (mask >= neighbours)
-            break;
+            continue;
         partial_words other = {*value};
 #pragma unroll
         for (int word = 0; word < PARTIAL_WORDS; word++)
@@ -82,7 +81,7 @@ INLINE int merge_neighbours(partial *value, int team)
 }
 
 KERNEL_OF(GROUP)
-void reduce_rows(const global element *restrict x, long x_offset, global result *y, long y_offset,
+void reduce_rows(const global element *x, long x_offset, global result *y, long y_offset,
                  reduction problem, global ulong *scratch, long scratch_offset, int team)
 {
     local partial table[CELLS];

@@ -23,6 +23,27 @@ void hn_select_axes(hone_tensor *view, const hone_tensor *tensor, uint32_t mask)
     }
 }
 
+void hn_locate(const hone_tensor *tensor, uint32_t mask, int64_t flat, int64_t *index)
+{
+    for (int32_t axis = tensor->rank - 1; axis >= 0; axis--) {
+        if (mask >> axis & 1) {
+            index[axis] = flat % tensor->shape[axis];
+            flat /= tensor->shape[axis];
+        }
+    }
+}
+
+int32_t hn_draw_shape(uint64_t *seed, int64_t *shape, int32_t *long_axis)
+{
+    int32_t rank = (int32_t)hone_draw(seed, 1, 4);
+    for (int32_t axis = 0; axis < rank; axis++)
+        shape[axis] = hone_draw(seed, 1, 4);
+    shape[rank - 1] <<= hone_draw(seed, 0, 3);
+    *long_axis = (int32_t)hone_draw(seed, 0, rank - 1);
+    shape[*long_axis] = hone_draw(seed, 1, 3000 >> rank);
+    return rank;
+}
+
 hone_status hn_run_over_axes(hone_runtime *runtime, const char *op, const hone_tensor *x,
                              hone_axes axes, const hone_tensor *y, cl_command_queue queue,
                              cl_uint wait_count, const cl_event *wait_list, cl_event *event)

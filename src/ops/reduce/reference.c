@@ -1,6 +1,8 @@
 /* The reductions' right answers, and inputs that make mistakes show. */
 #include "reduce.h"
 
+#include "../common/axes.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -22,17 +24,6 @@ static bool advance(const hone_tensor *x, uint32_t mask, int64_t *index)
         index[axis] = 0;
     }
     return false;
-}
-
-/* Sets the coordinates in `mask` from a flat position over those axes. */
-static void locate(const hone_tensor *x, uint32_t mask, int64_t flat, int64_t *index)
-{
-    for (int32_t axis = x->rank - 1; axis >= 0; axis--) {
-        if (mask >> axis & 1) {
-            index[axis] = flat % x->shape[axis];
-            flat /= x->shape[axis];
-        }
-    }
 }
 
 static int64_t count_over(const hone_tensor *x, uint32_t mask)
@@ -132,7 +123,7 @@ typedef struct planter {
 
 static void plant(planter *plants, int64_t term, double value)
 {
-    locate(plants->x, plants->mask, term, plants->index);
+    hn_locate(plants->x, plants->mask, term, plants->index);
     hone_write(plants->data, REDUCE_X, plants->index, value);
 }
 
@@ -174,9 +165,7 @@ void hn_reduce_generate(void *user, const hone_problem *problem, hone_data *data
         extreme = -extreme;
     int64_t outputs = count_over(x, ~plants.mask);
     for (int64_t turn = 0; turn < hn_min(outputs, MOST_PLANTED_OUTPUTS); turn++) {
-        /* From both ends, which the check always samples. */
-        int64_t output = turn % 2 ? outputs - 1 - turn / 2 : turn / 2;
-        locate(x, ~plants.mask, output, plants.index);
+        hn_locate(x, ~plants.mask, hn_from_both_ends(turn, outputs), plants.index);
         if (hn_reduce_adds(operation))
             plant_ends(&plants);
         else
@@ -191,12 +180,9 @@ void hn_reduce_example(void *user, hone_problem *problem, uint64_t seed)
     bool takes_integers = operation != REDUCE_MEAN && !hn_reduce_is_arg(operation);
     hone_dtype dtype = types[hone_draw(&seed, 0, takes_integers ? 3 : 2)];
 
-    int32_t rank = (int32_t)hone_draw(&seed, 1, 4);
     int64_t shape[HONE_MAX_RANK];
-    for (int32_t axis = 0; axis < rank; axis++)
-        shape[axis] = hone_draw(&seed, 1, 4) * (axis == rank - 1 ? 1 << hone_draw(&seed, 0, 3) : 1);
-    int64_t long_axis = hone_draw(&seed, 0, rank - 1);
-    shape[long_axis] = hone_draw(&seed, 1, 3000 >> rank);
+    int32_t long_axis;
+    int32_t rank = hn_draw_shape(&seed, shape, &long_axis);
     hone_set_operand(problem, REDUCE_X, dtype, rank, shape);
 
     int64_t axes[HONE_MAX_RANK];

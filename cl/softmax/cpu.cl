@@ -1,0 +1,237 @@
+/* y[l, i] = exp(x[l, i] - max x[l]) / sum exp(x[l] - max x[l]), or its logarithm, for CPUs.
+ *
+ * A work-item is a group of its own, and owns a run of lines. It passes over them three times while
+ * they are in the cache: for the peak, the sum and the results. If IS_ROWS, a vector holds
+ * neighbouring elements of one line. Otherwise it holds neighbouring lines, a panel at a time.
+ * PANEL acts on the host, and gives the lines in a panel.
+ */
+#include "softmax/spread.cl"
+
+#define BATCH 4
+#define MAX_PANEL 2048
+#define MAX_KEPT 32768
+
+#if defined(__x86_64__) || defined(__aarch64__)
+#define fetch_soon(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
+#else
+#define fetch_soon(address)
+#endif
+
+typedef union {
+    floats all;
+    float of[VECTOR];
+} lanes;
+
+/* As decay. The library's exp takes several times as long, for ranges that cannot occur here. */
+INLINE floats decay_lanes(floats x)
+{
+    const float lowest = -87.5f;
+    const float rounder = 0x1.8p23f + 127; /* leaves a biased exponent in the low bits */
+    const float ln2_high = 0x1.62e4p-1f;
+    const float ln2_low = 0x1.7f7d1cp-20f;
+
+    floats rounded = x * M_LOG2E_F + rounder;
+    floats twos = rounded - rounder;
+    floats rest = (x - twos * ln2_high) - twos * ln2_low;
+    floats series = rest * (1.0f / 720) + 1.0f / 120;
+    series = series * rest + 1.0f / 24;
+    series = series * rest + 1.0f / 6;
+    series = series * rest + 0.5f;
+    series = series * rest + 1;
+    series = series * rest + 1;
+    floats power = series * PASTE(as_float, VECTOR)(PASTE(as_uint, VECTOR)(rounded) << 23);
+    return x < lowest ? (floats)0 : power;
+}
+
+/* Keeps `peak` if x is NaN. */
+INLINE floats higher(floats peak, floats x)
+{
+    return x > peak ? x : peak;
+}
+
+INLINE floats normalise_lanes(floats x, floats peak, floats by)
+{
+    return IS_LOG ? (x - peak) - by : decay_lanes(x - peak) * by;
+}
+
+/* Up to `count` elements. The other lanes are -inf. */
+INLINE floats load_some(const global element *from, long stride, long count)
+{
+    if (IS_CONTIGUOUS && count >= VECTOR)
+        return load_vector_any(from);
+    element some[VECTOR];
+    for (int lane = 0; lane < VECTOR; lane++)
+        some[lane] = lane < count ? from[lane * stride] : element_constant(-INFINITY);
+    return PASTE(to_float, VECTOR)(PASTE(vload, VECTOR)(0, some));
+}
+
+INLINE void store_some(global element *to, long stride, long count, floats values)
+{
+    if (IS_CONTIGUOUS && count >= VECTOR) {
+        store_vector_any(to, values);
+        return;
+    }
+    element some[VECTOR];
+    PASTE(vstore, VECTOR)(PASTE(from_float, VECTOR)(values), 0, some);
+    for (int lane = 0; lane < min(count, (long)VECTOR); lane++)
+        to[lane * stride] = some[lane];
+}
+
+#if IS_ROWS
+#define X_STRIDE (IS_CONTIGUOUS ? 1 : problem->x_stride)
+#define Y_STRIDE (IS_CONTIGUOUS ? 1 : problem->y_stride)
+/* A softmax keeps the powers of a row that is short enough, instead of working them out twice. */
+#define KEEPS_POWERS (IS_LOG ? 0 : IS_SHORT)
+
+INLINE floats load_row(const global element *x, const softmax_problem *problem, long at)
+{
+    return load_some(x + at * X_STRIDE, X_STRIDE, problem->length - at);
+}
+
+INLINE float row_peak(const global element *x, const softmax_problem *problem)
+{
+    lanes peaks = {(floats)NO_PEAK};
+    for (long at = 0; at < problem->length; at += VECTOR)
+        peaks.all = higher(peaks.all, load_row(x, problem, at));
+    float peak = NO_PEAK;
+#pragma unroll
+    for (int lane = 0; lane < VECTOR; lane++)
+        peak = peaks.of[lane] > peak ? peaks.of[lane] : peak;
+    return peak;
+}
+
+/* Memory would idle during this pass, so it fetches the next row. */
+INLINE float row_sum(const global element *x, const global element *next, global element *y,
+                     const softmax_problem *problem, float peak, floats *powers)
+{
+    lanes sums = {(floats)0};
+    floats excess = 0;
+    for (long start = 0; start < problem->length; start += 2 * BATCH * VECTOR) {
+        long end = min(start + 2 * BATCH * VECTOR, problem->length);
+        floats batch = 0;
+        for (long at = start; at < end; at += VECTOR) {
+            fetch_soon(next + at * X_STRIDE);
+            fetch_soon(y + at * Y_STRIDE);
+            floats power = decay_lanes(load_row(x, problem, at) - peak);
+            if (KEEPS_POWERS)
+                powers[(ulong)at / VECTOR] = power;
+            batch += power;
+        }
+        ADD_COMPENSATED(floats, sums.all, excess, batch);
+    }
+#pragma unroll
+    for (int lane = VECTOR - 1; lane > 0; lane--)
+        sums.of[(lane - 1) / 2] += sums.of[lane];
+    return sums.of[0];
+}
+
+KERNEL_OF(1)
+void softmax_cpu(const global element *x, long x_offset, global element *y, long y_offset,
+                 softmax_problem whole, int run)
+{
+    floats powers[KEEPS_POWERS ? MAX_KEPT / VECTOR : 1];
+    const softmax_problem *problem = &whole;
+    position first = get_group_id(0) * run;
+    position last = min((long)first + run, problem->lines);
+    for (position line = first; line < last; line++) {
+        position4 offsets = line_offsets(problem, line);
+        const global element *from = x + x_offset + offsets.x;
+        const global element *next = x + x_offset + line_offsets(problem, min(line + 1, last - 1)).x;
+        global element *to = y + y_offset + offsets.y;
+
+        float peak = row_peak(from, problem);
+        float by = normaliser(row_sum(from, next, to, problem, peak, powers));
+        for (long at = 0; at < problem->length; at += VECTOR) {
+            floats results = KEEPS_POWERS ? powers[(ulong)at / VECTOR] * by
+                                          : normalise_lanes(load_row(from, problem, at), peak, by);
+            store_some(to + at * Y_STRIDE, Y_STRIDE, problem->length - at, results);
+        }
+    }
+}
+#else
+#define X_STRIDE (IS_CONTIGUOUS ? 1 : problem->others.axes[0].strides[0])
+#define Y_STRIDE (IS_CONTIGUOUS ? 1 : problem->others.axes[0].strides[1])
+
+typedef struct {
+    const global element *x;
+    global element *y;
+    uint width;
+    floats peaks[MAX_PANEL / VECTOR];
+    floats sums[MAX_PANEL / VECTOR];
+    floats excess[MAX_PANEL / VECTOR];
+} panel;
+
+INLINE floats load_panel(const panel *lines, const softmax_problem *problem, long at, uint column)
+{
+    const global element *from = lines->x + at * problem->x_stride + column * X_STRIDE;
+    return load_some(from, X_STRIDE, lines->width - column);
+}
+
+/* These take in `count` elements of each line. */
+INLINE void raise_peaks(panel *lines, const softmax_problem *problem, long at, const int count)
+{
+    for (uint column = 0; column < lines->width; column += VECTOR) {
+        floats peak = lines->peaks[column / VECTOR];
+        for (int i = 0; i < count; i++)
+            peak = higher(peak, load_panel(lines, problem, at + i, column));
+        lines->peaks[column / VECTOR] = peak;
+    }
+}
+
+INLINE void sum_rows(panel *lines, const softmax_problem *problem, long at, const int count)
+{
+    for (uint column = 0; column < lines->width; column += VECTOR) {
+        uint vector = column / VECTOR;
+        floats batch = 0;
+        for (int i = 0; i < count; i++)
+            batch += decay_lanes(load_panel(lines, problem, at + i, column) - lines->peaks[vector]);
+        ADD_COMPENSATED(floats, lines->sums[vector], lines->excess[vector], batch);
+    }
+}
+
+INLINE void write_row(const panel *lines, const softmax_problem *problem, long at)
+{
+    for (uint column = 0; column < lines->width; column += VECTOR) {
+        floats results = normalise_lanes(load_panel(lines, problem, at, column),
+                                         lines->peaks[column / VECTOR], lines->sums[column / VECTOR]);
+        store_some(lines->y + at * problem->y_stride + column * Y_STRIDE, Y_STRIDE,
+                   lines->width - column, results);
+    }
+}
+
+INLINE void softmax_panel(panel *lines, const softmax_problem *problem)
+{
+    for (uint vector = 0; vector * VECTOR < lines->width; vector++) {
+        lines->peaks[vector] = NO_PEAK;
+        lines->sums[vector] = 0;
+        lines->excess[vector] = 0;
+    }
+    for (long at = 0; at < problem->length; at += BATCH)
+        raise_peaks(lines, problem, at, min(problem->length - at, (long)BATCH));
+    for (long at = 0; at < problem->length; at += BATCH)
+        sum_rows(lines, problem, at, min(problem->length - at, (long)BATCH));
+    for (uint vector = 0; vector * VECTOR < lines->width; vector++)
+        lines->sums[vector] = IS_LOG ? log(lines->sums[vector]) : 1 / lines->sums[vector];
+    for (long at = 0; at < problem->length; at++)
+        write_row(lines, problem, at);
+}
+
+/* A panel ends where the innermost of the other axes does. */
+KERNEL_OF(1)
+void softmax_cpu(const global element *x, long x_offset, global element *y, long y_offset,
+                 softmax_problem problem, int run, int widest)
+{
+    panel lines;
+    divisor inner = problem.others.axes[0].extent;
+    position first = get_group_id(0) * run;
+    position last = min((long)first + run, problem.lines);
+    for (; first < last; first += lines.width) {
+        position4 offsets = line_offsets(&problem, first);
+        position inner_end = (divide(first, inner) + 1) * (position)inner.value;
+        lines.x = x + x_offset + offsets.x;
+        lines.y = y + y_offset + offsets.y;
+        lines.width = min(min(last, inner_end), first + widest) - first;
+        softmax_panel(&lines, &problem);
+    }
+}
+#endif

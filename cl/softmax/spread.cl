@@ -1,0 +1,81 @@
+/* What every softmax kernel shares: the problem, and the arithmetic of one line. */
+#include "lib/group.cl"
+#include "lib/index.cl"
+
+/* A line runs along the axis. Lines are numbered along `others`, whose views are x and y. */
+typedef struct {
+    walk others;
+    long lines;
+    long length;
+    long x_stride;
+    long y_stride;
+} softmax_problem;
+
+/* Below every peak but finite, so that a stretch of -inf adds nothing instead of NaN. */
+#define NO_PEAK (-FLT_MAX)
+
+/* Of some elements: the largest, and the sum of exp(element - peak), which is NaN if one is. */
+typedef struct {
+    float peak;
+    float sum;
+} spread;
+
+/* exp(x), for x up to 0. Results below FLT_MIN may be zero. */
+INLINE float decay(float x)
+{
+#if HAS_PTX
+    float power;
+    __asm__("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x * M_LOG2E_F));
+    return power;
+#else
+    return exp(x);
+#endif
+}
+
+INLINE spread make_spread(float peak, float sum)
+{
+    spread made = {peak, sum};
+    return made;
+}
+
+INLINE spread no_spread(void)
+{
+    return make_spread(NO_PEAK, 0);
+}
+
+/* The sum as it would be from a peak at least as high. */
+INLINE float sum_from(spread part, float peak)
+{
+    return part.sum * decay(part.peak - peak);
+}
+
+INLINE spread merge(spread a, spread b)
+{
+    float peak = fmax(a.peak, b.peak);
+    return make_spread(peak, sum_from(a, peak) + sum_from(b, peak));
+}
+
+/* What `normalise` needs of a whole line's sum. */
+INLINE float normaliser(float sum)
+{
+    return IS_LOG ? log(sum) : rounded_quotient(1, sum);
+}
+
+INLINE float normalise(float x, float peak, float by)
+{
+    return IS_LOG ? (x - peak) - by : decay(x - peak) * by;
+}
+
+INLINE position4 line_offsets(const softmax_problem *problem, position line)
+{
+    return walk_offsets(&problem->others, 0, problem->others.rank, line);
+}
+
+/* Kahan's method, which keeps the error of a long sum flat. For scalars and vectors. */
+#define ADD_COMPENSATED(type, sum, excess, term)                                                   \
+    do {                                                                                           \
+        type step_ = (term) - (excess);                                                            \
+        type next_ = (sum) + step_;                                                                \
+        (excess) = (next_ - (sum)) - step_;                                                        \
+        (sum) = next_;                                                                             \
+    } while (0)

@@ -1,0 +1,53 @@
+/* softmax and log_softmax: what the operators' definitions and their variants share. */
+#ifndef HN_SOFTMAX_H
+#define HN_SOFTMAX_H
+
+#include "../common/index.h"
+#include "../common/sizes.h"
+
+enum { SOFTMAX_X, SOFTMAX_Y };
+enum { SOFTMAX_AXIS };
+
+/* The `user` of an operator and of its variants points to its entry, which tells if it is log. */
+extern const bool hn_softmax_forms[2];
+#define SOFTMAX_USER(is_log) ((void *)&hn_softmax_forms[is_log])
+
+static inline bool hn_softmax_is_log(const void *user)
+{
+    return *(const bool *)user;
+}
+
+/* A problem as lines along the axis, with the other axes collapsed. */
+typedef struct hn_softmax {
+    bool is_log;
+    hone_tensor others[2]; /* x and y */
+    int64_t lines;
+    int64_t length;
+    int64_t longest;    /* length in the bucket */
+    int64_t strides[2]; /* along the axis, in x and y */
+    int64_t inner;      /* the extent of the axis that runs along memory */
+    bool is_rows;       /* that is the softmax's axis */
+    bool contiguous;    /* its stride is 1 in x and y */
+    bool has_ends;      /* a row need not start or end on a whole vector */
+    bool wide;
+    int32_t vector; /* elements in the widest aligned access */
+} hn_softmax;
+
+/* layout.c. The problem has been checked. */
+
+int32_t hn_softmax_axis(const hone_problem *problem);
+void hn_softmax_init(hn_softmax *softmax, const void *user, const hone_problem *problem);
+void hn_softmax_bucket(void *user, const hone_problem *problem, hone_bucket *bucket);
+
+/* reference.c */
+
+bool hn_softmax_reference(void *user, const hone_problem *problem, hone_data *data);
+void hn_softmax_generate(void *user, const hone_problem *problem, hone_data *data, uint64_t seed);
+void hn_softmax_example(void *user, hone_problem *problem, uint64_t seed);
+
+/* variants.c: the lists of softmax and log_softmax. */
+
+enum { SOFTMAX_VARIANTS = 4 };
+extern const hone_variant *const hn_softmax_variants[2][SOFTMAX_VARIANTS + 1];
+
+#endif
