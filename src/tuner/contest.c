@@ -185,7 +185,8 @@ static hone_status compete(hn_contest *contest, const hn_entry *stored)
     return status == HONE_OK ? hn_run_finals(contest) : status;
 }
 
-hone_status hn_run_contest(hn_tuner *tuner, const hn_tune_request *request, const hn_entry *stored)
+hone_status hn_run_contest(hn_tuner *tuner, const hn_tune_request *request, const hn_entry *stored,
+                           double *seconds)
 {
     hn_contest *contest = calloc(1, sizeof *contest);
     if (!contest)
@@ -200,6 +201,7 @@ hone_status hn_run_contest(hn_tuner *tuner, const hn_tune_request *request, cons
         status = compete(contest, stored);
         for (size_t i = 0; i < contest->record_count; i++)
             hn_drop_executable(contest, &contest->records[i]);
+        *seconds = hn_spent(contest);
         contest->lab->close(contest->lab);
     }
     hn_search_destroy(contest->search);

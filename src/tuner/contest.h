@@ -53,7 +53,8 @@ typedef struct hn_contest {
 /* ---- contest.c ---- */
 
 /* `stored` is what the cache has on the key, or NULL. The caller holds the claim. */
-hone_status hn_run_contest(hn_tuner *tuner, const hn_tune_request *request, const hn_entry *stored);
+hone_status hn_run_contest(hn_tuner *tuner, const hn_tune_request *request, const hn_entry *stored,
+                           double *seconds);
 
 /* ---- field.c: who competes, and from where ---- */
 

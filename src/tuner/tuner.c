@@ -109,18 +109,19 @@ static hone_status claim(hn_tuner *tuner, const hn_tune_request *request)
     return HONE_OK;
 }
 
-static hone_status tune_claimed(hn_tuner *tuner, const hn_tune_request *request)
+static hone_status tune_claimed(hn_tuner *tuner, const hn_tune_request *request, double *seconds)
 {
     if (request->force)
         hn_store_lift_bans(tuner->store, request->key, &tuner->device->info);
     hn_entry *stored = hn_store_load(tuner->store, request->key, &tuner->device->info);
     const hone_status status =
-        is_settled(request, stored) ? HONE_OK : hn_run_contest(tuner, request, stored);
+        is_settled(request, stored) ? HONE_OK : hn_run_contest(tuner, request, stored, seconds);
     hn_entries_free(stored);
     return status;
 }
 
-static hone_status tune_unless_settled(hn_tuner *tuner, const hn_tune_request *request)
+static hone_status tune_unless_settled(hn_tuner *tuner, const hn_tune_request *request,
+                                       double *seconds)
 {
     hn_entry *stored = hn_store_load(tuner->store, request->key, &tuner->device->info);
     const bool settled = is_settled(request, stored);
@@ -129,7 +130,7 @@ static hone_status tune_unless_settled(hn_tuner *tuner, const hn_tune_request *r
         return HONE_OK;
 
     HN_TRY(claim(tuner, request));
-    const hone_status status = tune_claimed(tuner, request);
+    const hone_status status = tune_claimed(tuner, request, seconds);
     hn_store_release(tuner->store, request->key, &tuner->device->info);
     return status;
 }
@@ -143,8 +144,10 @@ hone_status hn_tune(hn_tuner *tuner, const hn_tune_request *request, hn_ranking 
         whole.budget_seconds = hn_effort_budget(whole.effort, tuner->device->info.kind);
 
     *ranking = (hn_ranking){0};
-    HN_TRY(tune_unless_settled(tuner, &whole));
+    double seconds = 0;
+    HN_TRY(tune_unless_settled(tuner, &whole, &seconds));
     hn_rank_exact(tuner, request->problem, request->key, ranking);
+    ranking->search_seconds = seconds;
     if (ranking->count == 0)
         return hn_fail(HONE_ERROR_MEMORY, "%s: the results of tuning could not be kept",
                        request->key->op);

@@ -28,9 +28,10 @@ typedef struct hn_ranked {
  * every variant among them. The first that accepts a problem serves it. */
 typedef struct hn_ranking {
     int count;
-    hone_effort effort; /* of the best finished search that is still current; 0 if there is none,
-                           or if a new variant or driver has reopened it */
-    bool background;    /* that search ran under load */
+    hone_effort effort;    /* of the best finished search that is still current; 0 if there is none,
+                              or if a new variant or driver has reopened it */
+    bool background;       /* that search ran under load */
+    double search_seconds; /* of its budget that this call of hn_tune used; 0 if it did nothing */
     hn_ranked entries[HN_MAX_RANKED];
 } hn_ranking;
 

@@ -1,0 +1,275 @@
+/* What the cache's results do for later tuning and for misses. */
+#include "fake.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static char folder[] = "/tmp/hone-tuner-XXXXXX";
+static char cache_path[sizeof folder + 16];
+
+static void make_folder(void)
+{
+    (void)snprintf(folder, sizeof folder, "/tmp/hone-tuner-XXXXXX");
+    ck_assert_ptr_nonnull(mkdtemp(folder));
+    (void)snprintf(cache_path, sizeof cache_path, "%s/cache.db", folder);
+}
+
+static void remove_folder(void)
+{
+    (void)unlink(cache_path);
+    (void)rmdir(folder);
+}
+
+/* `small` is fastest at A=3; `tiny` and any added variant are faster still. */
+static fake_behaviour steady(const hn_candidate *candidate, int run)
+{
+    if (!fake_is(candidate, "small"))
+        return (fake_behaviour){.microseconds = 50};
+    return (fake_behaviour){.microseconds = 100 + 30 * abs(candidate->knobs[0] - 3)};
+}
+
+static fake_behaviour best_is_wrong(const hn_candidate *candidate, int run)
+{
+    fake_behaviour behaviour = steady(candidate, run);
+    behaviour.is_wrong = candidate->knobs[0] == 3;
+    return behaviour;
+}
+
+static void rank_exact(fake_world *world)
+{
+    hn_rank_exact(world->tuner, &world->problem, &world->key, &world->ranking);
+}
+
+static void rank_nearest(fake_world *world)
+{
+    hn_rank_nearest(world->tuner, &world->problem, &world->key, NULL, &world->ranking);
+}
+
+START_TEST(a_tuned_key_is_left_alone_unless_forced)
+{
+    fake_world *world = fake_open(FAKE_SMALL, NULL, steady);
+    assert_ok(fake_tune(world));
+    fake_set_length(world, 508);
+    assert_ok(fake_tune(world));
+    ck_assert_int_eq(world->builds, 0);
+    assert_winner(world, "small A=3");
+
+    world->request.force = true;
+    assert_ok(fake_tune(world));
+    ck_assert_uint_eq(hn_tuner_trials(world->tuner), 8);
+    fake_close(world);
+}
+END_TEST
+
+static bool stop_after_two(void *user, const hone_progress *progress)
+{
+    return progress->trials < 2;
+}
+
+START_TEST(cancelled_work_is_kept_and_more_effort_repeats_no_trial)
+{
+    fake_world *world = fake_open(FAKE_SMALL, NULL, steady);
+    world->request.progress = stop_after_two;
+    assert_fails(fake_tune(world), HONE_ERROR_CANCELLED, "cancelled");
+    rank_exact(world);
+    ck_assert_int_gt(world->ranking.count, 0);
+    ck_assert_int_eq(world->ranking.effort, 0);
+
+    world->request.progress = NULL;
+    assert_ok(fake_tune(world));
+    world->request.effort = HONE_EFFORT_EXHAUSTIVE;
+    assert_ok(fake_tune(world));
+    assert_winner(world, "small A=3");
+    ck_assert_int_eq(world->ranking.effort, HONE_EFFORT_EXHAUSTIVE);
+    ck_assert_uint_eq(hn_tuner_trials(world->tuner), 4);
+    fake_close(world);
+}
+END_TEST
+
+START_TEST(a_new_variant_reopens_the_search_while_the_old_winner_serves)
+{
+    fake_world *world = fake_open(FAKE_SMALL, NULL, steady);
+    assert_ok(fake_tune(world));
+    fake_add_variant(world, "mine.new");
+    rank_exact(world);
+    assert_winner(world, "small A=3");
+    ck_assert_int_eq(world->ranking.effort, 0);
+
+    assert_ok(fake_tune(world));
+    assert_winner(world, "mine.new");
+    ck_assert_uint_eq(hn_tuner_trials(world->tuner), 5);
+    fake_close(world);
+}
+END_TEST
+
+START_TEST(a_new_driver_or_bucket_starts_from_the_known_winner)
+{
+    fake_world *world = fake_open(FAKE_SMALL, NULL, steady);
+    assert_ok(fake_tune(world));
+    if (_i == 0) {
+        world->device.info.driver = "2";
+        rank_exact(world);
+        assert_winner(world, "small A=3");
+        ck_assert_int_eq(world->ranking.effort, 0);
+    } else {
+        fake_set_length(world, 2048);
+    }
+    world->request.budget_seconds = 0.45;
+    assert_ok(fake_tune(world));
+    ck_assert_int_le(world->builds, 3);
+    ck_assert_int_eq(world->runs[6].knobs[0], 3);
+    assert_winner(world, "small A=3");
+    fake_close(world);
+}
+END_TEST
+
+START_TEST(background_results_are_measured_again_offline)
+{
+    fake_world *world = fake_open(FAKE_SMALL, NULL, steady);
+    world->request.background = true;
+    assert_ok(fake_tune(world));
+    ck_assert(world->ranking.background);
+    assert_ok(fake_tune(world));
+    ck_assert_uint_eq(hn_tuner_trials(world->tuner), 4);
+
+    world->request.background = false;
+    assert_ok(fake_tune(world));
+    ck_assert(!world->ranking.background);
+    ck_assert_uint_eq(hn_tuner_trials(world->tuner), 8);
+    fake_close(world);
+}
+END_TEST
+
+START_TEST(tuning_one_variant_neither_settles_the_key_nor_unseats_a_faster_one)
+{
+    fake_world *world = fake_open(FAKE_SMALL | FAKE_TINY, NULL, steady);
+    world->request.only_variant = hn_find_variant(world->problem.op, "tiny");
+    assert_ok(fake_tune(world));
+    ck_assert_uint_eq(hn_tuner_trials(world->tuner), 1);
+    ck_assert_int_eq(world->ranking.effort, 0);
+
+    world->request.only_variant = hn_find_variant(world->problem.op, "small");
+    world->request.effort = HONE_EFFORT_NORMAL;
+    assert_ok(fake_tune(world));
+    assert_winner(world, "tiny");
+    fake_close(world);
+}
+END_TEST
+
+START_TEST(a_miss_takes_the_nearest_winner_that_accepts_it)
+{
+    fake_world *world = fake_open(FAKE_SMALL | FAKE_TINY, NULL, steady);
+    assert_ok(fake_tune(world));
+    fake_set_length(world, 1 << 20);
+    assert_ok(fake_tune(world));
+
+    world->builds = 0;
+    fake_set_length(world, 64);
+    rank_nearest(world);
+    assert_winner(world, "tiny");
+    fake_set_length(world, 2048);
+    rank_nearest(world);
+    assert_winner(world, "small A=3");
+    ck_assert_int_eq(world->builds, 0);
+    fake_close(world);
+}
+END_TEST
+
+START_TEST(another_cards_winner_serves_only_if_it_passes_here)
+{
+    fake_world *world = fake_open(FAKE_SMALL, NULL, steady);
+    assert_ok(fake_tune(world));
+    world->device.info.name = "larger card";
+    world->checks = 0;
+    rank_nearest(world);
+    assert_winner(world, "small A=3");
+    ck_assert_int_eq(world->checks, 1);
+
+    world->behave = best_is_wrong;
+    rank_nearest(world);
+    ck_assert_int_eq(world->ranking.count, 0);
+
+    world->behave = steady;
+    world->device.info.architecture = "another";
+    rank_nearest(world);
+    ck_assert_int_eq(world->ranking.count, 0);
+    fake_close(world);
+}
+END_TEST
+
+static bool let_the_holder_finish(void *user, const hone_progress *progress)
+{
+    fake_world *holder = user;
+    assert_ok(fake_tune(holder));
+    return true;
+}
+
+START_TEST(a_claimed_key_is_tuned_once)
+{
+    fake_world *holder = fake_open(FAKE_SMALL, cache_path, steady);
+    fake_world *waiter = fake_open(FAKE_SMALL, cache_path, steady);
+    ck_assert(hn_store_claim(holder->store, &holder->key, &holder->device.info, 600));
+    waiter->request.no_wait = true;
+    assert_fails(fake_tune(waiter), HONE_ERROR_TIMEOUT, "another process");
+
+    waiter->request.no_wait = false;
+    waiter->request.progress = let_the_holder_finish;
+    waiter->request.progress_user = holder;
+    assert_ok(fake_tune(waiter));
+    assert_winner(waiter, "small A=3");
+    ck_assert_uint_eq(hn_tuner_trials(waiter->tuner), 0);
+    fake_close(holder);
+    fake_close(waiter);
+}
+END_TEST
+
+static fake_behaviour best_kills(const hn_candidate *candidate, int run)
+{
+    fake_behaviour behaviour = steady(candidate, run);
+    behaviour.kills_process = candidate->knobs[0] == 3;
+    return behaviour;
+}
+
+static bool survives_tuning_in_a_child(void)
+{
+    const pid_t child = fork();
+    ck_assert_int_ge(child, 0);
+    if (child == 0)
+        _exit(fake_tune(fake_open(FAKE_SMALL, cache_path, best_kills)) == HONE_OK ? 0 : 2);
+    int status = 0;
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    return status == 0;
+}
+
+START_TEST(two_deaths_ban_a_candidate_until_forced)
+{
+    ck_assert(!survives_tuning_in_a_child());
+    ck_assert(!survives_tuning_in_a_child());
+    ck_assert(survives_tuning_in_a_child());
+
+    fake_world *world = fake_open(FAKE_SMALL, cache_path, steady);
+    ck_assert_int_eq(fake_stored_status(world, "small A=3"), HONE_TRIAL_CRASHED);
+    world->request.force = true;
+    assert_ok(fake_tune(world));
+    assert_winner(world, "small A=3");
+    fake_close(world);
+}
+END_TEST
+
+void add_memory_tests(Suite *suite)
+{
+    TCase *tests = test_case(suite, "memory");
+    tcase_add_checked_fixture(tests, make_folder, remove_folder);
+    tcase_add_test(tests, a_tuned_key_is_left_alone_unless_forced);
+    tcase_add_test(tests, cancelled_work_is_kept_and_more_effort_repeats_no_trial);
+    tcase_add_test(tests, a_new_variant_reopens_the_search_while_the_old_winner_serves);
+    tcase_add_loop_test(tests, a_new_driver_or_bucket_starts_from_the_known_winner, 0, 2);
+    tcase_add_test(tests, background_results_are_measured_again_offline);
+    tcase_add_test(tests, tuning_one_variant_neither_settles_the_key_nor_unseats_a_faster_one);
+    tcase_add_test(tests, a_miss_takes_the_nearest_winner_that_accepts_it);
+    tcase_add_test(tests, another_cards_winner_serves_only_if_it_passes_here);
+    tcase_add_test(tests, a_claimed_key_is_tuned_once);
+    tcase_add_test(tests, two_deaths_ban_a_candidate_until_forced);
+}

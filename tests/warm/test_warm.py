@@ -1,0 +1,99 @@
+"""tune-warm's results, flags and complaints."""
+
+import json
+
+import pytest
+
+
+def statuses(result):
+    return {case["name"]: case["status"] for case in result["cases"]}
+
+
+def test_a_key_is_tuned_once_and_again_only_when_forced(hone):
+    hone.write_workload(1000, 1008, 0)
+    first = hone.warm("work.json")
+    assert statuses(first) == {"n1000": "tuned", "n1008": "cached", "n0": "cached"}
+    assert (first["trials"], first["source_builds"]) == (4, 1)
+    case = first["cases"][0]
+    assert (case["variant"], list(case["knobs"])) == ("right", ["IDLE"])
+    assert case["median_us"] > 0
+    assert case["default_us"] > 0
+    assert hone.stored_ids() == [case["key"]]
+
+    second = hone.warm("work.json")
+    assert (second["trials"], second["source_builds"]) == (0, 0)
+    assert second["cases"][0] == case | {"status": "cached", "seconds": 0}
+    assert hone.warm("work.json", "--force")["trials"] == 4
+
+
+def test_the_table_has_a_row_for_each_chosen_case(hone):
+    table = hone.run("tune-warm", "work.json", *hone.plugin, "--case", "n100")
+    rows = [line.split() for line in table.splitlines() if line.startswith("n1")]
+    assert [row[:3] for row in rows] == [["n100", "tuned", "right"]]
+    assert "[1/1] n100" in hone.errors
+
+
+def test_with_no_file_it_takes_the_built_in_set_and_a_dry_run_writes_nothing(hone):
+    listed = hone.warm("--dry-run")
+    assert {case["op"] for case in listed["cases"]} == {"sum", "softmax", "matmul"}
+    assert not (hone.folder / "cache.db").exists()
+
+
+def test_a_key_where_nothing_passes_fails_with_the_reason(hone):
+    result = hone.warm("work.json", status=1, FAULTY_VARIANTS="nothing")
+    assert set(statuses(result).values()) == {"failed"}
+    assert "nothing: y[" in result["cases"][0]["error"]
+
+
+def test_one_variant_can_be_tuned_alone(hone):
+    result = hone.warm("work.json", "--variant", "right", FAULTY_VARIANTS="crash,right")
+    assert result["trials"] == 8
+    assert "crash" not in hone.errors
+
+
+def test_misses_are_tuned_the_most_frequent_first_and_then_cleared(hone):
+    hone.write_workload(1000, name="often.json")
+    for workload in ("work.json", "often.json"):
+        hone.run("tune-bench", workload, *hone.plugin, "--mode", "cached", "--iterations", "1")
+    keys = [case["key"] for case in hone.warm("work.json", "--dry-run")["cases"]]
+
+    tuned = hone.warm("--misses")
+    assert [case["key"] for case in tuned["cases"]] == keys[::-1]
+    assert hone.warm("--misses")["cases"] == []
+    hone.run("tune-bench", "work.json", *hone.plugin, "--mode", "strict", "--iterations", "1")
+
+
+def test_all_devices_are_tuned(hone):
+    result = hone.warm("work.json", "--device", "all", POCL_DEVICES="basic pthread")
+    assert len({case["device"] for case in result["cases"]}) >= 2
+    assert hone.stored_ids() == sorted({case["key"] for case in result["cases"]})
+
+
+def test_workers_and_commands_that_share_a_cache_tune_each_key_once(hone):
+    hone.write_workload(10, 100, 1000, 10000)
+    commands = [hone.start(*hone.warm_command("work.json", "--jobs", "2")) for _ in range(2)]
+    results = [json.loads(command.communicate(timeout=300)[0]) for command in commands]
+    assert sum(result["trials"] for result in results) == 4 * 4
+    for name in statuses(results[0]):
+        assert sorted(statuses(result)[name] for result in results) == ["cached", "tuned"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        (["--effort", "huge"], "--effort"),
+        (["--budget", "0"], "--budget"),
+        (["--seed", "-1"], "--seed"),
+        (["--jobs", "1000"], "--jobs"),
+        (["--shard", "2/2"], "I from 0 to N - 1"),
+        (["--shard", "auto"], "no launcher"),
+        (["--variant", "unknown"], "--variant"),
+        (["absent.json"], "absent.json"),
+        (["--cache", "work.json"], "work.json"),
+    ],
+)
+def test_bad_usage_is_named_and_nothing_is_written(hone, flags, complaint):
+    before = {path: path.read_bytes() for path in hone.folder.iterdir()}
+    assert hone.run(*hone.warm_command("work.json", *flags), status=2) == ""
+    assert complaint in hone.errors
+    assert {path: path.read_bytes() for path in hone.folder.iterdir()} == before

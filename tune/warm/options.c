@@ -1,0 +1,148 @@
+#include "options.h"
+
+#include "common/session.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_JOBS = 64, DEFAULT_BUILD_LIMIT = 180 };
+
+static const char SHARD_MARK[] = "{shard}";
+static const char *const EFFORTS[] = {"quick", "normal", "exhaustive", NULL};
+
+/* The innermost launcher comes first: mpirun inside an allocation also sees Slurm's variables. */
+static const char *const LAUNCHER_VARIABLES[][2] = {
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+    {"PMI_RANK", "PMI_SIZE"},
+    {"SLURM_PROCID", "SLURM_NTASKS"},
+};
+
+/* Reads digits that end in `ending`. */
+static bool read_whole(const char *text, char ending, int64_t *value)
+{
+    char *end = NULL;
+    errno = 0;
+    *value = strtoll(text, &end, 10);
+    return isdigit((unsigned char)*text) && errno == 0 && *end == ending;
+}
+
+static int read_launcher_shard(hn_shard *shard)
+{
+    for (size_t i = 0; i < sizeof LAUNCHER_VARIABLES / sizeof *LAUNCHER_VARIABLES; i++) {
+        const char *const *names = LAUNCHER_VARIABLES[i];
+        const char *index = getenv(names[0]);
+        const char *count = getenv(names[1]);
+        if (!index || !count)
+            continue;
+        if (read_whole(index, '\0', &shard->index) && read_whole(count, '\0', &shard->count) &&
+            shard->index < shard->count)
+            return HN_CLI_CONTINUE;
+        return hn_cli_usage_error("--shard auto: %s is \"%s\" and %s is \"%s\"; they must be whole "
+                                  "numbers, the first below the second",
+                                  names[0], index, names[1], count);
+    }
+    return hn_cli_usage_error("--shard auto: no launcher's variables are set; run it under mpirun "
+                              "or srun, or give --shard I/N");
+}
+
+static int read_shard(const char *text, hn_shard *shard)
+{
+    *shard = (hn_shard){0, 1};
+    if (!text)
+        return HN_CLI_CONTINUE;
+    if (strcmp(text, "auto") == 0)
+        return read_launcher_shard(shard);
+    if (read_whole(text, '/', &shard->index) &&
+        read_whole(strchr(text, '/') + 1, '\0', &shard->count) && shard->index < shard->count)
+        return HN_CLI_CONTINUE;
+    return hn_cli_usage_error("--shard is \"%s\"; it must be auto, or I/N with I from 0 to N - 1",
+                              text);
+}
+
+/* A launcher gives every shard the same command line, so the file's name may hold a mark. */
+static int name_shard_cache(warm_options *options, bool is_sharded)
+{
+    const char *pattern = options->arguments.cache;
+    if (!pattern)
+        pattern = getenv("HONE_CACHE");
+    if ((!pattern || !*pattern) && is_sharded && !options->misses)
+        pattern = "hone-shard-{shard}.db";
+    const char *mark = pattern ? strstr(pattern, SHARD_MARK) : NULL;
+    if (!mark)
+        return HN_CLI_CONTINUE;
+
+    const int length =
+        snprintf(options->shard_cache, sizeof options->shard_cache, "%.*s%" PRId64 "%s",
+                 (int)(mark - pattern), pattern, options->shard.index, mark + strlen(SHARD_MARK));
+    if (length < 0 || (size_t)length >= sizeof options->shard_cache)
+        return hn_cli_usage_error("--cache: the path must be under %d bytes", PATH_MAX);
+    options->arguments.cache = options->shard_cache;
+    return HN_CLI_CONTINUE;
+}
+
+static int read_texts(warm_options *options, const char *shard, const char *seed)
+{
+    int64_t seed_value = 0;
+    if (seed && (!read_whole(seed, '\0', &seed_value) || seed_value > UINT32_MAX))
+        return hn_cli_usage_error("--seed is \"%s\"; it must be a whole number from 0 to %" PRIu32,
+                                  seed, UINT32_MAX);
+    options->seed = (uint32_t)seed_value;
+    if (options->jobs > MAX_JOBS || options->build_threads > MAX_JOBS)
+        return hn_cli_usage_error("--jobs and --build-threads must be at most %d", MAX_JOBS);
+
+    const int status = read_shard(shard, &options->shard);
+    return status == HN_CLI_CONTINUE ? name_shard_cache(options, shard != NULL) : status;
+}
+
+int warm_parse_options(int argc, char **argv, warm_options *options)
+{
+    options->argc = argc;
+    options->argv = argv;
+    options->jobs = 1;
+    options->build_limit = DEFAULT_BUILD_LIMIT;
+    int effort = HONE_EFFORT_NORMAL - HONE_EFFORT_QUICK;
+    const char *shard = NULL;
+    const char *seed = NULL;
+    const hn_flag flags[] = {
+        HN_FILTER_FLAGS(&options->filter),
+        {"effort", "EFFORT", "quick, normal (default) or exhaustive", .choice = &effort,
+         .choices = EFFORTS},
+        {"budget", "SECONDS", "time for each key (default: the effort's)",
+         .number = &options->budget},
+        {"force", NULL, "measure tuned keys afresh, and lift bans", .on = &options->force},
+        {"misses", NULL, "tune the cache's misses, the most frequent first",
+         .on = &options->misses},
+        {"shard", "I/N", "only part I of N, from 0; auto asks mpirun or srun", .text = &shard},
+        {"variant", "NAME", "tune only this variant", .text = &options->variant},
+        {"seed", "N", "of the search and the trials' inputs (default: 0)", .text = &seed},
+        {"jobs", "N", "keys at once on each device; they take turns timing",
+         .count = &options->jobs},
+        {"build-threads", "N", "builds at once for each key", .count = &options->build_threads},
+        {"run-limit", "SECONDS", "when a running candidate counts as hung",
+         .number = &options->run_limit},
+        {"build-limit", "SECONDS", "when a build counts as hung (default: 180)",
+         .number = &options->build_limit},
+        HN_PLUGIN_FLAG(&options->plugins),
+        {"dry-run", NULL, "only list the cases and their keys", .on = &options->dry_run},
+        {"json", NULL, "print the results as JSON", .on = &options->json},
+        {"worker", "DEVICE", NULL, .text = &options->worker_device},
+        {0},
+    };
+    const hn_command command = {
+        .name = "tune-warm",
+        .usage = "[WORKLOAD...] [OPTION...]",
+        .summary = "Tunes the cases of workload files, and stores the winners in the cache.\n"
+                   "With no file it warms a small built-in set. A rerun does only what remains.",
+        .epilogue = "--device all tunes on every device. In --cache, {shard} stands for the\n"
+                    "shard's number; join the files with tune-cache merge.",
+        .flags = flags,
+        .uses_device = true,
+    };
+    const int status = hn_cli_parse(&command, argc, argv, &options->arguments);
+    options->effort = (hone_effort)(HONE_EFFORT_QUICK + effort);
+    return status == HN_CLI_CONTINUE ? read_texts(options, shard, seed) : status;
+}

@@ -1,0 +1,201 @@
+#include "plan.h"
+
+#include "cache/store.h"
+#include "cases.h"
+#include "common/session.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct planner {
+    const warm_options *options;
+    warm_plan *plan;
+    hone_runtime *runtime;
+    const warm_device *device;
+    size_t first_task; /* of this device */
+    size_t first_miss; /* among the workload's cases */
+    bool variant_is_known;
+    hn_fault fault;
+} planner;
+
+/* Keys are dealt out in turn. Misses vanish as other shards tune them, so they go by their id. */
+static bool falls_to_this_shard(const planner *maker, const hn_key *key, bool is_miss)
+{
+    const hn_shard *shard = &maker->options->shard;
+    const uint64_t number = is_miss ? key->id : maker->plan->task_count - maker->first_task;
+    return number % (uint64_t)shard->count == (uint64_t)shard->index;
+}
+
+/* A problem with an empty operand is always run by the default candidate. */
+static void settle_empty_problem(const planner *maker, const hone_problem *problem, warm_task *task)
+{
+    hn_candidate candidate;
+    hone_recipe recipe;
+    task->result.outcome = WARM_CACHED;
+    if (hn_default_candidate(problem, hone_runtime_device(maker->runtime), &candidate, &recipe)) {
+        WARM_COPY(task->result.variant, candidate.variant->def.name);
+        hn_format_knobs(&candidate, task->result.knobs);
+    }
+}
+
+static bool add_task(planner *maker, const hone_problem *problem, const hn_key *key, uint64_t id,
+                     bool is_miss)
+{
+    warm_plan *plan = maker->plan;
+    const bool is_mine = falls_to_this_shard(maker, key, is_miss);
+    warm_task *task = &plan->tasks[plan->task_count++];
+    *task = (warm_task){.device = maker->device,
+                        .id = id,
+                        .bucket = strdup(key->bucket),
+                        .problem = hn_problem_to_json(problem),
+                        .is_mine = is_mine};
+    WARM_COPY(task->op, key->op);
+    if (hn_problem_has_empty_operand(problem))
+        settle_empty_problem(maker, problem, task);
+    return task->bucket && task->problem;
+}
+
+static bool add_case(planner *maker, const hn_case *item, bool is_miss)
+{
+    hone_problem problem;
+    if (!warm_case_problem(maker->runtime, item, &problem, &maker->fault))
+        return false;
+    if (maker->options->variant && !hn_find_variant(problem.op, maker->options->variant))
+        return true;
+    maker->variant_is_known = true;
+
+    hn_key key;
+    hn_make_key(&problem, &key);
+    const bool is_empty = hn_problem_has_empty_operand(&problem);
+    const uint64_t id = is_empty ? 0 : hn_stored_key_id(&key, hone_runtime_device(maker->runtime));
+    warm_plan *plan = maker->plan;
+    size_t at = is_empty ? plan->task_count : maker->first_task;
+    while (at < plan->task_count && plan->tasks[at].id != id)
+        at++;
+    if (at == plan->task_count && !add_task(maker, &problem, &key, id, is_miss))
+        return hn_fault_set(&maker->fault, "out of memory");
+
+    warm_task *task = &plan->tasks[at];
+    if (!task->is_mine)
+        return true;
+    warm_row *row = &plan->rows[plan->row_count++];
+    *row = (warm_row){strdup(item->name), at};
+    task->name = task->name ? task->name : row->name;
+    return row->name || hn_fault_set(&maker->fault, "out of memory");
+}
+
+static bool make_room(warm_plan *plan, size_t more)
+{
+    warm_task *tasks = realloc(plan->tasks, (plan->task_count + more + 1) * sizeof *tasks);
+    plan->tasks = tasks ? tasks : plan->tasks;
+    warm_row *rows = realloc(plan->rows, (plan->row_count + more + 1) * sizeof *rows);
+    plan->rows = rows ? rows : plan->rows;
+    return tasks && rows;
+}
+
+static bool read_cases(planner *maker, hn_workload *workload)
+{
+    const warm_options *options = maker->options;
+    const hn_arguments *arguments = &options->arguments;
+    bool read = true;
+    if (arguments->operand_count > 0)
+        read = hn_workload_read(workload, maker->runtime, arguments->operands,
+                                arguments->operand_count, &options->filter, &maker->fault);
+    else if (!options->misses)
+        read = warm_read_built_in(workload, maker->runtime, &options->filter, &maker->fault);
+
+    maker->first_miss = workload->count;
+    if (read && options->misses)
+        read = warm_read_misses(workload, maker->runtime, arguments->cache, &maker->fault);
+    return read;
+}
+
+static bool add_cases(planner *maker, const hn_workload *workload)
+{
+    if (!make_room(maker->plan, workload->count))
+        return hn_fault_set(&maker->fault, "out of memory");
+    for (size_t i = 0; i < workload->count; i++) {
+        if (!add_case(maker, workload->cases[i], i >= maker->first_miss))
+            return false;
+    }
+    if (workload->count > 0 && !maker->variant_is_known)
+        return hn_fault_set(&maker->fault,
+                            "--variant is \"%s\"; no case's operator has such a variant",
+                            maker->options->variant);
+    return true;
+}
+
+static const warm_device *add_device(warm_plan *plan, const hn_session *session)
+{
+    cl_device_id ids[HN_MAX_DEVICES];
+    int count = 0;
+    warm_device *device = &plan->devices[plan->device_count++];
+    if (hn_list_devices(ids, &count) == HONE_OK) {
+        while (device->index < count && ids[device->index] != session->device)
+            device->index++;
+    }
+    const hone_device_info *info = hone_runtime_device(session->runtime);
+    device->kind = info->kind;
+    WARM_COPY(device->name, info->name);
+    return device;
+}
+
+/* The device is let go afterwards: some allow only one process at a time. */
+static int plan_for_device(const warm_options *options, const char *wanted, warm_plan *plan)
+{
+    static const char *const no_caches[] = {NULL};
+    hone_options settings = HONE_OPTIONS_INIT;
+    settings.cache_path = HONE_CACHE_IN_MEMORY;
+    settings.read_only_caches = no_caches;
+    settings.mode = HONE_MODE_TUNE;
+    const hn_arguments arguments = {.device = wanted};
+    hn_session session;
+    const int status = hn_session_open(&session, &arguments, &settings, &options->plugins);
+    if (status != HN_CLI_CONTINUE)
+        return status;
+
+    planner maker = {options, plan, session.runtime, add_device(plan, &session),
+                     .first_task = plan->task_count};
+    hn_workload workload = {0};
+    const bool planned = read_cases(&maker, &workload) && add_cases(&maker, &workload);
+    if (!planned)
+        hn_cli_error("%s", maker.fault.text);
+    hn_workload_free(&workload);
+    hn_session_close(&session);
+    return planned ? HN_CLI_CONTINUE : HN_EXIT_USAGE;
+}
+
+int warm_make_plan(const warm_options *options, warm_plan *plan)
+{
+    const char *wanted = options->arguments.device;
+    if (!wanted || strcmp(wanted, "all") != 0)
+        return plan_for_device(options, wanted, plan);
+
+    cl_device_id ids[HN_MAX_DEVICES];
+    int count = 0;
+    if (hn_list_devices(ids, &count) != HONE_OK) {
+        hn_cli_error("%s", hone_last_error());
+        return HN_EXIT_FAILED;
+    }
+    int status = HN_CLI_CONTINUE;
+    for (int i = 0; i < count && status == HN_CLI_CONTINUE; i++) {
+        char index[16];
+        (void)snprintf(index, sizeof index, "%d", i);
+        status = plan_for_device(options, index, plan);
+    }
+    return status;
+}
+
+void warm_free_plan(warm_plan *plan)
+{
+    for (size_t i = 0; i < plan->task_count; i++) {
+        free(plan->tasks[i].bucket);
+        free(plan->tasks[i].problem);
+        free(plan->tasks[i].bans);
+    }
+    for (size_t i = 0; i < plan->row_count; i++)
+        free(plan->rows[i].name);
+    free(plan->tasks);
+    free(plan->rows);
+}

@@ -1,0 +1,90 @@
+#include "process.h"
+
+#include "base/clock.h"
+#include "message.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const double POLL_SECONDS = 0.002;
+
+/* Its standard output is our standard error, so that what a kernel prints spoils no results. */
+static int spawn(char **arguments, int socket, pid_t *id)
+{
+    posix_spawn_file_actions_t actions;
+    int error = posix_spawn_file_actions_init(&actions);
+    if (error)
+        return error;
+    error = posix_spawn_file_actions_adddup2(&actions, socket, WARM_WORKER_SOCKET);
+    if (!error)
+        error = posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    if (!error)
+        error = posix_spawn(id, "/proc/self/exe", &actions, NULL, arguments, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
+
+static int spawn_worker(const warm_options *options, int device_index, int socket, pid_t *id)
+{
+    char **arguments = calloc((size_t)options->argc + 2, sizeof *arguments);
+    if (!arguments)
+        return ENOMEM;
+    char flag[32];
+    (void)snprintf(flag, sizeof flag, "--worker=%d", device_index);
+    arguments[0] = options->argv[0];
+    arguments[1] = flag;
+    memcpy(arguments + 2, options->argv + 1, (size_t)(options->argc - 1) * sizeof *arguments);
+    const int error = spawn(arguments, socket, id);
+    free(arguments);
+    return error;
+}
+
+static bool pass_timing_lock(int timing_lock)
+{
+    char path[64];
+    (void)snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)getpid(), timing_lock);
+    return timing_lock < 0 || setenv("HONE_TIMING_LOCK", path, 1) == 0;
+}
+
+bool warm_start_process(const warm_options *options, int device_index, int timing_lock,
+                        warm_process *process)
+{
+    int ends[2];
+    if (!pass_timing_lock(timing_lock) ||
+        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    pid_t id = 0;
+    const int error = spawn_worker(options, device_index, ends[1], &id);
+    close(ends[1]);
+    if (error) {
+        close(ends[0]);
+        errno = error;
+        return false;
+    }
+    *process = (warm_process){id, ends[0]};
+    return true;
+}
+
+int warm_end_process(warm_process *process, double grace_seconds)
+{
+    close(process->socket);
+    const double deadline = hn_seconds() + grace_seconds;
+    int status = 0;
+    pid_t ended = 0;
+    while ((ended = waitpid(process->id, &status, WNOHANG)) == 0 && hn_seconds() < deadline)
+        hn_sleep(POLL_SECONDS);
+    if (ended == 0) {
+        kill(process->id, SIGKILL);
+        while (waitpid(process->id, &status, 0) < 0 && errno == EINTR)
+            continue;
+    }
+    *process = (warm_process){0, -1};
+    return status;
+}

@@ -1,0 +1,22 @@
+/* Starts and ends worker processes. */
+#ifndef HN_WARM_PROCESS_H
+#define HN_WARM_PROCESS_H
+
+#include "options.h"
+
+#include <sys/types.h>
+
+typedef struct warm_process {
+    pid_t id; /* 0 when there is none */
+    int socket;
+} warm_process;
+
+/* Executes this program afresh: OpenCL drivers do not survive a bare fork. `timing_lock` is a file
+ * through which workers take turns on the device, or -1. Sets errno if false. */
+bool warm_start_process(const warm_options *options, int device_index, int timing_lock,
+                        warm_process *process);
+
+/* Hangs up, gives the process this long to leave, and kills it. Returns its wait status. */
+int warm_end_process(warm_process *process, double grace_seconds);
+
+#endif

@@ -1,0 +1,197 @@
+#include "worker.h"
+
+#include "cache/store.h"
+#include "cases.h"
+#include "common/session.h"
+#include "message.h"
+#include "runtime/internal.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+typedef struct worker {
+    const warm_options *options;
+    hone_runtime *runtime;
+} worker;
+
+static void tell(const worker *self, warm_message *message)
+{
+    message->trials = hone_count(self->runtime, HONE_COUNT_TRIALS);
+    message->source_builds = hone_count(self->runtime, HONE_COUNT_SOURCE_BUILDS);
+    if (!warm_send(WARM_WORKER_SOCKET, message))
+        _exit(HN_EXIT_FAILED);
+}
+
+static void tell_stage(void *user, hn_stage stage, bool begins, const hn_key *key,
+                       const hone_cache_trial *trial)
+{
+    warm_message message = {.kind = begins ? WARM_SAY_BEGIN : WARM_SAY_END};
+    message.trial = (warm_trial){.key = *key,
+                                 .source = trial->source,
+                                 .flags = trial->flags,
+                                 .work = {trial->operations, trial->bytes},
+                                 .stage = stage};
+    WARM_COPY(message.trial.variant, trial->variant);
+    WARM_COPY(message.trial.knobs, trial->knobs);
+    WARM_COPY(message.problem, trial->problem);
+    tell(user, &message);
+}
+
+static bool tell_progress(void *user, const hone_progress *progress)
+{
+    warm_message message = {.kind = WARM_SAY_PROGRESS, .progress = {progress->best_us}};
+    tell(user, &message);
+    return true;
+}
+
+static void store_ban(const worker *self, const warm_message *ban)
+{
+    const hone_cache_trial trial = {.size = sizeof trial,
+                                    .variant = ban->trial.variant,
+                                    .knobs = ban->trial.knobs,
+                                    .problem = ban->problem,
+                                    .reason = ban->trial.reason,
+                                    .source = ban->trial.source,
+                                    .operations = ban->trial.work.operations,
+                                    .bytes = ban->trial.work.bytes,
+                                    .status = ban->trial.status,
+                                    .flags = ban->trial.flags};
+    hn_store_save_trial(hn_runtime_store(self->runtime), &ban->trial.key,
+                        hone_runtime_device(self->runtime), &trial);
+}
+
+static void name_winner(const hn_tune_request *request, const hn_ranking *ranking,
+                        warm_result *result)
+{
+    const hn_ranked *winner = ranking->entries;
+    while (request->only_variant && winner->candidate.variant != request->only_variant &&
+           winner + 1 < ranking->entries + ranking->count)
+        winner++;
+    WARM_COPY(result->variant, winner->candidate.variant->def.name);
+    hn_format_knobs(&winner->candidate, result->knobs);
+    result->median_us = winner->median_us;
+}
+
+static void note_rejected(const hone_cache_trial *trial, warm_result *result)
+{
+    const bool is_fault = trial->status == HONE_TRIAL_WRONG ||
+                          trial->status == HONE_TRIAL_CRASHED || trial->status == HONE_TRIAL_HUNG;
+    if (is_fault && result->rejected++ == 0)
+        (void)snprintf(result->reason, sizeof result->reason, "%s %s: %s", trial->variant,
+                       trial->knobs, trial->reason);
+}
+
+static void read_losers(const worker *self, const hn_tune_request *request, warm_result *result)
+{
+    hn_entry *entry = hn_store_load(hn_runtime_store(self->runtime), request->key,
+                                    hone_runtime_device(self->runtime));
+    for (size_t i = 0; entry && i < entry->trial_count; i++) {
+        const hone_cache_trial *trial = &entry->trials[i];
+        const hn_variant *variant = hn_find_variant(request->problem->op, trial->variant);
+        if (!variant || variant->hash != trial->source)
+            continue;
+        note_rejected(trial, result);
+        if ((trial->flags & HONE_TRIAL_DEFAULT) && trial->status <= HONE_TRIAL_DROPPED &&
+            result->default_us == 0 && strcmp(trial->problem, entry->trials[0].problem) == 0)
+            result->default_us = trial->median_us;
+    }
+    hn_entries_free(entry);
+}
+
+static warm_outcome outcome_of(hone_status status)
+{
+    if (status == HONE_ERROR_TIMEOUT)
+        return WARM_BUSY;
+    return status == HONE_ERROR_OPENCL ? WARM_DEVICE_ERROR : WARM_FAILED;
+}
+
+static void tune(worker *self, const hone_problem *problem, const warm_order *order,
+                 warm_result *result)
+{
+    const warm_options *options = self->options;
+    hn_policy policy = hn_runtime_policy(self->runtime);
+    policy.progress = tell_progress;
+    policy.progress_user = self;
+
+    hn_key key;
+    hn_make_key(problem, &key);
+    const hn_tune_request request = {
+        .problem = problem,
+        .key = &key,
+        .effort = options->effort,
+        .budget_seconds = options->budget,
+        .force = options->force && !order->is_retry,
+        .reopen = options->force,
+        .no_wait = true,
+        .only_variant = options->variant ? hn_find_variant(problem->op, options->variant) : NULL,
+        .resolver = hn_policy_resolver(&policy),
+        .progress = tell_progress,
+        .progress_user = self,
+    };
+    hn_tuner *tuner = hn_runtime_tuner(self->runtime);
+    hn_tuner_set_build_threads(tuner,
+                               order->builds_one_at_a_time ? 1 : (int)options->build_threads);
+
+    hn_ranking ranking;
+    const hone_status status = hn_tune(tuner, &request, &ranking);
+    if (status != HONE_OK) {
+        result->outcome = outcome_of(status);
+        WARM_COPY(result->reason, hone_last_error());
+        return;
+    }
+    result->outcome = ranking.search_seconds > 0 ? WARM_TUNED : WARM_CACHED;
+    result->seconds = ranking.search_seconds;
+    name_winner(&request, &ranking, result);
+    read_losers(self, &request, result);
+}
+
+static void obey(worker *self, const warm_message *order)
+{
+    warm_message reply = {.kind = WARM_SAY_RESULT, .result = {.outcome = WARM_FAILED}};
+    hn_workload workload = {0};
+    hone_problem problem;
+    hn_fault fault;
+    if (warm_read_problem(&workload, self->runtime, "case", order->problem, &fault) &&
+        warm_case_problem(self->runtime, workload.cases[0], &problem, &fault))
+        tune(self, &problem, &order->order, &reply.result);
+    else
+        WARM_COPY(reply.result.reason, fault.text);
+    hn_workload_free(&workload);
+    hone_save(self->runtime);
+    tell(self, &reply);
+}
+
+int warm_work(const warm_options *options)
+{
+    /* A hung kernel would never notice that the supervisor has gone. */
+    (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
+    (void)prctl(PR_SET_NAME, "tune-warm");
+    (void)fcntl(WARM_WORKER_SOCKET, F_SETFD, FD_CLOEXEC);
+
+    hone_options settings = HONE_OPTIONS_INIT;
+    settings.mode = HONE_MODE_TUNE;
+    settings.effort = options->effort;
+    settings.budget_seconds = options->budget;
+    settings.seed = options->seed;
+    const hn_arguments arguments = {options->arguments.cache, options->worker_device, 0, NULL};
+    hn_session session;
+    const int status = hn_session_open(&session, &arguments, &settings, &options->plugins);
+    if (status != HN_CLI_CONTINUE)
+        return status;
+
+    worker self = {options, session.runtime};
+    hn_tuner_set_watch(hn_runtime_tuner(self.runtime), (hn_watch){tell_stage, &self});
+    warm_message message;
+    while (warm_receive(WARM_WORKER_SOCKET, &message)) {
+        if (message.kind == WARM_SAY_BAN)
+            store_ban(&self, &message);
+        else
+            obey(&self, &message);
+    }
+    hn_session_close(&session);
+    return HN_EXIT_DONE;
+}
