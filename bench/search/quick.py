@@ -1,0 +1,58 @@
+"""Compares quick effort with a very long search: the time that it takes, and its winner's speed.
+
+The quick search starts from an empty cache. The long one goes on from a copy of its results, so
+it never ends behind. tune-bench then times both winners.
+"""
+
+import shutil
+from pathlib import Path
+from statistics import geometric_mean
+
+import commands
+
+CASES = [
+    "sum_elongated",
+    "sum_short_axis",
+    "softmax_square_f16",
+    "log_softmax_vocab_A0",
+    "pool2d_3x3",
+    "square_f32_N1024",
+    "odd_f16",
+    "square_large_bf16",
+    "decode_f16_M16",
+    "attention_ragged",
+]
+
+
+def main() -> None:
+    parser = commands.parser(__doc__)
+    parser.add_argument("--long", type=float, default=300, help="seconds for each long search")
+    parser.add_argument("--jobs", type=int, default=1, help="long searches at once")
+    parser.add_argument("--case", action="append", help="only these cases")
+    parser.add_argument("--workloads", type=Path, default=commands.WORKLOADS)
+    options = parser.parse_args()
+    names = options.case or CASES
+    files = sorted(options.workloads.glob("*.json"))
+    chosen = [*files, *(f"--case={name}" for name in names)]
+
+    options.folder.mkdir(parents=True, exist_ok=True)
+    quick_cache = options.folder / "quick.db"
+    long_cache = options.folder / "long.db"
+    tuned = commands.warm(quick_cache, *chosen, "--effort=quick")
+    shutil.copy(quick_cache, long_cache)
+    long_search = ["--effort=exhaustive", f"--budget={options.long}", f"--jobs={options.jobs}"]
+    commands.warm(long_cache, *chosen, *long_search)
+
+    quick = commands.bench(quick_cache, "strict", *chosen)
+    long = commands.bench(long_cache, "strict", *chosen)
+    ratios = {name: long[name]["median_us"] / quick[name]["median_us"] for name in names}
+    print(f"{'case':24}{'tuned in':>10}{'quick us':>11}{'long us':>11}{'speed':>8}")
+    for name in names:
+        times = f"{quick[name]['median_us']:11.1f}{long[name]['median_us']:11.1f}"
+        print(f"{name:24}{tuned[name]['seconds']:8.2f} s{times}{ratios[name]:8.3f}")
+    print(f"longest quick search: {max(case['seconds'] for case in tuned.values()):.2f} s")
+    print(f"geometric mean: {geometric_mean(ratios.values()):.3f}")
+
+
+if __name__ == "__main__":
+    main()
