@@ -33,7 +33,7 @@ typedef struct hn_submission {
     cl_event *last;  /* receives an event that covers all the work. May be NULL */
 } hn_submission;
 
-/* Enqueues a prepared recipe. */
+/* Enqueues a prepared recipe. With a NULL recipe there is no work, but the events still hold. */
 hone_status hn_execute(const hn_device *device, const hn_executable *executable,
                        const hone_problem *problem, const hone_recipe *recipe,
                        const hn_memory slots[HN_SLOT_COUNT], const hn_submission *submission);

@@ -12,6 +12,8 @@ struct hn_store;
 hone_status hn_builder_create(const hn_device *device, struct hn_store *store,
                               hn_builder **builder);
 void hn_builder_destroy(hn_builder *builder);
+/* For a cache that will not outlive the process: fetching a binary can cost as much as a build. */
+void hn_builder_never_save(hn_builder *builder);
 
 /* Appends the nodes that serve an operator step's problem. Their programs stay alive without it. */
 typedef struct hn_resolver {

@@ -14,6 +14,9 @@ void hn_data_destroy(hone_data *data);
 /* The problem, with each offset moved to just past the guard band, keeping its alignment. */
 const hone_problem *hn_data_problem(const hone_data *data);
 
+/* For tests: checks every output element, however long the reference takes. */
+void hn_data_check_whole(hone_data *data);
+
 /* Sets a whole input from its elements in row-major order. */
 void hn_data_set(hone_data *data, int operand, const void *elements, hone_dtype dtype);
 /* Gives all of an operand's elements in row-major order, converted to `dtype`. An output's are

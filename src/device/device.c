@@ -1,0 +1,173 @@
+#include "device.h"
+
+#include "base/error.h"
+
+#include <CL/cl_ext.h>
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { KIB = 1024, MAX_DIMENSIONS = 32 };
+
+hone_status hn_cl(cl_int code, const char *call)
+{
+    switch (code) {
+    case CL_SUCCESS:
+        return HONE_OK;
+    case CL_OUT_OF_HOST_MEMORY:
+    case CL_MEM_OBJECT_ALLOCATION_FAILURE:
+    case CL_INVALID_BUFFER_SIZE:
+        return hn_fail(HONE_ERROR_MEMORY, "%s ran out of memory (OpenCL error %d)", call, code);
+    default:
+        return hn_fail(HONE_ERROR_OPENCL, "%s failed with OpenCL error %d", call, code);
+    }
+}
+
+static hone_status query(cl_device_id id, cl_device_info what, void *value, size_t size)
+{
+    return hn_cl(clGetDeviceInfo(id, what, size, value, NULL), "clGetDeviceInfo");
+}
+
+/* Trimmed, and cut if it is too long. */
+static hone_status query_text(cl_device_id id, cl_device_info what, char text[HN_DEVICE_TEXT_BYTES])
+{
+    char whole[4 * KIB] = "";
+    HN_TRY(query(id, what, whole, sizeof whole - 1));
+    const char *start = whole + strspn(whole, " \t");
+    size_t length = strnlen(start, HN_DEVICE_TEXT_BYTES - 1);
+    while (length > 0 && isspace((unsigned char)start[length - 1]))
+        length--;
+    memcpy(text, start, length);
+    text[length] = '\0';
+    return HONE_OK;
+}
+
+static hone_status query_limits(cl_device_id id, hone_device_info *info)
+{
+    cl_device_type type;
+    cl_uint units;
+    cl_uint lanes;
+    size_t group;
+    size_t items[MAX_DIMENSIONS] = {1, 1, 1};
+    cl_ulong local;
+    cl_ulong cache;
+    cl_ulong memory;
+    cl_ulong buffer;
+    HN_TRY(query(id, CL_DEVICE_TYPE, &type, sizeof type));
+    HN_TRY(query(id, CL_DEVICE_MAX_COMPUTE_UNITS, &units, sizeof units));
+    HN_TRY(query(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, &lanes, sizeof lanes));
+    HN_TRY(query(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, &group, sizeof group));
+    HN_TRY(query(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, items, sizeof items));
+    HN_TRY(query(id, CL_DEVICE_LOCAL_MEM_SIZE, &local, sizeof local));
+    HN_TRY(query(id, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, &cache, sizeof cache));
+    HN_TRY(query(id, CL_DEVICE_GLOBAL_MEM_SIZE, &memory, sizeof memory));
+    HN_TRY(query(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, &buffer, sizeof buffer));
+
+    /* A simulator claims every type; it gets the GPU's kernels, which it is there to check. */
+    bool is_cpu = (type & CL_DEVICE_TYPE_CPU) && !(type & CL_DEVICE_TYPE_GPU);
+    info->kind = is_cpu ? HONE_DEVICE_CPU : HONE_DEVICE_GPU;
+    info->compute_units = (int32_t)units;
+    info->float_lanes = (int32_t)lanes;
+    info->max_group = group < INT32_MAX ? (int32_t)group : INT32_MAX;
+    for (int at = 0; at < 3; at++)
+        info->max_items[at] = items[at] < group ? (int32_t)items[at] : info->max_group;
+    info->local_bytes = (int64_t)local;
+    info->declared_local_bytes = (int64_t)local;
+    info->cache_bytes = (int64_t)cache;
+    info->memory_bytes = (int64_t)memory;
+    info->max_buffer_bytes = (int64_t)buffer;
+    return HONE_OK;
+}
+
+/* NVIDIA reports 48 KiB, but gives a kernel's own arrays what the chip has for one group. */
+static int64_t nvidia_declared_local_bytes(int32_t sm, int64_t reported)
+{
+    if (sm == 90 || sm == 100)
+        return 227 * KIB;
+    if (sm == 80 || sm == 87)
+        return 163 * KIB;
+    return sm > 80 ? 99 * KIB : reported;
+}
+
+static hone_status identify_nvidia(hn_device *device)
+{
+    cl_uint major;
+    cl_uint minor;
+    HN_TRY(query(device->id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major, sizeof major));
+    HN_TRY(query(device->id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, &minor, sizeof minor));
+    hone_device_info *info = &device->info;
+    info->nvidia_sm = (int32_t)(major * 10 + minor);
+    info->declared_local_bytes = nvidia_declared_local_bytes(info->nvidia_sm, info->local_bytes);
+    snprintf(device->architecture, sizeof device->architecture, "sm_%d", info->nvidia_sm);
+    return HONE_OK;
+}
+
+static hone_status has_extension(cl_device_id id, const char *name, bool *has)
+{
+    size_t size = 0;
+    HN_TRY(hn_cl(clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, 0, NULL, &size), "clGetDeviceInfo"));
+    char *extensions = calloc(size + 1, 1);
+    if (!extensions)
+        return hn_out_of_memory();
+    hone_status status = query(id, CL_DEVICE_EXTENSIONS, extensions, size);
+    *has = strstr(extensions, name) != NULL;
+    free(extensions);
+    return status;
+}
+
+static hone_status identify(hn_device *device)
+{
+    device->info = (hone_device_info){.size = sizeof device->info,
+                                      .vendor = device->vendor,
+                                      .architecture = device->architecture,
+                                      .name = device->name,
+                                      .driver = device->driver};
+    HN_TRY(query_text(device->id, CL_DEVICE_VENDOR, device->vendor));
+    HN_TRY(query_text(device->id, CL_DEVICE_NAME, device->name));
+    HN_TRY(query_text(device->id, CL_DRIVER_VERSION, device->driver));
+    memcpy(device->architecture, device->name, sizeof device->architecture);
+    HN_TRY(query_limits(device->id, &device->info));
+    bool is_nvidia;
+    HN_TRY(has_extension(device->id, "cl_nv_device_attribute_query", &is_nvidia));
+    return is_nvidia ? identify_nvidia(device) : HONE_OK;
+}
+
+static hone_status attach(hn_device *device, cl_context context)
+{
+    cl_int code;
+    device->in_order = clCreateCommandQueue(context, device->id, 0, &code);
+    if (code == CL_INVALID_DEVICE || code == CL_INVALID_CONTEXT)
+        return hn_fail(HONE_ERROR_ARGUMENT, "the device %s is not in the context", device->name);
+    HN_TRY(hn_cl(code, "clCreateCommandQueue"));
+    HN_TRY(hn_cl(clRetainContext(context), "clRetainContext"));
+    device->context = context;
+    return HONE_OK;
+}
+
+hone_status hn_device_open(cl_context context, cl_device_id id, hn_device **device)
+{
+    *device = calloc(1, sizeof **device);
+    if (!*device)
+        return hn_out_of_memory();
+    (*device)->id = id;
+    hone_status status = identify(*device);
+    if (status == HONE_OK)
+        status = attach(*device, context);
+    if (status != HONE_OK) {
+        hn_device_close(*device);
+        *device = NULL;
+    }
+    return status;
+}
+
+void hn_device_close(hn_device *device)
+{
+    if (!device)
+        return;
+    if (device->in_order)
+        clReleaseCommandQueue(device->in_order);
+    if (device->context)
+        clReleaseContext(device->context);
+    free(device);
+}

@@ -1,0 +1,332 @@
+#include "program.h"
+
+#include "base/error.h"
+#include "retarget.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { KERNEL_NAME_BYTES = 256 };
+
+typedef struct kernel {
+    cl_kernel handle;
+    cl_uint arg_count;
+    size_t max_group;
+    cl_ulong local_bytes;
+    char name[KERNEL_NAME_BYTES];
+} kernel;
+
+struct hn_program {
+    const hn_device *device;
+    cl_program handle;
+    pthread_mutex_t launching; /* a kernel's arguments are shared by the threads that use it */
+    cl_uint kernel_count;
+    kernel *kernels;
+};
+
+static hone_status fail_with_log(const hn_device *device, cl_program handle, const char *variant,
+                                 const char *options)
+{
+    size_t size = 0;
+    clGetProgramBuildInfo(handle, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = calloc(size + 1, 1);
+    if (log)
+        clGetProgramBuildInfo(handle, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    hn_set_error("the variant %s did not build with%s:\n%s", variant, options, log ? log : "");
+    free(log);
+    return HONE_ERROR_BUILD;
+}
+
+static hone_status compile(const hn_device *device, cl_program handle, const hone_recipe *recipe,
+                           const char *options)
+{
+    cl_int code = clBuildProgram(handle, 1, &device->id, options, NULL, NULL);
+    if (code == CL_BUILD_PROGRAM_FAILURE || code == CL_INVALID_BUILD_OPTIONS ||
+        code == CL_INVALID_BINARY)
+        return fail_with_log(device, handle, recipe->candidate->variant->def.name, options);
+    return hn_cl(code, "clBuildProgram");
+}
+
+static hone_status describe_kernel(const hn_device *device, kernel *described)
+{
+    cl_kernel handle = described->handle;
+    HN_TRY(hn_cl(clGetKernelInfo(handle, CL_KERNEL_FUNCTION_NAME, KERNEL_NAME_BYTES, described->name,
+                                 NULL),
+                 "clGetKernelInfo"));
+    HN_TRY(hn_cl(clGetKernelInfo(handle, CL_KERNEL_NUM_ARGS, sizeof described->arg_count,
+                                 &described->arg_count, NULL),
+                 "clGetKernelInfo"));
+    HN_TRY(hn_cl(clGetKernelWorkGroupInfo(handle, device->id, CL_KERNEL_WORK_GROUP_SIZE,
+                                          sizeof described->max_group, &described->max_group, NULL),
+                 "clGetKernelWorkGroupInfo"));
+    /* NVIDIA says 256 for every kernel, and launches larger groups whose registers fit. */
+    if (device->info.nvidia_sm)
+        described->max_group = (size_t)device->info.max_group;
+    return hn_cl(clGetKernelWorkGroupInfo(handle, device->id, CL_KERNEL_LOCAL_MEM_SIZE,
+                                          sizeof described->local_bytes, &described->local_bytes,
+                                          NULL),
+                 "clGetKernelWorkGroupInfo");
+}
+
+static hone_status create_kernels(hn_program *program)
+{
+    cl_uint count = 0;
+    HN_TRY(hn_cl(clCreateKernelsInProgram(program->handle, 0, NULL, &count),
+                 "clCreateKernelsInProgram"));
+    cl_kernel *handles = calloc(count + 1, sizeof *handles);
+    program->kernels = calloc(count + 1, sizeof *program->kernels);
+    hone_status status = handles && program->kernels ? HONE_OK : hn_out_of_memory();
+    if (status == HONE_OK && count > 0)
+        status = hn_cl(clCreateKernelsInProgram(program->handle, count, handles, NULL),
+                       "clCreateKernelsInProgram");
+    for (cl_uint at = 0; status == HONE_OK && at < count; at++)
+        program->kernels[program->kernel_count++].handle = handles[at];
+    free(handles);
+    for (cl_uint at = 0; status == HONE_OK && at < count; at++)
+        status = describe_kernel(program->device, &program->kernels[at]);
+    return status;
+}
+
+/* Takes over the handle, which `status` says was or was not built. */
+static hone_status adopt(const hn_device *device, cl_program handle, hone_status status,
+                         hn_program **program)
+{
+    *program = status == HONE_OK ? calloc(1, sizeof **program) : NULL;
+    if (!*program) {
+        clReleaseProgram(handle);
+        return status == HONE_OK ? hn_out_of_memory() : status;
+    }
+    (*program)->device = device;
+    (*program)->handle = handle;
+    pthread_mutex_init(&(*program)->launching, NULL);
+    status = create_kernels(*program);
+    if (status != HONE_OK) {
+        hn_program_destroy(*program);
+        *program = NULL;
+    }
+    return status;
+}
+
+static hone_status position_of_device(const hn_device *device, cl_program handle, size_t *position,
+                                      size_t *count)
+{
+    cl_device_id devices[HN_MAX_DEVICES];
+    size_t bytes = 0;
+    HN_TRY(hn_cl(clGetProgramInfo(handle, CL_PROGRAM_DEVICES, sizeof devices, devices, &bytes),
+                 "clGetProgramInfo"));
+    *count = bytes / sizeof devices[0];
+    for (*position = 0; *position < *count; ++*position)
+        if (devices[*position] == device->id)
+            return HONE_OK;
+    /* A sub-device's programs may list its parent. */
+    *position = 0;
+    return HONE_OK;
+}
+
+static hone_status fetch_binary(const hn_device *device, cl_program handle, void **binary,
+                                size_t *size)
+{
+    size_t position;
+    size_t count;
+    size_t sizes[HN_MAX_DEVICES] = {0};
+    HN_TRY(position_of_device(device, handle, &position, &count));
+    HN_TRY(hn_cl(clGetProgramInfo(handle, CL_PROGRAM_BINARY_SIZES, count * sizeof sizes[0], sizes, NULL),
+                 "clGetProgramInfo"));
+    if (sizes[position] == 0)
+        return hn_fail(HONE_ERROR_OPENCL, "the driver gives no program binaries");
+
+    /* Some drivers write every device's binary, whether or not its pointer is NULL. */
+    size_t total = 0;
+    for (size_t at = 0; at < count; at++)
+        total += sizes[at];
+    unsigned char *all = malloc(total + 1);
+    if (!all)
+        return hn_out_of_memory();
+    unsigned char *binaries[HN_MAX_DEVICES];
+    binaries[0] = all;
+    for (size_t at = 1; at < count; at++)
+        binaries[at] = binaries[at - 1] + sizes[at - 1];
+    cl_int code =
+        clGetProgramInfo(handle, CL_PROGRAM_BINARIES, count * sizeof binaries[0], binaries, NULL);
+    if (code != CL_SUCCESS) {
+        free(all);
+        return hn_cl(code, "clGetProgramInfo");
+    }
+    *binary = memmove(all, binaries[position], sizes[position]);
+    *size = sizes[position];
+    return HONE_OK;
+}
+
+hone_status hn_program_binary(hn_program *program, void **binary, size_t *size)
+{
+    return fetch_binary(program->device, program->handle, binary, size);
+}
+
+static void get_options(const hn_device *device, const hone_recipe *recipe, char *options)
+{
+    hn_build_options(recipe, options);
+    size_t length = strlen(options);
+    if (device->emulates_ptx)
+        snprintf(options + length, HN_OPTIONS_BYTES - length, " -DHONE_EMULATE_PTX=1");
+}
+
+hone_status hn_program_load(const hn_device *device, const hone_recipe *recipe, const void *binary,
+                            size_t size, hn_program **program)
+{
+    cl_int code;
+    const unsigned char *bytes = binary;
+    cl_program handle =
+        clCreateProgramWithBinary(device->context, 1, &device->id, &size, &bytes, NULL, &code);
+    if (code == CL_INVALID_BINARY)
+        return hn_fail(HONE_ERROR_BUILD, "the driver refused a binary of the variant %s",
+                       recipe->candidate->variant->def.name);
+    HN_TRY(hn_cl(code, "clCreateProgramWithBinary"));
+    char options[HN_OPTIONS_BYTES];
+    get_options(device, recipe, options);
+    return adopt(device, handle, compile(device, handle, recipe, options), program);
+}
+
+static hone_status load_retargeted(const hn_device *device, const hone_recipe *recipe,
+                                   cl_program handle, hn_program **program)
+{
+    void *ptx;
+    size_t size;
+    HN_TRY(fetch_binary(device, handle, &ptx, &size));
+    char *retargeted;
+    hone_status status = hn_retarget_sm90a(ptx, size, &retargeted, &size);
+    free(ptx);
+    HN_TRY(status);
+    status = hn_program_load(device, recipe, retargeted, size, program);
+    free(retargeted);
+    return status;
+}
+
+hone_status hn_program_build(const hn_device *device, const hone_recipe *recipe, hn_program **program)
+{
+    const hone_variant *def = &recipe->candidate->variant->def;
+    const char *source = def->source;
+    cl_int code;
+    cl_program handle = clCreateProgramWithSource(device->context, 1, &source, NULL, &code);
+    HN_TRY(hn_cl(code, "clCreateProgramWithSource"));
+
+    char options[HN_OPTIONS_BYTES];
+    get_options(device, recipe, options);
+    hone_status status = compile(device, handle, recipe, options);
+    if (status != HONE_OK || !(def->flags & HONE_VARIANT_SM90A) || device->emulates_ptx)
+        return adopt(device, handle, status, program);
+    status = load_retargeted(device, recipe, handle, program);
+    clReleaseProgram(handle);
+    return status;
+}
+
+void hn_program_destroy(hn_program *program)
+{
+    if (!program)
+        return;
+    for (cl_uint at = 0; at < program->kernel_count; at++)
+        clReleaseKernel(program->kernels[at].handle);
+    clReleaseProgram(program->handle);
+    pthread_mutex_destroy(&program->launching);
+    free(program->kernels);
+    free(program);
+}
+
+static hone_status find_kernel(const hn_program *program, const hone_recipe *recipe,
+                               const hn_step *step, const kernel **found)
+{
+    const char *variant = recipe->candidate->variant->def.name;
+    *found = program->kernels;
+    while (*found < program->kernels + program->kernel_count && strcmp((*found)->name, step->name) != 0)
+        ++*found;
+    if (*found == program->kernels + program->kernel_count)
+        return hn_fail(HONE_ERROR_BUILD, "the variant %s launches %s, but its source has no such kernel",
+                       variant, step->name);
+    return HONE_OK;
+}
+
+static hone_status kernel_accepts(const hn_program *program, const hone_recipe *recipe,
+                                  const hn_step *step)
+{
+    const char *variant = recipe->candidate->variant->def.name;
+    const kernel *built;
+    HN_TRY(find_kernel(program, recipe, step, &built));
+    cl_uint arg_count = 0;
+    for (int at = 0; at < step->count; at++)
+        arg_count += recipe->args[step->first + at].kind == HN_ARG_TENSOR ? 2 : 1;
+    if (arg_count != built->arg_count)
+        return hn_fail(HONE_ERROR_BUILD,
+                       "the variant %s gives %u arguments to %s, which takes %u; a tensor is two, a "
+                       "pointer and a long offset",
+                       variant, arg_count, step->name, built->arg_count);
+
+    size_t group = 1;
+    for (int at = 0; at < step->dimensions; at++)
+        group *= step->group[at];
+    if (group > built->max_group)
+        return hn_fail(HONE_ERROR_BUILD, "the variant %s launches %s in groups of %zu; the limit is %zu",
+                       variant, step->name, group, built->max_group);
+
+    /* NVIDIA's count includes a kilobyte that it reserves on top of the limit. */
+    const hone_device_info *info = &program->device->info;
+    int64_t limit = info->declared_local_bytes + (info->nvidia_sm ? 2048 : 0);
+    int64_t local_bytes = (int64_t)built->local_bytes + step->local_bytes;
+    if (local_bytes > limit)
+        return hn_fail(HONE_ERROR_BUILD,
+                       "the variant %s needs %" PRId64 " bytes of local memory for %s; the limit is %" PRId64,
+                       variant, local_bytes, step->name, info->declared_local_bytes);
+    return HONE_OK;
+}
+
+hone_status hn_program_accepts(const hn_program *program, const hone_recipe *recipe)
+{
+    for (const hn_step *step = recipe->steps; step < recipe->steps + recipe->step_count; step++)
+        if (step->kind == HN_STEP_LAUNCH)
+            HN_TRY(kernel_accepts(program, recipe, step));
+    return HONE_OK;
+}
+
+static cl_int set_tensor(cl_kernel handle, cl_uint *position, const hn_arg *arg, const hn_memory *slots)
+{
+    hn_memory memory = arg->slot < 0 ? (hn_memory){NULL, 0} : slots[arg->slot];
+    cl_long offset = arg->offset + (memory.origin ? memory.origin / arg->element_size : 0);
+    cl_int code = clSetKernelArg(handle, *position, sizeof(cl_mem), &memory.buffer);
+    return code != CL_SUCCESS ? code : clSetKernelArg(handle, ++*position, sizeof offset, &offset);
+}
+
+static hone_status set_args(cl_kernel handle, const hone_recipe *recipe, const hn_step *step,
+                            const hn_memory *slots)
+{
+    cl_uint position = 0;
+    for (int at = 0; at < step->count; at++, position++) {
+        const hn_arg *arg = &recipe->args[step->first + at];
+        const void *value = arg->kind == HN_ARG_VALUE ? recipe->raw + arg->offset : NULL;
+        cl_int code = arg->kind == HN_ARG_TENSOR
+                          ? set_tensor(handle, &position, arg, slots)
+                          : clSetKernelArg(handle, position, (size_t)arg->bytes, value);
+        if (code != CL_SUCCESS) {
+            hone_status status = hn_cl(code, "clSetKernelArg");
+            return hn_fail(status, "%s, on argument %u of %s in the variant %s", hone_last_error(),
+                           position, step->name, recipe->candidate->variant->def.name);
+        }
+    }
+    return HONE_OK;
+}
+
+hone_status hn_program_launch(hn_program *program, const hone_recipe *recipe, const hn_step *step,
+                              const hn_memory slots[HN_SLOT_COUNT], cl_command_queue queue,
+                              cl_uint wait_count, const cl_event *wait_list, cl_event *event)
+{
+    const kernel *built;
+    HN_TRY(find_kernel(program, recipe, step, &built));
+    pthread_mutex_lock(&program->launching);
+    hone_status status = set_args(built->handle, recipe, step, slots);
+    if (status == HONE_OK)
+        status = hn_cl(clEnqueueNDRangeKernel(queue, built->handle, (cl_uint)step->dimensions, NULL,
+                                              step->items, step->group, wait_count, wait_list, event),
+                       "clEnqueueNDRangeKernel");
+    pthread_mutex_unlock(&program->launching);
+    return status;
+}

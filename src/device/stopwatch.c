@@ -1,0 +1,206 @@
+#include "stopwatch.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+enum { MIB = 1 << 20, FLUSH_GROUP = 64, FLUSH_ITEM_BYTES = 64, BATCH = 32 };
+
+/* Each work-item writes four vectors, a group's width apart. */
+static const char flush_source[] = "kernel void flush(global uint4 *lines)\n"
+                                   "{\n"
+                                   "    size_t first = get_group_id(0) * 256 + get_local_id(0);\n"
+                                   "    for (int at = 0; at < 256; at += 64)\n"
+                                   "        lines[first + at] = (uint4)(0);\n"
+                                   "}\n";
+
+struct hn_stopwatch {
+    const hn_device *device;
+    cl_command_queue queue;
+    cl_mem flushed; /* made on first use */
+    size_t flushed_bytes;
+    cl_kernel flush; /* on GPUs, whose drivers may fill buffers without going through the cache */
+    int turn_file;
+    int turn_depth;
+    double waited_seconds;
+};
+
+hone_status hn_stopwatch_create(const hn_device *device, hn_stopwatch **stopwatch)
+{
+    cl_int code;
+    *stopwatch = NULL;
+    cl_command_queue queue =
+        clCreateCommandQueue(device->context, device->id, CL_QUEUE_PROFILING_ENABLE, &code);
+    HN_TRY(hn_cl(code, "clCreateCommandQueue"));
+    *stopwatch = malloc(sizeof **stopwatch);
+    if (!*stopwatch) {
+        clReleaseCommandQueue(queue);
+        return hn_out_of_memory();
+    }
+    const char *path = getenv("HONE_TIMING_LOCK");
+    int turn_file = path && path[0] ? open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
+    **stopwatch = (hn_stopwatch){.device = device, .queue = queue, .turn_file = turn_file};
+    return HONE_OK;
+}
+
+void hn_stopwatch_destroy(hn_stopwatch *stopwatch)
+{
+    if (!stopwatch)
+        return;
+    clFinish(stopwatch->queue);
+    if (stopwatch->flush)
+        clReleaseKernel(stopwatch->flush);
+    if (stopwatch->flushed)
+        clReleaseMemObject(stopwatch->flushed);
+    clReleaseCommandQueue(stopwatch->queue);
+    if (stopwatch->turn_file >= 0)
+        close(stopwatch->turn_file);
+    free(stopwatch);
+}
+
+cl_command_queue hn_stopwatch_queue(const hn_stopwatch *stopwatch)
+{
+    return stopwatch->queue;
+}
+
+void hn_stopwatch_begin_turn(hn_stopwatch *stopwatch)
+{
+    if (stopwatch->turn_file < 0 || stopwatch->turn_depth++ > 0)
+        return;
+    double start = hn_seconds();
+    while (flock(stopwatch->turn_file, LOCK_EX) != 0 && errno == EINTR)
+        continue;
+    stopwatch->waited_seconds += hn_seconds() - start;
+}
+
+void hn_stopwatch_end_turn(hn_stopwatch *stopwatch)
+{
+    if (stopwatch->turn_file < 0 || --stopwatch->turn_depth > 0)
+        return;
+    clFinish(stopwatch->queue);
+    flock(stopwatch->turn_file, LOCK_UN);
+}
+
+double hn_stopwatch_waited_seconds(const hn_stopwatch *stopwatch)
+{
+    return stopwatch->waited_seconds;
+}
+
+/* GPUs report their first-level caches, not the last, so they get a size that covers any. */
+static size_t flush_bytes(const hone_device_info *info)
+{
+    int64_t bytes = info->kind == HONE_DEVICE_CPU ? 2 * info->cache_bytes : 256 * MIB;
+    int64_t affordable = info->memory_bytes / 16;
+    if (affordable > info->max_buffer_bytes)
+        affordable = info->max_buffer_bytes;
+    if (affordable > 256 * MIB)
+        affordable = 256 * MIB;
+    bytes = (bytes < affordable ? bytes : affordable) / MIB * MIB;
+    return bytes > MIB ? (size_t)bytes : MIB;
+}
+
+static hone_status build_flush(hn_stopwatch *stopwatch)
+{
+    const hn_device *device = stopwatch->device;
+    const char *source = flush_source;
+    cl_int code;
+    cl_program program = clCreateProgramWithSource(device->context, 1, &source, NULL, &code);
+    HN_TRY(hn_cl(code, "clCreateProgramWithSource"));
+    code = clBuildProgram(program, 1, &device->id, "", NULL, NULL);
+    if (code == CL_SUCCESS)
+        stopwatch->flush = clCreateKernel(program, "flush", &code);
+    clReleaseProgram(program);
+    return hn_cl(code, "building the kernel that flushes the cache");
+}
+
+static hone_status prepare_flush(hn_stopwatch *stopwatch)
+{
+    const hone_device_info *info = &stopwatch->device->info;
+    cl_int code = CL_SUCCESS;
+    stopwatch->flushed_bytes = flush_bytes(info);
+    if (!stopwatch->flushed)
+        stopwatch->flushed = clCreateBuffer(stopwatch->device->context, CL_MEM_READ_WRITE,
+                                            stopwatch->flushed_bytes, NULL, &code);
+    HN_TRY(hn_cl(code, "clCreateBuffer"));
+    if (info->kind == HONE_DEVICE_CPU || info->max_group < FLUSH_GROUP)
+        return HONE_OK;
+    if (!stopwatch->flush)
+        HN_TRY(build_flush(stopwatch));
+    return hn_cl(clSetKernelArg(stopwatch->flush, 0, sizeof(cl_mem), &stopwatch->flushed), "clSetKernelArg");
+}
+
+static hone_status enqueue_flush(hn_stopwatch *stopwatch)
+{
+    if (!stopwatch->flush) {
+        static const cl_ulong16 zeros;
+        return hn_cl(clEnqueueFillBuffer(stopwatch->queue, stopwatch->flushed, &zeros, sizeof zeros, 0,
+                                         stopwatch->flushed_bytes, 0, NULL, NULL),
+                     "clEnqueueFillBuffer");
+    }
+    size_t items = stopwatch->flushed_bytes / FLUSH_ITEM_BYTES;
+    size_t group = FLUSH_GROUP;
+    return hn_cl(clEnqueueNDRangeKernel(stopwatch->queue, stopwatch->flush, 1, NULL, &items, &group, 0,
+                                        NULL, NULL),
+                 "clEnqueueNDRangeKernel");
+}
+
+static hone_status span_of(const cl_event events[2], double *microseconds)
+{
+    cl_ulong start;
+    cl_ulong end;
+    HN_TRY(hn_cl(clGetEventProfilingInfo(events[0], CL_PROFILING_COMMAND_START, sizeof start, &start, NULL),
+                 "clGetEventProfilingInfo"));
+    HN_TRY(hn_cl(clGetEventProfilingInfo(events[1], CL_PROFILING_COMMAND_END, sizeof end, &end, NULL),
+                 "clGetEventProfilingInfo"));
+    /* A clock too coarse to see the work still must not make it free. */
+    *microseconds = (double)(end > start ? end - start : 1) * 1e-3;
+    return HONE_OK;
+}
+
+static hone_status enqueue_run(hn_stopwatch *stopwatch, const hn_timed_work *work, cl_event events[2])
+{
+    if (work->reset)
+        HN_TRY(work->reset(work->user, stopwatch->queue));
+    HN_TRY(enqueue_flush(stopwatch));
+    return work->enqueue(work->user, stopwatch->queue, &events[0], &events[1]);
+}
+
+/* All runs are enqueued before any is waited for, so that the host stays ahead of the device. */
+static hone_status time_batch(hn_stopwatch *stopwatch, const hn_timed_work *work, int count,
+                              double *microseconds)
+{
+    cl_event events[BATCH][2];
+    hone_status status = stopwatch->flush ? enqueue_flush(stopwatch) : HONE_OK;
+    int enqueued = 0;
+    while (status == HONE_OK && enqueued < count) {
+        status = enqueue_run(stopwatch, work, events[enqueued]);
+        enqueued += status == HONE_OK;
+    }
+    cl_int finished = clFinish(stopwatch->queue);
+    if (status == HONE_OK)
+        status = hn_cl(finished, "clFinish");
+    for (int run = 0; run < enqueued; run++) {
+        if (status == HONE_OK)
+            status = span_of(events[run], &microseconds[run]);
+        clReleaseEvent(events[run][0]);
+        clReleaseEvent(events[run][1]);
+    }
+    return status;
+}
+
+hone_status hn_stopwatch_time(hn_stopwatch *stopwatch, const hn_timed_work *work, int count,
+                              double *microseconds)
+{
+    hone_status status = prepare_flush(stopwatch);
+    hn_stopwatch_begin_turn(stopwatch);
+    for (int done = 0; status == HONE_OK && done < count; done += BATCH)
+        status = time_batch(stopwatch, work, count - done < BATCH ? count - done : BATCH,
+                            microseconds + done);
+    hn_stopwatch_end_turn(stopwatch);
+    return status;
+}

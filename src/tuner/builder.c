@@ -1,0 +1,290 @@
+#include "builder.h"
+
+#include "base/error.h"
+#include "cache/store.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Unused programs stay a while: candidates that differ in host knobs, and other keys, share them. */
+enum { SERVING_CHAINS = 256, MAX_IDLE = 256 };
+
+typedef struct entry {
+    struct entry *next;         /* the latest made first */
+    struct entry *next_serving; /* set once, before the entry is published */
+    uint64_t build_hash;
+    uint64_t source_hash;
+    hn_program *program;
+    char *failure; /* the compiler's complaint */
+    int users;
+    bool building;
+    bool serving;
+    bool unsaved;
+} entry;
+
+struct hn_builder {
+    const hn_device *device;
+    hn_store *store;
+    bool saves;
+    pthread_mutex_t lock;
+    pthread_cond_t built;
+    entry *entries;
+    entry *_Atomic serving[SERVING_CHAINS];
+    atomic_uint_least64_t source_builds;
+    atomic_uint_least64_t binary_loads;
+};
+
+hone_status hn_builder_create(const hn_device *device, struct hn_store *store, hn_builder **builder)
+{
+    *builder = calloc(1, sizeof **builder);
+    if (!*builder)
+        return hn_out_of_memory();
+    (*builder)->device = device;
+    (*builder)->store = store;
+    (*builder)->saves = store != NULL;
+    pthread_mutex_init(&(*builder)->lock, NULL);
+    pthread_cond_init(&(*builder)->built, NULL);
+    return HONE_OK;
+}
+
+void hn_builder_never_save(hn_builder *builder)
+{
+    builder->saves = false;
+}
+
+static void remove_entry(entry **link)
+{
+    entry *removed = *link;
+    *link = removed->next;
+    hn_program_destroy(removed->program);
+    free(removed->failure);
+    free(removed);
+}
+
+void hn_builder_destroy(hn_builder *builder)
+{
+    if (!builder)
+        return;
+    while (builder->entries)
+        remove_entry(&builder->entries);
+    pthread_cond_destroy(&builder->built);
+    pthread_mutex_destroy(&builder->lock);
+    free(builder);
+}
+
+static entry *find_entry(const hn_builder *builder, uint64_t build_hash)
+{
+    entry *found = builder->entries;
+    while (found && found->build_hash != build_hash)
+        found = found->next;
+    return found;
+}
+
+static void drop_oldest_idle(hn_builder *builder)
+{
+    int idle = 0;
+    for (entry **link = &builder->entries; *link;) {
+        if ((*link)->users == 0 && !(*link)->serving && ++idle > MAX_IDLE)
+            remove_entry(link);
+        else
+            link = &(*link)->next;
+    }
+}
+
+static hone_status make_program(hn_builder *builder, const hone_recipe *recipe, uint64_t build_hash,
+                                hn_program **program, bool *from_source)
+{
+    size_t size;
+    void *binary = hn_store_load_binary(builder->store, &builder->device->info, build_hash, &size);
+    *from_source = !binary || hn_program_load(builder->device, recipe, binary, size, program) != HONE_OK;
+    free(binary);
+    if (!*from_source) {
+        builder->binary_loads++;
+        return HONE_OK;
+    }
+    builder->source_builds++;
+    return hn_program_build(builder->device, recipe, program);
+}
+
+/* Called with the lock held, which it lets go of while it builds or waits. */
+static hone_status fill_entry(hn_builder *builder, const hone_recipe *recipe, entry *wanted)
+{
+    while (wanted->building)
+        pthread_cond_wait(&builder->built, &builder->lock);
+    if (wanted->failure)
+        return hn_fail(HONE_ERROR_BUILD, "%s", wanted->failure);
+    if (wanted->program)
+        return HONE_OK;
+
+    wanted->building = true;
+    pthread_mutex_unlock(&builder->lock);
+    hn_program *program = NULL;
+    bool from_source;
+    hone_status status = make_program(builder, recipe, wanted->build_hash, &program, &from_source);
+    pthread_mutex_lock(&builder->lock);
+    wanted->building = false;
+    wanted->program = program;
+    wanted->unsaved = from_source;
+    if (status == HONE_ERROR_BUILD)
+        wanted->failure = strdup(hone_last_error());
+    pthread_cond_broadcast(&builder->built);
+    return status;
+}
+
+/* On success the entry has one more user. Called with the lock held. */
+static hone_status use_entry(hn_builder *builder, const hone_recipe *recipe, uint64_t build_hash, entry **used)
+{
+    *used = find_entry(builder, build_hash);
+    if (!*used) {
+        drop_oldest_idle(builder);
+        *used = malloc(sizeof **used);
+        if (!*used)
+            return hn_out_of_memory();
+        **used = (entry){.next = builder->entries,
+                         .build_hash = build_hash,
+                         .source_hash = recipe->candidate->variant->hash};
+        builder->entries = *used;
+    }
+    (*used)->users++;
+    hone_status status = fill_entry(builder, recipe, *used);
+    if (status != HONE_OK)
+        (*used)->users--;
+    return status;
+}
+
+static hone_status add_steps(hn_builder *builder, const hone_problem *problem, const hone_recipe *recipe,
+                             const hn_resolver *resolver, hn_executable *executable)
+{
+    if (executable->nodes[0].program)
+        HN_TRY(hn_program_accepts(executable->nodes[0].program, recipe));
+    for (const hn_step *step = recipe->steps; step < recipe->steps + recipe->step_count; step++) {
+        if (step->kind != HN_STEP_OPERATOR)
+            continue;
+        hone_problem inner;
+        HN_TRY(hn_step_problem(problem, recipe, step, &inner));
+        if (!hn_problem_has_no_output(&inner))
+            HN_TRY(resolver->resolve(resolver->user, &inner, executable));
+    }
+    return HONE_OK;
+}
+
+hone_status hn_build(hn_builder *builder, const hn_candidate *candidate, const hone_problem *problem,
+                     const hn_resolver *resolver, hn_executable *executable)
+{
+    hone_recipe recipe;
+    executable->count = 0;
+    if (!hn_describe(candidate, problem, &builder->device->info, &recipe))
+        return hn_fail(recipe.mistaken ? HONE_ERROR_DEFINITION : HONE_ERROR_NO_CANDIDATE,
+                       "%s: the variant %s refuses the problem: %s", problem->op->def.name,
+                       candidate->variant->def.name, recipe.refusal);
+    hn_node root = {*candidate, NULL, hn_build_hash(&recipe)};
+    if (hn_recipe_has(&recipe, HN_STEP_LAUNCH)) {
+        entry *used;
+        pthread_mutex_lock(&builder->lock);
+        hone_status status = use_entry(builder, &recipe, root.build_hash, &used);
+        pthread_mutex_unlock(&builder->lock);
+        HN_TRY(status);
+        root.program = used->program;
+    }
+    executable->nodes[executable->count++] = root;
+    hone_status status = add_steps(builder, problem, &recipe, resolver, executable);
+    if (status != HONE_OK)
+        hn_release(builder, executable);
+    return status;
+}
+
+void hn_release(hn_builder *builder, hn_executable *executable)
+{
+    if (executable->count > 0 && executable->nodes[0].program) {
+        pthread_mutex_lock(&builder->lock);
+        find_entry(builder, executable->nodes[0].build_hash)->users--;
+        pthread_mutex_unlock(&builder->lock);
+    }
+    executable->count = 0;
+}
+
+/* Called with the lock held. */
+static void publish(hn_builder *builder, entry *kept)
+{
+    if (kept->serving)
+        return;
+    entry *_Atomic *chain = &builder->serving[kept->build_hash % SERVING_CHAINS];
+    kept->serving = true;
+    kept->next_serving = atomic_load(chain);
+    atomic_store(chain, kept);
+}
+
+/* Called with the lock held, which it lets go of. A serving entry is never removed. */
+static void save_binary(hn_builder *builder, entry *kept)
+{
+    if (!kept->serving || !kept->unsaved || !builder->saves)
+        return;
+    kept->unsaved = false;
+    pthread_mutex_unlock(&builder->lock);
+    void *binary;
+    size_t size;
+    if (hn_program_binary(kept->program, &binary, &size) == HONE_OK) {
+        hn_store_save_binary(builder->store, &builder->device->info, kept->build_hash, kept->source_hash,
+                             binary, size);
+        free(binary);
+    }
+    pthread_mutex_lock(&builder->lock);
+}
+
+void hn_keep(hn_builder *builder, const hn_executable *executable)
+{
+    pthread_mutex_lock(&builder->lock);
+    for (const hn_node *node = executable->nodes; node < executable->nodes + executable->count; node++) {
+        if (node->program) {
+            entry *kept = find_entry(builder, node->build_hash);
+            publish(builder, kept);
+            save_binary(builder, kept);
+        }
+    }
+    pthread_mutex_unlock(&builder->lock);
+}
+
+void hn_builder_save(hn_builder *builder)
+{
+    pthread_mutex_lock(&builder->lock);
+    for (entry *kept = builder->entries; kept; kept = kept->next)
+        save_binary(builder, kept);
+    pthread_mutex_unlock(&builder->lock);
+}
+
+hone_status hn_serving_program(hn_builder *builder, const hone_recipe *recipe, uint64_t build_hash,
+                               hn_program **program)
+{
+    entry *found = atomic_load(&builder->serving[build_hash % SERVING_CHAINS]);
+    while (found && found->build_hash != build_hash)
+        found = found->next_serving;
+    if (!found) {
+        pthread_mutex_lock(&builder->lock);
+        hone_status status = use_entry(builder, recipe, build_hash, &found);
+        if (status == HONE_OK) {
+            publish(builder, found);
+            found->users--;
+        }
+        pthread_mutex_unlock(&builder->lock);
+        HN_TRY(status);
+    }
+    *program = found->program;
+    return HONE_OK;
+}
+
+uint64_t hn_source_builds(const hn_builder *builder)
+{
+    return builder->source_builds;
+}
+
+uint64_t hn_binary_loads(const hn_builder *builder)
+{
+    return builder->binary_loads;
+}
+
+void hn_count_source_build(hn_builder *builder)
+{
+    builder->source_builds++;
+}
