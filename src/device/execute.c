@@ -2,7 +2,8 @@
 
 #include "base/error.h"
 
-static hone_status ask_to_replan(const hone_problem *problem, const hn_node *node, const char *reason)
+static hone_status ask_to_replan(const hone_problem *problem, const hn_node *node,
+                                 const char *reason)
 {
     return hn_fail(HONE_ERROR_REPLAN, "%s: the planned variant %s cannot run this call: %s",
                    problem->op->def.name, node->candidate.variant->def.name, reason);
@@ -18,14 +19,17 @@ static bool has_variant(const hn_operator *op, const hn_variant *variant)
 
 /* Operator steps run one after another, so they share the scratch that follows their parent's. */
 static hone_status prepare_node(const hn_device *device, const hn_executable *executable, int *next,
-                                const hone_problem *problem, hone_recipe *recipe, int64_t *scratch_bytes)
+                                const hone_problem *problem, hone_recipe *recipe,
+                                int64_t *scratch_bytes)
 {
-    if (*next == executable->count || !has_variant(problem->op, executable->nodes[*next].candidate.variant))
+    if (*next == executable->count ||
+        !has_variant(problem->op, executable->nodes[*next].candidate.variant))
         return ask_to_replan(problem, &executable->nodes[0], "it needs other steps");
     const hn_node *node = &executable->nodes[(*next)++];
     if (!hn_describe(&node->candidate, problem, &device->info, recipe))
         return ask_to_replan(problem, node, recipe->refusal);
-    if (hn_build_hash(recipe) != node->build_hash || (!node->program && hn_recipe_has(recipe, HN_STEP_LAUNCH)))
+    if (hn_build_hash(recipe) != node->build_hash ||
+        (!node->program && hn_recipe_has(recipe, HN_STEP_LAUNCH)))
         return ask_to_replan(problem, node, "it needs another build");
     if (node->program && hn_program_accepts(node->program, recipe) != HONE_OK)
         return ask_to_replan(problem, node, hone_last_error());
@@ -152,14 +156,15 @@ static hone_status call_library(const hone_problem *problem, const hone_recipe *
     hone_status status = step->library(def->user, &real, recipe->candidate->knobs, buffers,
                                        temporary->dtype ? &scratch : NULL, queue);
     if (status != HONE_OK)
-        return hn_fail(status, "%s: the library of the variant %s failed: %s", problem->op->def.name,
-                       def->name, hone_status_name(status));
+        return hn_fail(status, "%s: the library of the variant %s failed: %s",
+                       problem->op->def.name, def->name, hone_status_name(status));
     return HONE_OK;
 }
 
 /* A library knows nothing of our events, so it runs between two markers on an in-order queue. */
-static hone_status add_library(chain *commands, const hone_problem *problem, const hone_recipe *recipe,
-                               const hn_step *step, const hn_memory *slots)
+static hone_status add_library(chain *commands, const hone_problem *problem,
+                               const hone_recipe *recipe, const hn_step *step,
+                               const hn_memory *slots)
 {
     cl_command_queue queue = commands->submission->queue;
     HN_TRY(add_marker(commands));
@@ -180,11 +185,12 @@ static hone_status add_library(chain *commands, const hone_problem *problem, con
     return add_marker(commands);
 }
 
-static hone_status add_recipe(chain *commands, const hone_problem *problem, const hone_recipe *recipe,
-                              const hn_memory *slots, bool is_last);
+static hone_status add_recipe(chain *commands, const hone_problem *problem,
+                              const hone_recipe *recipe, const hn_memory *slots, bool is_last);
 
-static hone_status add_operator(chain *commands, const hone_problem *problem, const hone_recipe *recipe,
-                                const hn_step *step, const hn_memory *slots, bool is_last)
+static hone_status add_operator(chain *commands, const hone_problem *problem,
+                                const hone_recipe *recipe, const hn_step *step,
+                                const hn_memory *slots, bool is_last)
 {
     hone_problem inner;
     HN_TRY(hn_step_problem(problem, recipe, step, &inner));
@@ -205,8 +211,8 @@ static hone_status add_operator(chain *commands, const hone_problem *problem, co
     return add_recipe(commands, &inner, &inner_recipe, inner_slots, is_last);
 }
 
-static hone_status add_recipe(chain *commands, const hone_problem *problem, const hone_recipe *recipe,
-                              const hn_memory *slots, bool is_last)
+static hone_status add_recipe(chain *commands, const hone_problem *problem,
+                              const hone_recipe *recipe, const hn_memory *slots, bool is_last)
 {
     const hn_node *node = &commands->executable->nodes[commands->next_node++];
     for (int at = 0; at < recipe->step_count; at++) {
@@ -222,7 +228,7 @@ static hone_status add_recipe(chain *commands, const hone_problem *problem, cons
     return HONE_OK;
 }
 
-static void hand_over(cl_event event, cl_event *receiver)
+void hn_hand_over(cl_event event, cl_event *receiver)
 {
     if (receiver)
         *receiver = event;
@@ -236,10 +242,11 @@ hone_status hn_execute(const hn_device *device, const hn_executable *executable,
 {
     chain commands = {.device = device, .executable = executable, .submission = submission};
     hone_status status = recipe ? add_recipe(&commands, problem, recipe, slots, true) : HONE_OK;
-    bool owes_event = (submission->last && !commands.latest) || (submission->first && !commands.first);
+    bool owes_event =
+        (submission->last && !commands.latest) || (submission->first && !commands.first);
     if (status == HONE_OK && (owes_event || (!commands.started && submission->wait_count)))
         status = add_marker(&commands);
-    hand_over(commands.first, status == HONE_OK ? submission->first : NULL);
-    hand_over(commands.latest, status == HONE_OK ? submission->last : NULL);
+    hn_hand_over(commands.first, status == HONE_OK ? submission->first : NULL);
+    hn_hand_over(commands.latest, status == HONE_OK ? submission->last : NULL);
     return status;
 }

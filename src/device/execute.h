@@ -38,4 +38,7 @@ hone_status hn_execute(const hn_device *device, const hn_executable *executable,
                        const hone_problem *problem, const hone_recipe *recipe,
                        const hn_memory slots[HN_SLOT_COUNT], const hn_submission *submission);
 
+/* Gives the event to the receiver, or releases it if that is NULL. */
+void hn_hand_over(cl_event event, cl_event *receiver);
+
 #endif

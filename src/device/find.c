@@ -31,9 +31,10 @@ hone_status hn_list_devices(cl_device_id devices[HN_MAX_DEVICES], int *count)
         return hn_fail(HONE_ERROR_NO_DEVICE,
                        "an OpenCL driver is installed, but it offers no device. If it is PoCL, set "
                        "POCL_CACHE_DIR to a folder that you can write to");
-    return hn_fail(HONE_ERROR_NO_DEVICE,
-                   "no OpenCL driver is installed. Install your GPU's (nvidia-opencl-icd, "
-                   "intel-opencl-icd or mesa-opencl-icd on Debian), or pocl-opencl-icd to use the CPU");
+    return hn_fail(
+        HONE_ERROR_NO_DEVICE,
+        "no OpenCL driver is installed. Install your GPU's (nvidia-opencl-icd, "
+        "intel-opencl-icd or mesa-opencl-icd on Debian), or pocl-opencl-icd to use the CPU");
 }
 
 static bool is_of_type(cl_device_id device, cl_device_type wanted)

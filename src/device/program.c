@@ -53,9 +53,9 @@ static hone_status compile(const hn_device *device, cl_program handle, const hon
 static hone_status describe_kernel(const hn_device *device, kernel *described)
 {
     cl_kernel handle = described->handle;
-    HN_TRY(hn_cl(clGetKernelInfo(handle, CL_KERNEL_FUNCTION_NAME, KERNEL_NAME_BYTES, described->name,
-                                 NULL),
-                 "clGetKernelInfo"));
+    HN_TRY(hn_cl(
+        clGetKernelInfo(handle, CL_KERNEL_FUNCTION_NAME, KERNEL_NAME_BYTES, described->name, NULL),
+        "clGetKernelInfo"));
     HN_TRY(hn_cl(clGetKernelInfo(handle, CL_KERNEL_NUM_ARGS, sizeof described->arg_count,
                                  &described->arg_count, NULL),
                  "clGetKernelInfo"));
@@ -133,8 +133,9 @@ static hone_status fetch_binary(const hn_device *device, cl_program handle, void
     size_t count;
     size_t sizes[HN_MAX_DEVICES] = {0};
     HN_TRY(position_of_device(device, handle, &position, &count));
-    HN_TRY(hn_cl(clGetProgramInfo(handle, CL_PROGRAM_BINARY_SIZES, count * sizeof sizes[0], sizes, NULL),
-                 "clGetProgramInfo"));
+    HN_TRY(hn_cl(
+        clGetProgramInfo(handle, CL_PROGRAM_BINARY_SIZES, count * sizeof sizes[0], sizes, NULL),
+        "clGetProgramInfo"));
     if (sizes[position] == 0)
         return hn_fail(HONE_ERROR_OPENCL, "the driver gives no program binaries");
 
@@ -204,7 +205,8 @@ static hone_status load_retargeted(const hn_device *device, const hone_recipe *r
     return status;
 }
 
-hone_status hn_program_build(const hn_device *device, const hone_recipe *recipe, hn_program **program)
+hone_status hn_program_build(const hn_device *device, const hone_recipe *recipe,
+                             hn_program **program)
 {
     const hone_variant *def = &recipe->candidate->variant->def;
     const char *source = def->source;
@@ -239,11 +241,13 @@ static hone_status find_kernel(const hn_program *program, const hone_recipe *rec
 {
     const char *variant = recipe->candidate->variant->def.name;
     *found = program->kernels;
-    while (*found < program->kernels + program->kernel_count && strcmp((*found)->name, step->name) != 0)
+    while (*found < program->kernels + program->kernel_count &&
+           strcmp((*found)->name, step->name) != 0)
         ++*found;
     if (*found == program->kernels + program->kernel_count)
-        return hn_fail(HONE_ERROR_BUILD, "the variant %s launches %s, but its source has no such kernel",
-                       variant, step->name);
+        return hn_fail(HONE_ERROR_BUILD,
+                       "the variant %s launches %s, but its source has no such kernel", variant,
+                       step->name);
     return HONE_OK;
 }
 
@@ -257,17 +261,19 @@ static hone_status kernel_accepts(const hn_program *program, const hone_recipe *
     for (int at = 0; at < step->count; at++)
         arg_count += recipe->args[step->first + at].kind == HN_ARG_TENSOR ? 2 : 1;
     if (arg_count != built->arg_count)
-        return hn_fail(HONE_ERROR_BUILD,
-                       "the variant %s gives %u arguments to %s, which takes %u; a tensor is two, a "
-                       "pointer and a long offset",
-                       variant, arg_count, step->name, built->arg_count);
+        return hn_fail(
+            HONE_ERROR_BUILD,
+            "the variant %s gives %u arguments to %s, which takes %u; a tensor is two, a "
+            "pointer and a long offset",
+            variant, arg_count, step->name, built->arg_count);
 
     size_t group = 1;
     for (int at = 0; at < step->dimensions; at++)
         group *= step->group[at];
     if (group > built->max_group)
-        return hn_fail(HONE_ERROR_BUILD, "the variant %s launches %s in groups of %zu; the limit is %zu",
-                       variant, step->name, group, built->max_group);
+        return hn_fail(HONE_ERROR_BUILD,
+                       "the variant %s launches %s in groups of %zu; the limit is %zu", variant,
+                       step->name, group, built->max_group);
 
     /* NVIDIA's count includes a kilobyte that it reserves on top of the limit. */
     const hone_device_info *info = &program->device->info;
@@ -275,7 +281,8 @@ static hone_status kernel_accepts(const hn_program *program, const hone_recipe *
     int64_t local_bytes = (int64_t)built->local_bytes + step->local_bytes;
     if (local_bytes > limit)
         return hn_fail(HONE_ERROR_BUILD,
-                       "the variant %s needs %" PRId64 " bytes of local memory for %s; the limit is %" PRId64,
+                       "the variant %s needs %" PRId64
+                       " bytes of local memory for %s; the limit is %" PRId64,
                        variant, local_bytes, step->name, info->declared_local_bytes);
     return HONE_OK;
 }
@@ -288,7 +295,8 @@ hone_status hn_program_accepts(const hn_program *program, const hone_recipe *rec
     return HONE_OK;
 }
 
-static cl_int set_tensor(cl_kernel handle, cl_uint *position, const hn_arg *arg, const hn_memory *slots)
+static cl_int set_tensor(cl_kernel handle, cl_uint *position, const hn_arg *arg,
+                         const hn_memory *slots)
 {
     hn_memory memory = arg->slot < 0 ? (hn_memory){NULL, 0} : slots[arg->slot];
     cl_long offset = arg->offset + (memory.origin ? memory.origin / arg->element_size : 0);
@@ -324,9 +332,10 @@ hone_status hn_program_launch(hn_program *program, const hone_recipe *recipe, co
     pthread_mutex_lock(&program->launching);
     hone_status status = set_args(built->handle, recipe, step, slots);
     if (status == HONE_OK)
-        status = hn_cl(clEnqueueNDRangeKernel(queue, built->handle, (cl_uint)step->dimensions, NULL,
-                                              step->items, step->group, wait_count, wait_list, event),
-                       "clEnqueueNDRangeKernel");
+        status =
+            hn_cl(clEnqueueNDRangeKernel(queue, built->handle, (cl_uint)step->dimensions, NULL,
+                                         step->items, step->group, wait_count, wait_list, event),
+                  "clEnqueueNDRangeKernel");
     pthread_mutex_unlock(&program->launching);
     return status;
 }

@@ -24,7 +24,8 @@ struct hn_scratch_pool {
     kept_buffer kept[MAX_KEPT]; /* the longest unused first */
 };
 
-hone_status hn_scratch_pool_create(const hn_device *device, int64_t cap_bytes, hn_scratch_pool **pool)
+hone_status hn_scratch_pool_create(const hn_device *device, int64_t cap_bytes,
+                                   hn_scratch_pool **pool)
 {
     *pool = calloc(1, sizeof **pool);
     if (!*pool)
@@ -75,7 +76,8 @@ static bool is_free(const kept_buffer *kept, cl_command_queue in_order)
            state == CL_COMPLETE;
 }
 
-static bool take_kept(hn_scratch_pool *pool, int64_t bytes, cl_command_queue in_order, hn_scratch *scratch)
+static bool take_kept(hn_scratch_pool *pool, int64_t bytes, cl_command_queue in_order,
+                      hn_scratch *scratch)
 {
     for (int at = pool->count - 1; at >= 0; at--) {
         if (pool->kept[at].scratch.bytes >= bytes && is_free(&pool->kept[at], in_order)) {
@@ -103,8 +105,8 @@ hone_status hn_scratch_take(hn_scratch_pool *pool, int64_t bytes, cl_command_que
     int64_t rounded = bytes < SMALLEST_BYTES ? SMALLEST_BYTES : hone_round_extent(bytes, 4);
     scratch->bytes = rounded <= pool->device->info.max_buffer_bytes ? rounded : bytes;
     cl_int code;
-    scratch->buffer =
-        clCreateBuffer(pool->device->context, CL_MEM_READ_WRITE, (size_t)scratch->bytes, NULL, &code);
+    scratch->buffer = clCreateBuffer(pool->device->context, CL_MEM_READ_WRITE,
+                                     (size_t)scratch->bytes, NULL, &code);
     HN_TRY(hn_cl(code, "clCreateBuffer"));
 
     pthread_mutex_lock(&pool->lock);

@@ -11,7 +11,8 @@ typedef struct hn_scratch {
     int64_t bytes;
 } hn_scratch;
 
-hone_status hn_scratch_pool_create(const hn_device *device, int64_t cap_bytes, hn_scratch_pool **pool);
+hone_status hn_scratch_pool_create(const hn_device *device, int64_t cap_bytes,
+                                   hn_scratch_pool **pool);
 void hn_scratch_pool_destroy(hn_scratch_pool *pool);
 
 /* A buffer that work enqueued next on `in_order` may use. That is NULL for an out-of-order queue,

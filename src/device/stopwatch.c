@@ -131,21 +131,22 @@ static hone_status prepare_flush(hn_stopwatch *stopwatch)
         return HONE_OK;
     if (!stopwatch->flush)
         HN_TRY(build_flush(stopwatch));
-    return hn_cl(clSetKernelArg(stopwatch->flush, 0, sizeof(cl_mem), &stopwatch->flushed), "clSetKernelArg");
+    return hn_cl(clSetKernelArg(stopwatch->flush, 0, sizeof(cl_mem), &stopwatch->flushed),
+                 "clSetKernelArg");
 }
 
 static hone_status enqueue_flush(hn_stopwatch *stopwatch)
 {
     if (!stopwatch->flush) {
         static const cl_ulong16 zeros;
-        return hn_cl(clEnqueueFillBuffer(stopwatch->queue, stopwatch->flushed, &zeros, sizeof zeros, 0,
-                                         stopwatch->flushed_bytes, 0, NULL, NULL),
+        return hn_cl(clEnqueueFillBuffer(stopwatch->queue, stopwatch->flushed, &zeros, sizeof zeros,
+                                         0, stopwatch->flushed_bytes, 0, NULL, NULL),
                      "clEnqueueFillBuffer");
     }
     size_t items = stopwatch->flushed_bytes / FLUSH_ITEM_BYTES;
     size_t group = FLUSH_GROUP;
-    return hn_cl(clEnqueueNDRangeKernel(stopwatch->queue, stopwatch->flush, 1, NULL, &items, &group, 0,
-                                        NULL, NULL),
+    return hn_cl(clEnqueueNDRangeKernel(stopwatch->queue, stopwatch->flush, 1, NULL, &items, &group,
+                                        0, NULL, NULL),
                  "clEnqueueNDRangeKernel");
 }
 
@@ -153,16 +154,19 @@ static hone_status span_of(const cl_event events[2], double *microseconds)
 {
     cl_ulong start;
     cl_ulong end;
-    HN_TRY(hn_cl(clGetEventProfilingInfo(events[0], CL_PROFILING_COMMAND_START, sizeof start, &start, NULL),
-                 "clGetEventProfilingInfo"));
-    HN_TRY(hn_cl(clGetEventProfilingInfo(events[1], CL_PROFILING_COMMAND_END, sizeof end, &end, NULL),
-                 "clGetEventProfilingInfo"));
+    HN_TRY(hn_cl(
+        clGetEventProfilingInfo(events[0], CL_PROFILING_COMMAND_START, sizeof start, &start, NULL),
+        "clGetEventProfilingInfo"));
+    HN_TRY(
+        hn_cl(clGetEventProfilingInfo(events[1], CL_PROFILING_COMMAND_END, sizeof end, &end, NULL),
+              "clGetEventProfilingInfo"));
     /* A clock too coarse to see the work still must not make it free. */
     *microseconds = (double)(end > start ? end - start : 1) * 1e-3;
     return HONE_OK;
 }
 
-static hone_status enqueue_run(hn_stopwatch *stopwatch, const hn_timed_work *work, cl_event events[2])
+static hone_status enqueue_run(hn_stopwatch *stopwatch, const hn_timed_work *work,
+                               cl_event events[2])
 {
     if (work->reset)
         HN_TRY(work->reset(work->user, stopwatch->queue));

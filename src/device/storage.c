@@ -13,7 +13,8 @@ static hone_status query(cl_mem buffer, cl_mem_info what, void *value, size_t si
     return code == CL_SUCCESS ? HONE_OK : hn_cl(code, "clGetMemObjectInfo");
 }
 
-static hone_status check_usable(const hn_device *device, cl_mem buffer, uint32_t access, cl_mem_flags *flags)
+static hone_status check_usable(const hn_device *device, cl_mem buffer, uint32_t access,
+                                cl_mem_flags *flags)
 {
     cl_mem_object_type type;
     cl_context context;
@@ -31,7 +32,8 @@ static hone_status check_usable(const hn_device *device, cl_mem buffer, uint32_t
     return HONE_OK;
 }
 
-hone_status hn_inspect_buffer(const hn_device *device, cl_mem buffer, uint32_t access, hn_storage *storage)
+hone_status hn_inspect_buffer(const hn_device *device, cl_mem buffer, uint32_t access,
+                              hn_storage *storage)
 {
     *storage = (hn_storage){0};
     if (!buffer)
@@ -61,7 +63,8 @@ hone_status hn_inspect_queue(const hn_device *device, cl_command_queue queue, bo
     cl_command_queue_properties properties;
     cl_device_id id;
     cl_context context;
-    cl_int code = clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL);
+    cl_int code =
+        clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL);
     if (code == CL_SUCCESS)
         code = clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof id, &id, NULL);
     if (code == CL_SUCCESS)

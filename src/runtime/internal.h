@@ -18,6 +18,8 @@ typedef struct hn_policy {
     double budget_seconds;
     hone_progress_function progress;
     void *progress_user;
+    int depth;       /* of operator steps around this lookup */
+    bool planning;   /* read the cache again for a key that had no winner */
     bool untuned;    /* ignore stored results */
     bool force;      /* tune operator steps again */
     bool background; /* on the background thread */

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Unused programs stay a while: candidates that differ in host knobs, and other keys, share them. */
+/* Unused programs stay a while: candidates that differ in host knobs, and other keys, share them.
+ */
 enum { SERVING_CHAINS = 256, MAX_IDLE = 256 };
 
 typedef struct entry {
@@ -98,7 +99,8 @@ static hone_status make_program(hn_builder *builder, const hone_recipe *recipe, 
 {
     size_t size;
     void *binary = hn_store_load_binary(builder->store, &builder->device->info, build_hash, &size);
-    *from_source = !binary || hn_program_load(builder->device, recipe, binary, size, program) != HONE_OK;
+    *from_source =
+        !binary || hn_program_load(builder->device, recipe, binary, size, program) != HONE_OK;
     free(binary);
     if (!*from_source) {
         builder->binary_loads++;
@@ -134,7 +136,8 @@ static hone_status fill_entry(hn_builder *builder, const hone_recipe *recipe, en
 }
 
 /* On success the entry has one more user. Called with the lock held. */
-static hone_status use_entry(hn_builder *builder, const hone_recipe *recipe, uint64_t build_hash, entry **used)
+static hone_status use_entry(hn_builder *builder, const hone_recipe *recipe, uint64_t build_hash,
+                             entry **used)
 {
     *used = find_entry(builder, build_hash);
     if (!*used) {
@@ -154,11 +157,9 @@ static hone_status use_entry(hn_builder *builder, const hone_recipe *recipe, uin
     return status;
 }
 
-static hone_status add_steps(hn_builder *builder, const hone_problem *problem, const hone_recipe *recipe,
+hone_status hn_resolve_steps(const hone_problem *problem, const hone_recipe *recipe,
                              const hn_resolver *resolver, hn_executable *executable)
 {
-    if (executable->nodes[0].program)
-        HN_TRY(hn_program_accepts(executable->nodes[0].program, recipe));
     for (const hn_step *step = recipe->steps; step < recipe->steps + recipe->step_count; step++) {
         if (step->kind != HN_STEP_OPERATOR)
             continue;
@@ -170,8 +171,9 @@ static hone_status add_steps(hn_builder *builder, const hone_problem *problem, c
     return HONE_OK;
 }
 
-hone_status hn_build(hn_builder *builder, const hn_candidate *candidate, const hone_problem *problem,
-                     const hn_resolver *resolver, hn_executable *executable)
+hone_status hn_build(hn_builder *builder, const hn_candidate *candidate,
+                     const hone_problem *problem, const hn_resolver *resolver,
+                     hn_executable *executable)
 {
     hone_recipe recipe;
     executable->count = 0;
@@ -189,7 +191,9 @@ hone_status hn_build(hn_builder *builder, const hn_candidate *candidate, const h
         root.program = used->program;
     }
     executable->nodes[executable->count++] = root;
-    hone_status status = add_steps(builder, problem, &recipe, resolver, executable);
+    hone_status status = root.program ? hn_program_accepts(root.program, &recipe) : HONE_OK;
+    if (status == HONE_OK)
+        status = hn_resolve_steps(problem, &recipe, resolver, executable);
     if (status != HONE_OK)
         hn_release(builder, executable);
     return status;
@@ -226,8 +230,8 @@ static void save_binary(hn_builder *builder, entry *kept)
     void *binary;
     size_t size;
     if (hn_program_binary(kept->program, &binary, &size) == HONE_OK) {
-        hn_store_save_binary(builder->store, &builder->device->info, kept->build_hash, kept->source_hash,
-                             binary, size);
+        hn_store_save_binary(builder->store, &builder->device->info, kept->build_hash,
+                             kept->source_hash, binary, size);
         free(binary);
     }
     pthread_mutex_lock(&builder->lock);
@@ -236,7 +240,8 @@ static void save_binary(hn_builder *builder, entry *kept)
 void hn_keep(hn_builder *builder, const hn_executable *executable)
 {
     pthread_mutex_lock(&builder->lock);
-    for (const hn_node *node = executable->nodes; node < executable->nodes + executable->count; node++) {
+    for (const hn_node *node = executable->nodes; node < executable->nodes + executable->count;
+         node++) {
         if (node->program) {
             entry *kept = find_entry(builder, node->build_hash);
             publish(builder, kept);

@@ -21,6 +21,9 @@ typedef struct hn_resolver {
     void *user;
 } hn_resolver;
 
+hone_status hn_resolve_steps(const hone_problem *problem, const hone_recipe *recipe,
+                             const hn_resolver *resolver, hn_executable *executable);
+
 /* Builds a candidate for a problem. A refusal is HONE_ERROR_NO_CANDIDATE. The resolver may tune,
  * so build a recipe that has operator steps on the tuning thread. Release it afterwards. */
 hone_status hn_build(hn_builder *builder, const hn_candidate *candidate,

@@ -30,7 +30,8 @@ bool hn_is_all(const unsigned char *bytes, size_t size, unsigned char value)
 
 static bool is_poison(const judged_output *output, int64_t position)
 {
-    return hn_is_all(output->memory + position * output->element_size, output->element_size, output->poison);
+    return hn_is_all(output->memory + position * output->element_size, output->element_size,
+                     output->poison);
 }
 
 static double largest_finite(hone_dtype dtype)
@@ -44,7 +45,8 @@ static bool agrees(hone_dtype dtype, double got, const hn_expectation *expected,
     *tolerance = 0;
     if (!isfinite(expected->value))
         return isnan(expected->value) ? isnan(got) : got == expected->value;
-    *tolerance = expected->allowed_error + hn_rounding_error(dtype, magnitude + expected->allowed_error);
+    *tolerance =
+        expected->allowed_error + hn_rounding_error(dtype, magnitude + expected->allowed_error);
     if (isinf(got))
         return magnitude + *tolerance > largest_finite(dtype) && (got > 0) == (expected->value > 0);
     return fabs(got - expected->value) <= *tolerance;
@@ -73,10 +75,12 @@ static bool samples_agree(const judged_output *output)
         hone_short_text index = index_text(output->tensor, expected->ordinal);
         if (is_poison(output, expected->position))
             snprintf(output->reason, output->reason_size,
-                     "%s%s was not written, or was computed from outside an operand", output->name, index.text);
+                     "%s%s was not written, or was computed from outside an operand", output->name,
+                     index.text);
         else if (!right)
-            snprintf(output->reason, output->reason_size, "%s%s is %.9g, and should be %.9g give or take %.2g",
-                     output->name, index.text, got, expected->value, tolerance);
+            snprintf(output->reason, output->reason_size,
+                     "%s%s is %.9g, and should be %.9g give or take %.2g", output->name, index.text,
+                     got, expected->value, tolerance);
         else
             continue;
         return false;
@@ -99,7 +103,8 @@ static bool block_has_nan(const unsigned char *memory, hone_dtype dtype)
     return found;
 }
 
-static int64_t count_suspects(const judged_output *output, int64_t start, int64_t stride, int64_t length)
+static int64_t count_suspects(const judged_output *output, int64_t start, int64_t stride,
+                              int64_t length)
 {
     hone_dtype dtype = output->tensor->dtype;
     bool is_float = hn_dtype_is_float(dtype);
@@ -123,7 +128,8 @@ static bool all_is_written(const judged_output *output, const hone_tensor *lines
     int64_t index[HONE_MAX_RANK] = {0};
     int64_t suspects = 0;
     do
-        suspects += count_suspects(output, hn_position(lines, index), lines->strides[last], lines->shape[last]);
+        suspects += count_suspects(output, hn_position(lines, index), lines->strides[last],
+                                   lines->shape[last]);
     while (hn_next_index(lines, last, index));
 
     /* A narrow integer equals the poison by chance now and then. */
@@ -131,8 +137,9 @@ static bool all_is_written(const judged_output *output, const hone_tensor *lines
     if (!hn_dtype_is_float(lines->dtype) && output->element_size <= 2)
         by_chance = hone_element_count(lines) / (output->element_size == 1 ? 32 : 1024);
     if (suspects > by_chance)
-        snprintf(output->reason, output->reason_size, "%lld elements of %s are NaN, or were not written",
-                 (long long)suspects, output->name);
+        snprintf(output->reason, output->reason_size,
+                 "%lld elements of %s are NaN, or were not written", (long long)suspects,
+                 output->name);
     return suspects <= by_chance;
 }
 

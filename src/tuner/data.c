@@ -47,7 +47,8 @@ size_t hn_guarded_bytes(const hone_tensor *tensor)
 
 static unsigned char *input_memory(const hone_data *data, int operand)
 {
-    return hn_is_input(&data->problem, operand) ? data->inputs[data->problem.leaders[operand]] : NULL;
+    return hn_is_input(&data->problem, operand) ? data->inputs[data->problem.leaders[operand]]
+                                                : NULL;
 }
 
 /* Each distinct element once, with the longest run in memory as the last axis. */
@@ -73,7 +74,8 @@ static void repeat_block(unsigned char *memory, const hone_tensor *view, const u
         for (int64_t done = 0; done < view->shape[last];) {
             int64_t run = view->strides[last] == 1 ? view->shape[last] - done : 1;
             run = run < period - next ? run : period - next;
-            memcpy(memory + (start + done * view->strides[last]) * size, block + next * size, run * size);
+            memcpy(memory + (start + done * view->strides[last]) * size, block + next * size,
+                   run * size);
             done += run;
             next = (next + run) % period;
         }
@@ -243,7 +245,8 @@ static void copy_line(unsigned char *to, const hone_tensor *to_view, const unsig
     int64_t from_start = hn_position(from_view, index);
     int64_t length = to_view->shape[last];
     size_t size = hone_dtype_size(to_view->dtype);
-    if (to_view->dtype == from_view->dtype && to_view->strides[last] == 1 && from_view->strides[last] == 1) {
+    if (to_view->dtype == from_view->dtype && to_view->strides[last] == 1 &&
+        from_view->strides[last] == 1) {
         memcpy(to + to_start * size, from + from_start * size, length * size);
         return;
     }
@@ -253,11 +256,13 @@ static void copy_line(unsigned char *to, const hone_tensor *to_view, const unsig
         hn_load_elements(from, from_view->dtype, from_start + done * from_view->strides[last],
                          from_view->strides[last], count, values);
         for (int64_t at = 0; at < count; at++)
-            hn_store_element(to, to_view->dtype, to_start + (done + at) * to_view->strides[last], values[at]);
+            hn_store_element(to, to_view->dtype, to_start + (done + at) * to_view->strides[last],
+                             values[at]);
     }
 }
 
-static void copy_view(void *to, const hone_tensor *to_view, const void *from, const hone_tensor *from_view)
+static void copy_view(void *to, const hone_tensor *to_view, const void *from,
+                      const hone_tensor *from_view)
 {
     if (!to || !from || hone_element_count(to_view) == 0)
         return;

@@ -11,7 +11,8 @@ typedef struct hn_expectation {
     double allowed_error;
 } hn_expectation;
 
-/* The elements of one output that are checked: the product of a list of coordinates for each axis. */
+/* The elements of one output that are checked: the product of a list of coordinates for each axis.
+ */
 typedef struct hn_sample {
     bool chosen;
     bool whole;

@@ -23,6 +23,7 @@ struct hn_rig {
     cl_mem pristine[HONE_MAX_OPERANDS]; /* copies of the inputs that a run overwrites */
     cl_mem scratch;
     int64_t scratch_capacity;
+    bool ran_unchecked; /* since the inputs were last known to be whole */
     /* The prepared candidate. */
     const hn_executable *executable;
     hone_recipe recipe;
@@ -51,7 +52,8 @@ hone_status hn_rig_fits(const hn_device *device, const hone_problem *problem)
         if (!is_leader(problem, operand))
             continue;
         double bytes = (double)hn_guarded_bytes(hone_operand(problem, operand));
-        total += bytes * (leads(problem, operand, hn_is_input) + leads(problem, operand, hn_is_output));
+        total +=
+            bytes * (leads(problem, operand, hn_is_input) + leads(problem, operand, hn_is_output));
         largest = bytes > largest ? bytes : largest;
     }
     /* The caller has the same tensors on the device, and a CPU device shares the host's memory. */
@@ -92,9 +94,10 @@ static hone_status upload_inputs(const hn_rig *rig)
     for (int leader = 0; leader < HONE_MAX_OPERANDS; leader++) {
         cl_mem buffer = rig->pristine[leader] ? rig->pristine[leader] : rig->buffers[leader];
         if (rig->data->inputs[leader])
-            HN_TRY(hn_cl(clEnqueueWriteBuffer(rig->queue, buffer, CL_TRUE, 0, rig->data->bytes[leader],
-                                              rig->data->inputs[leader], 0, NULL, NULL),
-                         "clEnqueueWriteBuffer"));
+            HN_TRY(
+                hn_cl(clEnqueueWriteBuffer(rig->queue, buffer, CL_TRUE, 0, rig->data->bytes[leader],
+                                           rig->data->inputs[leader], 0, NULL, NULL),
+                      "clEnqueueWriteBuffer"));
     }
     return HONE_OK;
 }
@@ -124,8 +127,8 @@ hone_status hn_rig_restore(void *rig, cl_command_queue queue)
     const hn_rig *self = rig;
     for (int leader = 0; leader < HONE_MAX_OPERANDS; leader++)
         if (self->pristine[leader])
-            HN_TRY(hn_cl(clEnqueueCopyBuffer(queue, self->pristine[leader], self->buffers[leader], 0, 0,
-                                             self->data->bytes[leader], 0, NULL, NULL),
+            HN_TRY(hn_cl(clEnqueueCopyBuffer(queue, self->pristine[leader], self->buffers[leader],
+                                             0, 0, self->data->bytes[leader], 0, NULL, NULL),
                          "clEnqueueCopyBuffer"));
     return HONE_OK;
 }
@@ -154,15 +157,18 @@ static hone_status prepare(hn_rig *rig, const hn_executable *executable)
     return HONE_OK;
 }
 
-static hone_status enqueue_prepared(void *rig, cl_command_queue queue, cl_event *first, cl_event *last)
+static hone_status enqueue_prepared(void *rig, cl_command_queue queue, cl_event *first,
+                                    cl_event *last)
 {
     const hn_rig *self = rig;
     hn_memory slots[HN_SLOT_COUNT];
     for (int slot = 0; slot < HONE_MAX_OPERANDS; slot++)
         slots[slot] = (hn_memory){self->buffers[slot], 0};
-    slots[HN_SCRATCH_SLOT] = self->scratch_bytes ? (hn_memory){self->scratch, HN_GUARD_BYTES} : (hn_memory){NULL, 0};
+    slots[HN_SCRATCH_SLOT] =
+        self->scratch_bytes ? (hn_memory){self->scratch, HN_GUARD_BYTES} : (hn_memory){NULL, 0};
     hn_submission submission = {.queue = queue, .first = first, .last = last};
-    return hn_execute(self->device, self->executable, self->problem, &self->recipe, slots, &submission);
+    return hn_execute(self->device, self->executable, self->problem, &self->recipe, slots,
+                      &submission);
 }
 
 static hone_status run_poisoned(hn_rig *rig, const hn_executable *executable)
@@ -171,7 +177,8 @@ static hone_status run_poisoned(hn_rig *rig, const hn_executable *executable)
     hn_stopwatch_begin_turn(rig->stopwatch);
     hone_status status = hn_rig_reset(rig);
     if (status == HONE_OK && rig->scratch_bytes)
-        status = poison(rig, rig->scratch, (size_t)rig->scratch_bytes + 2 * HN_GUARD_BYTES, SCRATCH_POISON);
+        status = poison(rig, rig->scratch, (size_t)rig->scratch_bytes + 2 * HN_GUARD_BYTES,
+                        SCRATCH_POISON);
     if (status == HONE_OK)
         status = enqueue_prepared(rig, rig->queue, NULL, NULL);
     cl_int finished = clFinish(rig->queue);
@@ -184,7 +191,8 @@ static hone_status read_outputs(const hn_rig *rig)
     const hone_data *data = rig->data;
     for (int leader = 0; leader < HONE_MAX_OPERANDS; leader++)
         if (data->outputs[leader])
-            HN_TRY(read_bytes(rig, rig->buffers[leader], 0, data->bytes[leader], data->outputs[leader]));
+            HN_TRY(read_bytes(rig, rig->buffers[leader], 0, data->bytes[leader],
+                              data->outputs[leader]));
     return HONE_OK;
 }
 
@@ -206,8 +214,8 @@ static hone_status check_input(hn_rig *rig, int leader, hn_verdict *verdict)
 static hone_status check_scratch(hn_rig *rig, hn_verdict *verdict)
 {
     HN_TRY(read_bytes(rig, rig->scratch, 0, HN_GUARD_BYTES, rig->watched));
-    HN_TRY(read_bytes(rig, rig->scratch, HN_GUARD_BYTES + (size_t)rig->scratch_bytes, HN_GUARD_BYTES,
-                      rig->watched + HN_GUARD_BYTES));
+    HN_TRY(read_bytes(rig, rig->scratch, HN_GUARD_BYTES + (size_t)rig->scratch_bytes,
+                      HN_GUARD_BYTES, rig->watched + HN_GUARD_BYTES));
     verdict->passed = hn_is_all(rig->watched, 2 * HN_GUARD_BYTES, SCRATCH_POISON);
     if (!verdict->passed)
         snprintf(verdict->reason, sizeof verdict->reason, "it wrote outside its scratch");
@@ -221,7 +229,8 @@ hone_status hn_rig_verify(hn_rig *rig, hn_verdict *verdict)
     HN_TRY(read_outputs(rig));
     for (int operand = 0; verdict->passed && operand < rig->problem->op->operand_count; operand++) {
         if (hn_is_output(rig->problem, operand))
-            verdict->passed = hn_output_is_right(data, operand, verdict->reason, sizeof verdict->reason);
+            verdict->passed =
+                hn_output_is_right(data, operand, verdict->reason, sizeof verdict->reason);
         else if (data->inputs[operand] && !rig->pristine[operand])
             HN_TRY(check_input(rig, operand, verdict));
     }
@@ -233,17 +242,25 @@ hone_status hn_rig_check(hn_rig *rig, const hn_executable *executable, hn_verdic
 {
     HN_TRY(run_poisoned(rig, executable));
     HN_TRY(hn_rig_verify(rig, verdict));
+    /* An unchecked candidate may have damaged the inputs, which the failure has now put back. */
+    if (!verdict->passed && rig->ran_unchecked) {
+        rig->ran_unchecked = false;
+        return hn_rig_check(rig, executable, verdict);
+    }
     return verdict->passed && rig->scratch_bytes ? check_scratch(rig, verdict) : HONE_OK;
 }
 
 hone_status hn_rig_warm(hn_rig *rig, const hn_executable *executable)
 {
+    rig->ran_unchecked = true;
     return run_poisoned(rig, executable);
 }
 
-hone_status hn_rig_time(hn_rig *rig, const hn_executable *executable, int count, double *microseconds)
+hone_status hn_rig_time(hn_rig *rig, const hn_executable *executable, int count,
+                        double *microseconds)
 {
     HN_TRY(prepare(rig, executable));
+    rig->ran_unchecked = true;
     hn_timed_work work = {.reset = hn_rig_restore, .enqueue = enqueue_prepared, .user = rig};
     return hn_stopwatch_time(rig->stopwatch, &work, count, microseconds);
 }
@@ -265,12 +282,22 @@ static hone_status expect_from_variant(hn_rig *rig, const hn_executable *referen
     hn_verdict verdict;
     HN_TRY(hn_rig_verify(rig, &verdict));
     if (!verdict.passed)
-        return hn_fail(HONE_ERROR_DEFINITION, "%s: its reference variant is wrong: %s", name, verdict.reason);
+        return hn_fail(HONE_ERROR_DEFINITION, "%s: its reference variant is wrong: %s", name,
+                       verdict.reason);
     return HONE_OK;
 }
 
-hone_status hn_rig_create(const hn_device *device, hn_stopwatch *stopwatch, hone_data *data,
-                          const hn_executable *reference, hn_rig **rig)
+static hone_status destroy_on_failure(hone_status status, hn_rig **rig)
+{
+    if (status != HONE_OK) {
+        hn_rig_destroy(*rig);
+        *rig = NULL;
+    }
+    return status;
+}
+
+hone_status hn_rig_create_unchecked(const hn_device *device, hn_stopwatch *stopwatch,
+                                    hone_data *data, hn_rig **rig)
 {
     hn_rig *made = *rig = calloc(1, sizeof **rig);
     if (!made)
@@ -280,14 +307,16 @@ hone_status hn_rig_create(const hn_device *device, hn_stopwatch *stopwatch, hone
     made->queue = hn_stopwatch_queue(stopwatch);
     made->data = data;
     made->problem = hn_data_problem(data);
-    hone_status status = create_buffers(made);
-    if (status == HONE_OK)
-        status = made->problem->op->def.reference ? hn_compute_expected(data) : expect_from_variant(made, reference);
-    if (status != HONE_OK) {
-        hn_rig_destroy(made);
-        *rig = NULL;
-    }
-    return status;
+    return destroy_on_failure(create_buffers(made), rig);
+}
+
+hone_status hn_rig_create(const hn_device *device, hn_stopwatch *stopwatch, hone_data *data,
+                          const hn_executable *reference, hn_rig **rig)
+{
+    HN_TRY(hn_rig_create_unchecked(device, stopwatch, data, rig));
+    bool on_host = data->problem.op->def.reference != NULL;
+    return destroy_on_failure(
+        on_host ? hn_compute_expected(data) : expect_from_variant(*rig, reference), rig);
 }
 
 void hn_rig_destroy(hn_rig *rig)

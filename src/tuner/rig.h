@@ -22,6 +22,9 @@ hone_status hn_rig_fits(const hn_device *device, const hone_problem *problem);
  */
 hone_status hn_rig_create(const hn_device *device, hn_stopwatch *stopwatch, hone_data *data,
                           const hn_executable *reference, hn_rig **rig);
+/* Only for warming and timing. */
+hone_status hn_rig_create_unchecked(const hn_device *device, hn_stopwatch *stopwatch,
+                                    hone_data *data, hn_rig **rig);
 void hn_rig_destroy(hn_rig *rig);
 
 /* Poisons outputs and scratch, runs once and verifies. A wrong result is HONE_OK, with a verdict

@@ -59,12 +59,15 @@ static int64_t *draw_coordinates(int64_t extent, int64_t count, uint64_t *seed)
 static bool choose(hone_data *data, const hone_tensor *tensor, hn_sample *sample)
 {
     double elements = (double)hone_element_count(tensor);
-    double operations = data->problem.op->def.reference ? hn_problem_work(&data->problem).operations : 0;
+    double operations =
+        data->problem.op->def.reference ? hn_problem_work(&data->problem).operations : 0;
     for (int axis = 0; axis < tensor->rank; axis++)
         sample->counts[axis] = tensor->shape[axis];
-    if (!data->check_whole && elements > 0 && (operations > WHOLE_OPERATIONS || elements > WHOLE_ELEMENTS)) {
+    if (!data->check_whole && elements > 0 &&
+        (operations > WHOLE_OPERATIONS || elements > WHOLE_ELEMENTS)) {
         double line = sample->line_axis < 0 ? 1 : (double)tensor->shape[sample->line_axis];
-        double affordable = fmin(SAMPLE_ELEMENTS, elements * SAMPLE_OPERATIONS / fmax(operations, 1));
+        double affordable =
+            fmin(SAMPLE_ELEMENTS, elements * SAMPLE_OPERATIONS / fmax(operations, 1));
         double fewest = fmin(FEWEST_SAMPLES, WHOLE_ELEMENTS / line);
         spread_budget(tensor, fmax(affordable / line, fewest), sample);
     }
@@ -74,7 +77,8 @@ static bool choose(hone_data *data, const hone_tensor *tensor, hn_sample *sample
         sample->total *= sample->counts[axis];
         if (sample->counts[axis] == tensor->shape[axis])
             continue;
-        sample->coordinates[axis] = draw_coordinates(tensor->shape[axis], sample->counts[axis], &data->seed);
+        sample->coordinates[axis] =
+            draw_coordinates(tensor->shape[axis], sample->counts[axis], &data->seed);
         if (!sample->coordinates[axis])
             return false;
     }
@@ -129,7 +133,8 @@ bool hone_next_output(hone_data *data, int operand, int64_t *index)
         index[axis] = coordinates ? coordinates[sample->cursor[axis]] : sample->cursor[axis];
         ordinal = ordinal * tensor->shape[axis] + index[axis];
     }
-    sample->expected[sample->expected_count] = (hn_expectation){ordinal, hn_position(tensor, index), 0, 0};
+    sample->expected[sample->expected_count] =
+        (hn_expectation){ordinal, hn_position(tensor, index), 0, 0};
     sample->given++;
     step(sample, tensor->rank);
     data->latest = sample;
@@ -174,7 +179,8 @@ hone_status hn_compute_expected(hone_data *data)
     const hone_problem *problem = &data->problem;
     const hone_operator *def = &problem->op->def;
     hn_forget_expected(data);
-    if (def->reference && !hn_problem_has_no_output(problem) && !def->reference(def->user, problem, data))
+    if (def->reference && !hn_problem_has_no_output(problem) &&
+        !def->reference(def->user, problem, data))
         return hn_out_of_memory();
     for (int operand = 0; operand < problem->op->operand_count; operand++) {
         if (!hn_is_output(problem, operand) || !hone_element_count(hone_operand(problem, operand)))

@@ -1,0 +1,226 @@
+#include "lookup.h"
+#include "runtime.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+
+#include <math.h>
+#include <signal.h>
+#include <time.h>
+
+static const double SAVE_AFTER_SECONDS = 5;
+static const double LONGEST_WAIT_SECONDS = 3600;
+
+void hn_background_init(hn_background *background)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&background->changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+    pthread_mutex_init(&background->lock, NULL);
+}
+
+static void lock(hn_background *background)
+{
+    pthread_mutex_lock(&background->lock);
+}
+
+static void unlock_and_tell(hn_background *background)
+{
+    pthread_cond_broadcast(&background->changed);
+    pthread_mutex_unlock(&background->lock);
+}
+
+static void wait_until(hn_background *background, double deadline)
+{
+    deadline = fmin(deadline, hn_seconds() + LONGEST_WAIT_SECONDS);
+    struct timespec until = {(time_t)deadline, (long)((deadline - floor(deadline)) * 1e9)};
+    pthread_cond_timedwait(&background->changed, &background->lock, &until);
+}
+
+static bool must_leave(const hn_background *background)
+{
+    return background->stopping || background->foreground_tuners > 0;
+}
+
+/* Between trials. A pause holds the search where it is; anything else cancels it, to be resumed. */
+static bool may_go_on(void *user, const hone_progress *progress)
+{
+    hn_background *background = user;
+    lock(background);
+    while (background->pauses > 0 && !must_leave(background)) {
+        background->on_device = false;
+        pthread_cond_broadcast(&background->changed);
+        pthread_cond_wait(&background->changed, &background->lock);
+    }
+    background->on_device = true;
+    bool goes_on = !must_leave(background);
+    pthread_mutex_unlock(&background->lock);
+    return goes_on;
+}
+
+/* This and save_misses are called with the lock held, and let go of it meanwhile. */
+static void tune_next(hone_runtime *runtime)
+{
+    hn_background *background = &runtime->background;
+    hn_memo *memo = background->queue;
+    hn_policy policy = {.runtime = runtime,
+                        .mode = HONE_MODE_TUNE,
+                        .effort = memo->queued_effort,
+                        .budget_seconds = memo->queued_budget_seconds,
+                        .progress = may_go_on,
+                        .progress_user = background,
+                        .background = true};
+    background->on_device = true;
+    pthread_mutex_unlock(&background->lock);
+    hone_status status = hn_tune_memo(&policy, memo, &memo->problem);
+    if (status != HONE_OK && status != HONE_ERROR_CANCELLED)
+        hn_log_message(&runtime->log, HONE_LOG_WARNING, "background tuning failed: %s",
+                       hone_last_error());
+    lock(background);
+    background->on_device = false;
+    if (status != HONE_ERROR_CANCELLED)
+        background->queue = memo->next_queued;
+    pthread_cond_broadcast(&background->changed);
+}
+
+static void save_misses(hone_runtime *runtime)
+{
+    runtime->background.save_at = 0;
+    pthread_mutex_unlock(&runtime->background.lock);
+    hn_save_misses(runtime);
+    lock(&runtime->background);
+}
+
+static void *work(void *argument)
+{
+    hone_runtime *runtime = argument;
+    hn_background *background = &runtime->background;
+    lock(background);
+    while (!background->stopping) {
+        if (background->save_at > 0 && hn_seconds() >= background->save_at)
+            save_misses(runtime);
+        else if (background->queue && background->pauses == 0 && !must_leave(background))
+            tune_next(runtime);
+        else
+            wait_until(background, background->save_at > 0 ? background->save_at : INFINITY);
+    }
+    pthread_mutex_unlock(&background->lock);
+    return NULL;
+}
+
+/* Called with the lock held. The application's signals must not be delivered to our thread. */
+static bool start(hone_runtime *runtime)
+{
+    hn_background *background = &runtime->background;
+    if (background->started)
+        return true;
+    sigset_t blocked;
+    sigset_t previous;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGFPE);
+    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+    background->started = pthread_create(&background->thread, NULL, work, runtime) == 0;
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return background->started;
+}
+
+void hn_background_stop(hn_background *background)
+{
+    lock(background);
+    background->stopping = true;
+    unlock_and_tell(background);
+    if (background->started)
+        pthread_join(background->thread, NULL);
+    pthread_cond_destroy(&background->changed);
+    pthread_mutex_destroy(&background->lock);
+}
+
+void hn_note_miss(hone_runtime *runtime, hn_memo *memo)
+{
+    if (memo->unsaved_misses++ > 0)
+        return;
+    hn_background *background = &runtime->background;
+    lock(background);
+    if (start(runtime) && background->save_at == 0)
+        background->save_at = hn_seconds() + SAVE_AFTER_SECONDS;
+    unlock_and_tell(background);
+}
+
+void hn_queue_key(const hn_policy *policy, hn_memo *memo)
+{
+    if (memo->queued || atomic_exchange(&memo->queued, true))
+        return;
+    hone_runtime *runtime = policy->runtime;
+    lock(&runtime->background);
+    bool started = start(runtime);
+    if (started) {
+        memo->queued_effort = policy->effort;
+        memo->queued_budget_seconds = policy->budget_seconds;
+        hn_memo **end = &runtime->background.queue;
+        while (*end)
+            end = &(*end)->next_queued;
+        *end = memo;
+    }
+    unlock_and_tell(&runtime->background);
+    if (!started)
+        hn_log_message(&runtime->log, HONE_LOG_WARNING, "no thread could be started to tune %s %s",
+                       memo->key.op, memo->key.bucket);
+}
+
+void hn_background_give_way(hn_background *background)
+{
+    lock(background);
+    background->foreground_tuners++;
+    unlock_and_tell(background);
+}
+
+void hn_background_go_on(hn_background *background)
+{
+    lock(background);
+    background->foreground_tuners--;
+    unlock_and_tell(background);
+}
+
+void hone_background_pause(hone_runtime *runtime)
+{
+    if (!runtime)
+        return;
+    hn_background *background = &runtime->background;
+    lock(background);
+    background->pauses++;
+    while (background->on_device && background->pauses > 0)
+        pthread_cond_wait(&background->changed, &background->lock);
+    unlock_and_tell(background);
+}
+
+void hone_background_resume(hone_runtime *runtime)
+{
+    if (!runtime)
+        return;
+    lock(&runtime->background);
+    if (runtime->background.pauses > 0)
+        runtime->background.pauses--;
+    unlock_and_tell(&runtime->background);
+}
+
+hone_status hone_background_wait(hone_runtime *runtime, double seconds)
+{
+    if (!runtime || isnan(seconds))
+        return hn_fail(HONE_ERROR_ARGUMENT,
+                       "hone_background_wait: the runtime is NULL, or the time NaN");
+    hn_background *background = &runtime->background;
+    double deadline = seconds < 0 ? INFINITY : hn_seconds() + seconds;
+    lock(background);
+    while (background->queue && hn_seconds() < deadline)
+        wait_until(background, deadline);
+    bool done = !background->queue;
+    bool paused = background->pauses > 0;
+    pthread_mutex_unlock(&background->lock);
+    return done ? HONE_OK
+                : hn_fail(HONE_ERROR_TIMEOUT, "background tuning is %s",
+                          paused ? "paused" : "not done");
+}

@@ -1,0 +1,32 @@
+/* The runtime's one thread, started by the first miss. It tunes the keys that background mode
+ * queues, and saves the counts of misses, so that no caller waits for either. */
+#ifndef HN_BACKGROUND_H
+#define HN_BACKGROUND_H
+
+#include "internal.h"
+#include "memo.h"
+
+typedef struct hn_background {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    pthread_t thread;
+    bool started;
+    bool stopping;
+    bool on_device;
+    double save_at; /* when to save the misses; 0 if there are none */
+    int pauses;
+    int foreground_tuners; /* it gives way to them */
+    hn_memo *queue;        /* oldest first; a key stays until it is done */
+} hn_background;
+
+void hn_background_init(hn_background *background);
+void hn_background_stop(hn_background *background);
+
+void hn_note_miss(hone_runtime *runtime, hn_memo *memo);
+void hn_queue_key(const hn_policy *policy, hn_memo *memo);
+
+/* Around tuning on a caller's thread. */
+void hn_background_give_way(hn_background *background);
+void hn_background_go_on(hn_background *background);
+
+#endif

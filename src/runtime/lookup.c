@@ -1,0 +1,312 @@
+#include "lookup.h"
+
+#include "base/error.h"
+#include "problem/attrs.h"
+#include "runtime.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_DEPTH = 6 };
+
+typedef struct lookup {
+    const hn_policy *policy;
+    const hone_problem *problem;
+    hn_executable *executable;
+    hn_choice *choice;
+    hn_memo *memo; /* NULL where the cache plays no part */
+} lookup;
+
+static hone_status resolve(void *policy, const hone_problem *problem, hn_executable *executable)
+{
+    hn_policy inner = *(const hn_policy *)policy;
+    if (++inner.depth > MAX_DEPTH)
+        return hn_fail(HONE_ERROR_DEFINITION, "%s: operator steps nest over %d deep",
+                       problem->op->def.name, MAX_DEPTH);
+    hn_choice choice;
+    return hn_lookup(&inner, problem, executable, &choice);
+}
+
+hn_resolver hn_policy_resolver(hn_policy *policy)
+{
+    return (hn_resolver){resolve, policy};
+}
+
+static hone_status bind_node(const lookup *self, hn_node *node)
+{
+    hone_runtime *runtime = self->policy->runtime;
+    const hone_recipe *recipe = &self->choice->recipe;
+    node->build_hash = hn_build_hash(recipe);
+    node->program = NULL;
+    if (hn_recipe_has(recipe, HN_STEP_LAUNCH)) {
+        HN_TRY(hn_serving_program(runtime->builder, recipe, node->build_hash, &node->program));
+        HN_TRY(hn_program_accepts(node->program, recipe));
+    }
+    hn_resolver resolver = {resolve, (void *)self->policy};
+    HN_TRY(hn_resolve_steps(self->problem, recipe, &resolver, self->executable));
+    if (hn_recipe_has(recipe, HN_STEP_LIBRARY) &&
+        !(self->memo && atomic_exchange(&self->memo->library_built, true)))
+        hn_count_source_build(runtime->builder);
+    return HONE_OK;
+}
+
+static hone_status next_node(const lookup *self, hn_node **node)
+{
+    if (self->executable->count == HN_MAX_NODES)
+        return hn_fail(HONE_ERROR_DEFINITION,
+                       "%s: a call may have at most %d operator steps in all",
+                       self->problem->op->def.name, HN_MAX_NODES - 1);
+    *node = &self->executable->nodes[self->executable->count];
+    return HONE_OK;
+}
+
+/* Takes the next node, whose candidate has been described. */
+static hone_status take_node(const lookup *self, hone_origin origin, double median_us)
+{
+    int position = self->executable->count++;
+    hone_status status = bind_node(self, &self->executable->nodes[position]);
+    if (status != HONE_OK)
+        self->executable->count = position;
+    self->choice->origin = origin;
+    self->choice->median_us = median_us;
+    return status;
+}
+
+static void warn_of_failed_build(const lookup *self)
+{
+    if (self->memo && !atomic_exchange(&self->memo->warned, true))
+        hn_log_message(&self->policy->runtime->log, HONE_LOG_WARNING, "%s: %s",
+                       self->problem->op->def.name, hone_last_error());
+}
+
+/* HONE_ERROR_NO_CANDIDATE, with no message, if none of the route can serve. */
+static hone_status take_first_of(const lookup *self, const hn_route *route, const hn_variant *only,
+                                 hone_origin origin)
+{
+    hn_node *node;
+    HN_TRY(next_node(self, &node));
+    for (const hn_ranked *entry = route->entries; entry < route->entries + route->count; entry++) {
+        node->candidate = entry->candidate;
+        if ((only && entry->candidate.variant != only) ||
+            !hn_describe(&node->candidate, self->problem, &self->policy->runtime->device->info,
+                         &self->choice->recipe))
+            continue;
+        hone_status status = take_node(self, origin, entry->median_us);
+        if (status != HONE_ERROR_BUILD)
+            return status;
+        warn_of_failed_build(self);
+    }
+    return HONE_ERROR_NO_CANDIDATE;
+}
+
+static hone_status refusal(const lookup *self, const hn_variant *variant)
+{
+    const hone_recipe *recipe = &self->choice->recipe;
+    return hn_fail(recipe->mistaken ? HONE_ERROR_DEFINITION : HONE_ERROR_NO_CANDIDATE,
+                   "%s: the variant %s refuses the problem: %s", self->problem->op->def.name,
+                   variant->def.name, recipe->refusal);
+}
+
+static hone_status explain_refusals(const lookup *self)
+{
+    const hn_operator *op = self->problem->op;
+    hone_recipe *recipe = &self->choice->recipe;
+    char reasons[HN_MESSAGE_BYTES / 2] = "";
+    for (int at = 0; at < op->variant_count; at++) {
+        hn_candidate candidate;
+        bool accepts = hn_variant_default(op->variants[at], self->problem,
+                                          &self->policy->runtime->device->info, &candidate, recipe);
+        size_t length = strlen(reasons);
+        snprintf(reasons + length, sizeof reasons - length, "\n  %s: %s",
+                 op->variants[at]->def.name,
+                 accepts ? "a library serves only once it has been tuned" : recipe->refusal);
+    }
+    return hn_fail(HONE_ERROR_NO_CANDIDATE, "%s: no variant accepts the problem:%s", op->def.name,
+                   reasons);
+}
+
+static hone_status take_default(const lookup *self)
+{
+    const hn_operator *op = self->problem->op;
+    hone_recipe *recipe = &self->choice->recipe;
+    hn_node *node;
+    HN_TRY(next_node(self, &node));
+    bool failed_to_build = false;
+    for (int at = 0; at < op->variant_count; at++) {
+        const hn_variant *variant = op->variants[at];
+        if (variant->def.flags & HONE_VARIANT_LIBRARY)
+            continue;
+        if (!hn_variant_default(variant, self->problem, &self->policy->runtime->device->info,
+                                &node->candidate, recipe)) {
+            if (recipe->mistaken)
+                return refusal(self, variant);
+            continue;
+        }
+        hone_status status = take_node(self, HONE_ORIGIN_DEFAULT, 0);
+        if (status != HONE_ERROR_BUILD)
+            return status;
+        failed_to_build = true;
+        warn_of_failed_build(self);
+    }
+    return failed_to_build ? hn_fail(HONE_ERROR_BUILD, "%s: %s", op->def.name, hone_last_error())
+                           : explain_refusals(self);
+}
+
+static hone_status take_nearest(const lookup *self)
+{
+    hone_runtime *runtime = self->policy->runtime;
+    if (!self->memo->nearest) {
+        hn_ranking ranking;
+        hn_resolver resolver = {resolve, (void *)self->policy};
+        hn_rank_nearest(runtime->tuner, self->problem, &self->memo->key, &resolver, &ranking);
+        HN_TRY(hn_set_route(&runtime->memos, &self->memo->nearest, &ranking));
+    }
+    hone_status status = take_first_of(self, self->memo->nearest, NULL, HONE_ORIGIN_NEAREST);
+    return status == HONE_ERROR_NO_CANDIDATE ? take_default(self) : status;
+}
+
+static hone_status tune_alone(const hn_policy *policy, hn_memo *memo, const hone_problem *problem)
+{
+    hone_runtime *runtime = policy->runtime;
+    hn_tune_request request = {.problem = problem,
+                               .key = &memo->key,
+                               .effort = policy->effort,
+                               .budget_seconds = policy->budget_seconds,
+                               .background = policy->background,
+                               .force = policy->force && !atomic_exchange(&memo->forced, true),
+                               .resolver = {resolve, (void *)policy},
+                               .progress = policy->progress,
+                               .progress_user = policy->progress_user};
+    hn_ranking ranking;
+    hone_status status = hn_tune(runtime->tuner, &request, &ranking);
+    if (status == HONE_ERROR_MEMORY) {
+        if (!atomic_exchange(&memo->too_large, true))
+            hn_log_message(&runtime->log, HONE_LOG_WARNING, "%s; %s %s runs untuned",
+                           hone_last_error(), memo->key.op, memo->key.bucket);
+        return HONE_OK;
+    }
+    HN_TRY(status);
+    /* Whatever the cache now says, this process has spent the effort. */
+    if (ranking.effort < policy->effort)
+        ranking.effort = policy->effort;
+    return hn_set_route(&runtime->memos, &memo->exact, &ranking);
+}
+
+hone_status hn_tune_memo(const hn_policy *policy, hn_memo *memo, const hone_problem *problem)
+{
+    hone_runtime *runtime = policy->runtime;
+    if (!policy->background)
+        hn_background_give_way(&runtime->background);
+    pthread_mutex_lock(&runtime->tuning);
+    hone_status status = tune_alone(policy, memo, problem);
+    pthread_mutex_unlock(&runtime->tuning);
+    if (!policy->background)
+        hn_background_go_on(&runtime->background);
+    return status;
+}
+
+/* Another process may have tuned the key since this one first met it. */
+static hone_status read_again(const lookup *self)
+{
+    hone_runtime *runtime = self->policy->runtime;
+    hn_ranking ranking;
+    hn_rank_exact(runtime->tuner, self->problem, &self->memo->key, &ranking);
+    return ranking.count ? hn_set_route(&runtime->memos, &self->memo->exact, &ranking) : HONE_OK;
+}
+
+/* Does what the mode says for a key that has had too little effort. */
+static hone_status settle(const lookup *self, hone_origin *origin)
+{
+    const hn_policy *policy = self->policy;
+    hn_memo *memo = self->memo;
+    if (policy->mode == HONE_MODE_TUNE) {
+        if (memo->too_large)
+            return HONE_OK;
+        uint64_t trials = hn_tuner_trials(policy->runtime->tuner);
+        HN_TRY(hn_tune_memo(policy, memo, self->problem));
+        if (hn_tuner_trials(policy->runtime->tuner) > trials)
+            *origin = HONE_ORIGIN_TUNED;
+        return HONE_OK;
+    }
+    if (memo->exact->count == 0 && (policy->planning || policy->mode == HONE_MODE_STRICT))
+        HN_TRY(read_again(self));
+    if (memo->exact->count == 0)
+        hn_note_miss(policy->runtime, memo);
+    if (policy->mode == HONE_MODE_BACKGROUND)
+        hn_queue_key(policy, memo);
+    return HONE_OK;
+}
+
+static hone_status take_by_key(const lookup *self)
+{
+    const hn_policy *policy = self->policy;
+    const hn_memo *memo = self->memo;
+    hone_origin origin = HONE_ORIGIN_EXACT;
+    if (memo->exact->effort < policy->effort || memo->exact->count == 0 || policy->force)
+        HN_TRY(settle(self, &origin));
+
+    const hn_route *exact = memo->exact;
+    if (exact->count > 0) {
+        hone_status status = take_first_of(self, exact, NULL, origin);
+        return status == HONE_ERROR_NO_CANDIDATE ? take_default(self) : status;
+    }
+    if (policy->mode == HONE_MODE_STRICT)
+        return hn_fail(HONE_ERROR_NOT_TUNED,
+                       "%s: the cache has no winner for \"%s\" on %s, and the mode is strict",
+                       memo->key.op, memo->key.bucket, policy->runtime->device->name);
+    return policy->mode == HONE_MODE_TUNE ? take_default(self) : take_nearest(self);
+}
+
+hone_status hn_lookup(const hn_policy *policy, const hone_problem *problem,
+                      hn_executable *executable, hn_choice *choice)
+{
+    lookup self = {policy, problem, executable, choice, NULL};
+    if (policy->untuned || hn_problem_has_empty_operand(problem))
+        return take_default(&self);
+    HN_TRY(hn_get_memo(policy->runtime, problem, &self.memo));
+    hone_status status = take_by_key(&self);
+    if (policy->depth == 0) {
+        bool hit = status == HONE_OK && choice->origin == HONE_ORIGIN_EXACT;
+        atomic_fetch_add_explicit(hit ? &policy->runtime->hits : &policy->runtime->misses, 1,
+                                  memory_order_relaxed);
+    }
+    return status;
+}
+
+static hone_status find_named_variant(const hn_operator *op, const char *name,
+                                      const hn_variant **variant)
+{
+    *variant = hn_find_variant(op, name);
+    if (*variant)
+        return HONE_OK;
+    char names[HN_MAX_VARIANTS * HN_NAME_BYTES] = "";
+    for (int at = 0; at < op->variant_count; at++)
+        hn_append_name(names, sizeof names, op->variants[at]->def.name);
+    return hn_fail(HONE_ERROR_ARGUMENT, "%s: there is no variant \"%.80s\"; it has %s",
+                   op->def.name, name, names);
+}
+
+hone_status hn_lookup_variant(const hn_policy *policy, const hone_problem *problem,
+                              const char *name, const char *knobs, hn_executable *executable,
+                              hn_choice *choice)
+{
+    lookup self = {policy, problem, executable, choice, NULL};
+    const hone_device_info *device = &policy->runtime->device->info;
+    const hn_variant *variant;
+    HN_TRY(find_named_variant(problem->op, name, &variant));
+    if (!knobs && !policy->untuned && !hn_problem_has_empty_operand(problem)) {
+        HN_TRY(hn_get_memo(policy->runtime, problem, &self.memo));
+        hone_status status = take_first_of(&self, self.memo->exact, variant, HONE_ORIGIN_FORCED);
+        if (status != HONE_ERROR_NO_CANDIDATE)
+            return status;
+    }
+
+    hn_node *node;
+    HN_TRY(next_node(&self, &node));
+    bool accepted = hn_variant_default(variant, problem, device, &node->candidate, &choice->recipe);
+    if (knobs) {
+        HN_TRY(hn_parse_knobs(knobs, false, &node->candidate));
+        accepted = hn_describe(&node->candidate, problem, device, &choice->recipe);
+    }
+    return accepted ? take_node(&self, HONE_ORIGIN_FORCED, 0) : refusal(&self, variant);
+}

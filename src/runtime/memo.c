@@ -1,0 +1,141 @@
+#include "runtime.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MISS_BATCH = 256 };
+
+void hn_memos_init(hn_memos *memos)
+{
+    pthread_mutex_init(&memos->writing, NULL);
+}
+
+static void free_routes(hn_route *route)
+{
+    for (hn_route *older; route; route = older) {
+        older = route->replaced;
+        free(route);
+    }
+}
+
+static void free_memo(hn_memo *memo)
+{
+    free_routes(memo->exact);
+    free_routes(memo->nearest);
+    free(memo);
+}
+
+void hn_memos_clear(hn_memos *memos)
+{
+    for (hn_memo *memo = memos->made, *next; memo; memo = next) {
+        next = memo->next_made;
+        free_memo(memo);
+    }
+    pthread_mutex_destroy(&memos->writing);
+}
+
+static bool is_same(const hn_route *route, const hn_ranking *ranking)
+{
+    bool same = route && route->effort == ranking->effort && route->count == ranking->count;
+    for (int at = 0; same && at < route->count; at++)
+        same = hn_same_candidate(&route->entries[at].candidate, &ranking->entries[at].candidate);
+    return same;
+}
+
+hone_status hn_set_route(hn_memos *memos, hn_route *_Atomic *route, const hn_ranking *ranking)
+{
+    if (is_same(*route, ranking))
+        return HONE_OK;
+    size_t bytes = ranking->count * sizeof ranking->entries[0];
+    hn_route *made = malloc(sizeof *made + bytes);
+    if (!made)
+        return hn_out_of_memory();
+    made->effort = ranking->effort;
+    made->count = ranking->count;
+    memcpy(made->entries, ranking->entries, bytes);
+    pthread_mutex_lock(&memos->writing);
+    made->replaced = *route;
+    *route = made;
+    pthread_mutex_unlock(&memos->writing);
+    return HONE_OK;
+}
+
+/* Two buckets with one hash would share a ranking, which is only ever a hint. */
+static hn_memo *find(const hn_memos *memos, uint64_t hash)
+{
+    hn_memo *memo = memos->chains[hash % HN_MEMO_CHAINS];
+    while (memo && memo->hash != hash)
+        memo = memo->next_in_chain;
+    return memo;
+}
+
+/* Gives the memo that is in the table afterwards, which another thread may have made. */
+static hn_memo *insert(hn_memos *memos, hn_memo *made)
+{
+    pthread_mutex_lock(&memos->writing);
+    hn_memo *memo = find(memos, made->hash);
+    if (memo) {
+        free_memo(made);
+    } else {
+        memo = made;
+        memo->next_in_chain = memos->chains[memo->hash % HN_MEMO_CHAINS];
+        memo->next_made = memos->made;
+        memos->chains[memo->hash % HN_MEMO_CHAINS] = memo;
+        memos->made = memo;
+    }
+    pthread_mutex_unlock(&memos->writing);
+    return memo;
+}
+
+static hone_status make_memo(hone_runtime *runtime, const hone_problem *problem, uint64_t hash,
+                             hn_memo **memo)
+{
+    hn_memo *made = calloc(1, sizeof *made);
+    if (!made)
+        return hn_out_of_memory();
+    made->hash = hash;
+    made->problem = *problem;
+    hn_make_key(problem, &made->key);
+    hn_ranking ranking;
+    hn_rank_exact(runtime->tuner, problem, &made->key, &ranking);
+    hone_status status = hn_set_route(&runtime->memos, &made->exact, &ranking);
+    if (status == HONE_OK)
+        *memo = insert(&runtime->memos, made);
+    else
+        free_memo(made);
+    return status;
+}
+
+hone_status hn_get_memo(hone_runtime *runtime, const hone_problem *problem, hn_memo **memo)
+{
+    uint64_t hash = hn_bucket_hash(problem);
+    *memo = find(&runtime->memos, hash);
+    return *memo ? HONE_OK : make_memo(runtime, problem, hash, memo);
+}
+
+static void save_batch(hone_runtime *runtime, const hn_stored_miss *misses, size_t count)
+{
+    if (count > 0)
+        hn_store_add_misses(runtime->store, &runtime->device->info, misses, count);
+    for (size_t at = 0; at < count; at++)
+        free((char *)misses[at].problem);
+}
+
+void hn_save_misses(hone_runtime *runtime)
+{
+    hn_stored_miss misses[MISS_BATCH];
+    size_t count = 0;
+    for (hn_memo *memo = runtime->memos.made; memo; memo = memo->next_made) {
+        char *problem = memo->unsaved_misses ? hn_problem_to_json(&memo->problem) : NULL;
+        if (problem)
+            misses[count++] =
+                (hn_stored_miss){&memo->key, problem, atomic_exchange(&memo->unsaved_misses, 0)};
+        if (count == MISS_BATCH) {
+            save_batch(runtime, misses, count);
+            count = 0;
+        }
+    }
+    save_batch(runtime, misses, count);
+}

@@ -1,0 +1,54 @@
+/* What the runtime remembers of each key that it has met. Reading takes no lock: nothing is changed
+ * in place, or freed before the runtime is. */
+#ifndef HN_MEMO_H
+#define HN_MEMO_H
+
+#include "tuner/tuner.h"
+
+#include <pthread.h>
+
+enum { HN_MEMO_CHAINS = 4096 };
+
+/* A ranking, cut to its length. */
+typedef struct hn_route {
+    struct hn_route *replaced;
+    hone_effort effort;
+    int count;
+    hn_ranked entries[];
+} hn_route;
+
+typedef struct hn_memo {
+    struct hn_memo *next_in_chain;
+    uint64_t hash;
+    hn_route *_Atomic exact;   /* never NULL */
+    hn_route *_Atomic nearest; /* NULL until a miss needs it */
+    atomic_uint_least64_t unsaved_misses;
+    atomic_bool queued;        /* for the background thread, once */
+    atomic_bool too_large;     /* for private buffers */
+    atomic_bool forced;        /* tuned afresh, which happens once */
+    atomic_bool warned;        /* of a candidate that would not build */
+    atomic_bool library_built; /* and counted as a source build */
+    struct hn_memo *next_made;
+    struct hn_memo *next_queued;
+    hone_effort queued_effort;
+    double queued_budget_seconds;
+    hn_key key;
+    hone_problem problem; /* the first one met */
+} hn_memo;
+
+typedef struct hn_memos {
+    pthread_mutex_t writing;
+    hn_memo *_Atomic made; /* the latest first */
+    hn_memo *_Atomic chains[HN_MEMO_CHAINS];
+} hn_memos;
+
+void hn_memos_init(hn_memos *memos);
+void hn_memos_clear(hn_memos *memos);
+
+/* The first time, it reads the key's ranking from the cache. */
+hone_status hn_get_memo(hone_runtime *runtime, const hone_problem *problem, hn_memo **memo);
+hone_status hn_set_route(hn_memos *memos, hn_route *_Atomic *route, const hn_ranking *ranking);
+
+void hn_save_misses(hone_runtime *runtime);
+
+#endif

@@ -1,0 +1,218 @@
+#include "call.h"
+
+#include "base/error.h"
+#include "lookup.h"
+#include "tuner/rig.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct hone_plan {
+    hone_runtime *runtime;
+    const hn_operator *op;
+    hn_executable executable;
+    hone_plan_info info;
+    char key[HN_NAME_BYTES + HN_BUCKET_BYTES];
+    char knobs[HN_KNOBS_TEXT_BYTES];
+};
+
+const char *hone_origin_name(hone_origin origin)
+{
+    static const char *const names[] = {"unknown", "exact",   "tuned",
+                                        "nearest", "default", "forced"};
+    return names[(unsigned)origin <= HONE_ORIGIN_FORCED ? origin : 0];
+}
+
+static hone_status read_options(const hone_plan_options *given, hone_plan_options *options)
+{
+    HN_TRY(hn_copy_sized(options, sizeof *options, given, sizeof *options, "hone_plan_options"));
+    HN_TRY(hn_check_effort("hone_plan_options", options->mode, options->effort,
+                           options->budget_seconds));
+    if (options->flags & ~(uint64_t)HONE_PLAN_UNTUNED)
+        return hn_fail(HONE_ERROR_ARGUMENT,
+                       "hone_plan_options: a flag is set that Hone %s does not have",
+                       hone_version());
+    if (options->knobs && !options->variant)
+        return hn_fail(HONE_ERROR_ARGUMENT, "hone_plan_options: knobs are given without a variant");
+    return HONE_OK;
+}
+
+static hn_policy policy_of(hone_runtime *runtime, const hone_plan_options *options)
+{
+    hn_policy policy = hn_runtime_policy(runtime);
+    if (options->mode != HONE_MODE_DEFAULT)
+        policy.mode = options->mode;
+    if (options->effort != HONE_EFFORT_DEFAULT)
+        policy.effort = options->effort;
+    /* The runtime's budget goes with the runtime's effort. */
+    if (options->budget_seconds > 0 || options->effort != HONE_EFFORT_DEFAULT)
+        policy.budget_seconds = options->budget_seconds;
+    policy.progress = options->progress;
+    policy.progress_user = options->progress_user;
+    policy.planning = true;
+    policy.untuned = options->flags & HONE_PLAN_UNTUNED;
+    return policy;
+}
+
+static bool calls_a_library(const hn_executable *executable)
+{
+    for (int at = 0; at < executable->count; at++)
+        if (executable->nodes[at].candidate.variant->def.flags & HONE_VARIANT_LIBRARY)
+            return true;
+    return false;
+}
+
+/* A library builds its kernels in its first call, which must not be the application's. */
+static hone_status warm_library(const hone_plan *plan, const hone_problem *problem)
+{
+    const hn_device *device = plan->runtime->device;
+    hn_stopwatch *stopwatch = NULL;
+    hone_data *data = NULL;
+    hn_rig *rig = NULL;
+    if (hn_rig_fits(device, problem) != HONE_OK)
+        return HONE_OK;
+    hone_status status = hn_stopwatch_create(device, &stopwatch);
+    if (status == HONE_OK)
+        status = hn_data_create(problem, 0, &data);
+    if (status == HONE_OK)
+        status = hn_rig_create_unchecked(device, stopwatch, data, &rig);
+    if (status == HONE_OK)
+        status = hn_rig_warm(rig, &plan->executable);
+    hn_rig_destroy(rig);
+    hn_data_destroy(data);
+    hn_stopwatch_destroy(stopwatch);
+    return status;
+}
+
+static hone_status reserve_scratch(hone_runtime *runtime, int64_t bytes)
+{
+    hn_scratch scratch;
+    HN_TRY(hn_scratch_take(runtime->scratch, bytes, NULL, &scratch));
+    hn_scratch_return(runtime->scratch, scratch, NULL, NULL);
+    return HONE_OK;
+}
+
+static hone_status choose(hone_plan *plan, const hone_problem *problem,
+                          const hone_plan_options *options)
+{
+    hone_runtime *runtime = plan->runtime;
+    hn_policy policy = policy_of(runtime, options);
+    hn_choice choice;
+    if (options->variant)
+        HN_TRY(hn_lookup_variant(&policy, problem, options->variant, options->knobs,
+                                 &plan->executable, &choice));
+    else
+        HN_TRY(hn_lookup(&policy, problem, &plan->executable, &choice));
+
+    int64_t scratch_bytes;
+    HN_TRY(hn_prepare(runtime->device, &plan->executable, problem, &choice.recipe, &scratch_bytes));
+    if (scratch_bytes > 0)
+        HN_TRY(reserve_scratch(runtime, scratch_bytes));
+    if (calls_a_library(&plan->executable))
+        HN_TRY(warm_library(plan, problem));
+
+    const hn_candidate *winner = &plan->executable.nodes[0].candidate;
+    hn_format_knobs(winner, plan->knobs);
+    plan->info.variant = winner->variant->def.name;
+    plan->info.origin = choice.origin;
+    plan->info.median_us = choice.median_us;
+    plan->info.scratch_bytes = (uint64_t)scratch_bytes;
+    return HONE_OK;
+}
+
+static hone_status fill_plan(hone_plan *plan, const hone_problem *problem,
+                             const hone_plan_options *options)
+{
+    plan->info = (hone_plan_info){.size = sizeof plan->info,
+                                  .key = plan->key,
+                                  .variant = "",
+                                  .knobs = plan->knobs,
+                                  .origin = HONE_ORIGIN_DEFAULT};
+    /* Empty problems have no key, and those without output need no candidate either. */
+    if (hn_problem_has_empty_operand(problem)) {
+        snprintf(plan->key, sizeof plan->key, "%s empty", problem->op->def.name);
+    } else {
+        hn_key key;
+        hn_make_key(problem, &key);
+        snprintf(plan->key, sizeof plan->key, "%s %s", key.op, key.bucket);
+    }
+    return hn_problem_has_no_output(problem) ? HONE_OK : choose(plan, problem, options);
+}
+
+hone_status hone_plan_create(hone_runtime *runtime, const hone_call *call,
+                             const hone_plan_options *options, hone_plan **plan)
+{
+    if (plan)
+        *plan = NULL;
+    if (!runtime || !plan)
+        return hn_fail(HONE_ERROR_ARGUMENT,
+                       "hone_plan_create: the runtime or the result pointer is NULL");
+    hone_plan_options known;
+    const hn_operator *op;
+    hone_problem problem;
+    HN_TRY(read_options(options, &known));
+    HN_TRY(hn_call_operator(runtime->registry, call, &op));
+    HN_TRY(hn_problem_init(&problem, op, call, NULL));
+
+    hone_plan *made = calloc(1, sizeof *made);
+    if (!made)
+        return hn_out_of_memory();
+    made->runtime = runtime;
+    made->op = op;
+    hone_status status = fill_plan(made, &problem, &known);
+    if (status == HONE_OK)
+        *plan = made;
+    else
+        free(made);
+    return status;
+}
+
+void hone_plan_destroy(hone_plan *plan)
+{
+    free(plan);
+}
+
+const hone_plan_info *hone_plan_get_info(const hone_plan *plan)
+{
+    return plan ? &plan->info : NULL;
+}
+
+hone_status hn_plan_enqueue_timed(const hone_plan *plan, const hone_call *call,
+                                  cl_command_queue queue, cl_uint wait_count,
+                                  const cl_event *wait_list, cl_event *first, cl_event *last)
+{
+    if (!plan)
+        return hn_fail(HONE_ERROR_ARGUMENT, "the plan is NULL");
+    hone_runtime *runtime = plan->runtime;
+    const hn_operator *op;
+    HN_TRY(hn_call_operator(runtime->registry, call, &op));
+    if (op->def.name != plan->op->def.name)
+        return hn_fail(HONE_ERROR_ARGUMENT, "%s: the plan is for %s", op->def.name,
+                       plan->op->def.name);
+
+    hn_request request;
+    request.submission = (hn_submission){.queue = queue,
+                                         .wait_count = wait_count,
+                                         .wait_list = wait_list,
+                                         .first = first,
+                                         .last = last};
+    HN_TRY(hn_accept_call(runtime, op, call, &request));
+    if (hn_problem_has_no_output(&request.problem))
+        return hn_submit(runtime, NULL, NULL, 0, &request);
+    if (plan->executable.count == 0)
+        return hn_fail(HONE_ERROR_REPLAN, "%s: the plan was made for a call with no output",
+                       op->def.name);
+
+    hone_recipe recipe;
+    int64_t scratch_bytes;
+    HN_TRY(
+        hn_prepare(runtime->device, &plan->executable, &request.problem, &recipe, &scratch_bytes));
+    return hn_submit(runtime, &plan->executable, &recipe, scratch_bytes, &request);
+}
+
+hone_status hone_plan_enqueue(const hone_plan *plan, const hone_call *call, cl_command_queue queue,
+                              cl_uint wait_count, const cl_event *wait_list, cl_event *event)
+{
+    return hn_plan_enqueue_timed(plan, call, queue, wait_count, wait_list, NULL, event);
+}

@@ -1,0 +1,184 @@
+#include "runtime.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static hone_status open_cache(hone_runtime *runtime)
+{
+    hone_options *options = &runtime->options;
+    runtime->store =
+        hn_store_open(&(hn_store_options){.path = options->cache_path,
+                                          .read_only = options->read_only_caches,
+                                          .log = &runtime->log,
+                                          .binary_bytes = options->binary_cache_bytes});
+    if (!runtime->store)
+        return hn_out_of_memory();
+    HN_TRY(hn_builder_create(runtime->device, runtime->store, &runtime->builder));
+    if (options->cache_path && strcmp(options->cache_path, HONE_CACHE_IN_MEMORY) == 0)
+        hn_builder_never_save(runtime->builder);
+    options->cache_path = NULL;
+    options->read_only_caches = NULL;
+    return HONE_OK;
+}
+
+static hone_status open_parts(hone_runtime *runtime, cl_context context, cl_device_id device)
+{
+    HN_TRY(hn_device_open(context, device, &runtime->device));
+    HN_TRY(hn_registry_create(hn_builtin_operators, &runtime->registry));
+    HN_TRY(open_cache(runtime));
+    HN_TRY(hn_tuner_create(runtime->device, runtime->store, runtime->builder, &runtime->log,
+                           runtime->options.seed, &runtime->tuner));
+    uint64_t cap = runtime->options.scratch_pool_bytes;
+    if (cap == 0)
+        cap = (uint64_t)runtime->device->info.memory_bytes / 16;
+    return hn_scratch_pool_create(runtime->device, cap < INT64_MAX ? (int64_t)cap : INT64_MAX,
+                                  &runtime->scratch);
+}
+
+static void init_recursive(pthread_mutex_t *mutex)
+{
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE);
+    pthread_mutex_init(mutex, &attributes);
+    pthread_mutexattr_destroy(&attributes);
+}
+
+hone_status hone_create(cl_context context, cl_device_id device, const hone_options *options,
+                        hone_runtime **runtime)
+{
+    if (runtime)
+        *runtime = NULL;
+    if (!context || !device || !runtime)
+        return hn_fail(HONE_ERROR_ARGUMENT, "hone_create: the %s is NULL",
+                       !context  ? "context"
+                       : !device ? "device"
+                                 : "result pointer");
+    hone_options resolved;
+    HN_TRY(hn_resolve_options(options, &resolved));
+    hone_runtime *made = calloc(1, sizeof *made);
+    if (!made)
+        return hn_out_of_memory();
+    made->options = resolved;
+    made->log.function = resolved.log;
+    made->log.user = resolved.log_user;
+    made->log.level = resolved.log_level;
+    init_recursive(&made->tuning);
+    hn_memos_init(&made->memos);
+    hn_background_init(&made->background);
+
+    hone_status status = open_parts(made, context, device);
+    if (status == HONE_OK)
+        *runtime = made;
+    else
+        hone_destroy(made);
+    return status;
+}
+
+void hone_save(hone_runtime *runtime)
+{
+    if (!runtime || !runtime->builder)
+        return;
+    hn_save_misses(runtime);
+    hn_builder_save(runtime->builder);
+}
+
+void hone_destroy(hone_runtime *runtime)
+{
+    if (!runtime)
+        return;
+    hn_background_stop(&runtime->background);
+    hone_save(runtime);
+    hn_memos_clear(&runtime->memos);
+    hn_scratch_pool_destroy(runtime->scratch);
+    if (runtime->tuner)
+        hn_tuner_destroy(runtime->tuner);
+    hn_builder_destroy(runtime->builder);
+    hn_store_close(runtime->store);
+    hn_registry_destroy(runtime->registry);
+    hn_device_close(runtime->device);
+    hn_unload_plugins(runtime);
+    pthread_mutex_destroy(&runtime->tuning);
+    free(runtime);
+}
+
+uint64_t hone_count(const hone_runtime *runtime, hone_counter counter)
+{
+    if (!runtime)
+        return 0;
+    switch (counter) {
+    case HONE_COUNT_HITS:
+        return runtime->hits;
+    case HONE_COUNT_MISSES:
+        return runtime->misses;
+    case HONE_COUNT_TRIALS:
+        return hn_tuner_trials(runtime->tuner);
+    case HONE_COUNT_SOURCE_BUILDS:
+        return hn_source_builds(runtime->builder);
+    case HONE_COUNT_BINARY_LOADS:
+        return hn_binary_loads(runtime->builder);
+    case HONE_COUNT_SCRATCH_BYTES:
+        return (uint64_t)hn_scratch_held_bytes(runtime->scratch);
+    case HONE_COUNT_PEAK_SCRATCH_BYTES:
+        return (uint64_t)hn_scratch_peak_bytes(runtime->scratch);
+    case HONE_COUNT_WARNINGS:
+        return runtime->log.warnings;
+    default:
+        return 0;
+    }
+}
+
+hone_status hone_register_operator(hone_runtime *runtime, const hone_operator *op)
+{
+    if (!runtime || !op)
+        return hn_fail(HONE_ERROR_ARGUMENT, "hone_register_operator: an argument is NULL");
+    return hn_registry_add_operator(runtime->registry, op);
+}
+
+hone_status hone_register_variant(hone_runtime *runtime, const char *op,
+                                  const hone_variant *variant)
+{
+    if (!runtime || !op || !variant)
+        return hn_fail(HONE_ERROR_ARGUMENT, "hone_register_variant: an argument is NULL");
+    return hn_registry_add_variant(runtime->registry, op, variant);
+}
+
+const hone_device_info *hone_runtime_device(const hone_runtime *runtime)
+{
+    return &runtime->device->info;
+}
+
+const hn_registry *hn_runtime_registry(const hone_runtime *runtime)
+{
+    return runtime->registry;
+}
+
+hn_device *hn_runtime_device(const hone_runtime *runtime)
+{
+    return runtime->device;
+}
+
+struct hn_store *hn_runtime_store(const hone_runtime *runtime)
+{
+    return runtime->store;
+}
+
+hn_builder *hn_runtime_builder(const hone_runtime *runtime)
+{
+    return runtime->builder;
+}
+
+hn_tuner *hn_runtime_tuner(const hone_runtime *runtime)
+{
+    return runtime->tuner;
+}
+
+hn_policy hn_runtime_policy(hone_runtime *runtime)
+{
+    return (hn_policy){.runtime = runtime,
+                       .mode = runtime->options.mode,
+                       .effort = runtime->options.effort,
+                       .budget_seconds = runtime->options.budget_seconds};
+}
