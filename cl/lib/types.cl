@@ -5,6 +5,12 @@
  * address aligned to all 8, in one access; load8_any(p) asks only for an element's alignment.
  */
 
+/* Clang warns of each call with a vector wider than the CPU's, and PoCL prints the count. */
+#if defined(__clang__) && defined(__x86_64__)
+#pragma clang diagnostic ignored "-Wunknown-warning-option"
+#pragma clang diagnostic ignored "-Wpsabi"
+#endif
+
 /* As hone_dtype. */
 #define F32 1
 #define F16 2
