@@ -1,0 +1,13 @@
+generic = executable('test_generic', 'test_generic.c', 'draw.c', 'far_views.c',
+                     dependencies: test_dep)
+racy = executable('racy_kernel', 'racy_kernel.c', dependencies: test_dep)
+under_oclgrind = find_program('under-oclgrind')
+
+foreach name : op_names
+  test('generic-' + name, find_program('env'), args: ['CK_RUN_CASE=' + name, generic],
+       env: test_env, timeout: 3600, suite: 'generic')
+  test('oclgrind-' + name, under_oclgrind, args: ['env', 'CK_RUN_CASE=' + name, generic],
+       env: test_env, timeout: 3600, suite: 'oclgrind')
+endforeach
+test('oclgrind-finds-a-race', under_oclgrind, args: ['--expect', 'data race', racy],
+     env: test_env, suite: 'oclgrind')

@@ -1,0 +1,161 @@
+#include "personas.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { KIB = 1024, MAX_PERSONAS = 4 };
+
+static persona personas[MAX_PERSONAS];
+static int persona_count;
+
+static hone_device_info *add_persona(const char *name, const hn_device *real)
+{
+    persona *added = &personas[persona_count++];
+    added->name = name;
+    added->device = *real;
+    assert_ok(hn_builder_create(&added->device, NULL, &added->builder));
+    assert_ok(hn_stopwatch_create(real, &added->stopwatch));
+    return &added->device.info;
+}
+
+static void limit_groups(hone_device_info *info, int32_t items, int64_t local_bytes,
+                         int64_t declared_bytes)
+{
+    info->kind = HONE_DEVICE_GPU;
+    info->float_lanes = 1;
+    info->compute_units = 6;
+    info->max_group = items < info->max_group ? items : info->max_group;
+    for (int at = 0; at < 3; at++)
+        info->max_items[at] =
+            info->max_group < info->max_items[at] ? info->max_group : info->max_items[at];
+    if (local_bytes < info->local_bytes)
+        info->local_bytes = local_bytes;
+    if (declared_bytes < info->declared_local_bytes)
+        info->declared_local_bytes = declared_bytes;
+}
+
+static void open_personas(void)
+{
+    static hn_device *real;
+    assert_ok(hn_device_open(test_opencl()->context, test_opencl()->device, &real));
+    bool is_simulated = strstr(real->name, "Oclgrind") != NULL;
+    add_persona("itself", real);
+
+    hone_device_info *portable = add_persona("a portable GPU", real);
+    limit_groups(portable, 256, 32 * KIB, 32 * KIB);
+    portable->nvidia_sm = 0;
+    if (real->info.kind == HONE_DEVICE_GPU && !is_simulated)
+        return;
+
+    hone_device_info *ampere = add_persona("an emulated sm_80", real);
+    limit_groups(ampere, 1024, 48 * KIB, 163 * KIB);
+    ampere->nvidia_sm = 80;
+    personas[persona_count - 1].device.emulates_ptx = true;
+    if (is_simulated) {
+        hone_device_info *cpu = add_persona("a CPU", real);
+        cpu->kind = HONE_DEVICE_CPU;
+        cpu->float_lanes = 8;
+        cpu->compute_units = 2;
+    }
+}
+
+persona *test_persona(int position)
+{
+    if (persona_count == 0)
+        open_personas();
+    return position < persona_count ? &personas[position] : NULL;
+}
+
+bool test_is_simulated(void)
+{
+    return strstr(test_persona(0)->device.name, "Oclgrind") != NULL;
+}
+
+const hn_registry *test_registry(void)
+{
+    static hn_registry *registry;
+    if (!registry && hn_registry_create(hn_builtin_operators, &registry) != HONE_OK) {
+        fprintf(stderr, "%s\n", hone_last_error());
+        exit(EXIT_FAILURE);
+    }
+    return registry;
+}
+
+hn_candidate draw_candidate(const hn_variant *variant, uint64_t *seed)
+{
+    hn_candidate candidate = {.variant = variant};
+    for (int knob = 0; knob < variant->knob_count; knob++) {
+        const hone_knob *def = &variant->def.knobs[knob];
+        candidate.knobs[knob] = def->values[hone_draw(seed, 0, def->count - 1)];
+    }
+    return candidate;
+}
+
+void persona_fail(const persona *posing, const hn_candidate *candidate, const hone_problem *problem,
+                  const char *reason)
+{
+    char knobs[HN_KNOBS_TEXT_BYTES];
+    hn_format_knobs(candidate, knobs);
+    ck_abort_msg("%s\n  variant %s with %s, as %s\n  on %s", reason, candidate->variant->def.name,
+                 knobs, posing->name, hn_problem_to_json(problem));
+}
+
+bool persona_accepts(const persona *posing, const hn_candidate *candidate,
+                     const hone_problem *problem)
+{
+    hone_recipe recipe;
+    bool accepts = hn_describe(candidate, problem, &posing->device.info, &recipe);
+    if (recipe.mistaken)
+        persona_fail(posing, candidate, problem, recipe.refusal);
+    return accepts;
+}
+
+static hone_status resolve_by_default(void *posing, const hone_problem *problem,
+                                      hn_executable *executable)
+{
+    hn_candidate candidate;
+    hone_recipe recipe;
+    ck_assert_msg(
+        hn_default_candidate(problem, &((persona *)posing)->device.info, &candidate, &recipe),
+        "no variant accepts the step %s", hn_problem_to_json(problem));
+    hn_executable inner;
+    persona_build(posing, &candidate, problem, &inner);
+    ck_assert_int_le(executable->count + inner.count, HN_MAX_NODES);
+    for (int at = 0; at < inner.count; at++)
+        executable->nodes[executable->count++] = inner.nodes[at];
+    return HONE_OK;
+}
+
+/* Never released: later tests in the process use the program again. */
+void persona_build(persona *posing, const hn_candidate *candidate, const hone_problem *problem,
+                   hn_executable *executable)
+{
+    hn_resolver resolver = {resolve_by_default, posing};
+    if (hn_build(posing->builder, candidate, problem, &resolver, executable) != HONE_OK)
+        persona_fail(posing, candidate, problem, hone_last_error());
+}
+
+void persona_check(persona *posing, const hn_candidate *candidate, hone_data *data)
+{
+    const hone_problem *problem = hn_data_problem(data);
+    if (getenv("HONE_TEST_VERBOSE")) {
+        char knobs[HN_KNOBS_TEXT_BYTES];
+        hn_format_knobs(candidate, knobs);
+        char *json = hn_problem_to_json(problem);
+        fprintf(stderr, "%s %s as %s: %s\n", candidate->variant->def.name, knobs, posing->name,
+                json);
+        free(json);
+    }
+    hn_executable executable;
+    persona_build(posing, candidate, problem, &executable);
+    hn_rig *rig;
+    hn_verdict verdict;
+    hn_data_check_whole(data);
+    assert_ok(hn_rig_create(&posing->device, posing->stopwatch, data, NULL, &rig));
+    if (hn_rig_check(rig, &executable, &verdict) != HONE_OK)
+        persona_fail(posing, candidate, problem, hone_last_error());
+    else if (!verdict.passed)
+        persona_fail(posing, candidate, problem, verdict.reason);
+    hn_rig_destroy(rig);
+}

@@ -1,0 +1,35 @@
+/* The device under test, as itself and posing as others, so that their variants run too. */
+#ifndef HONE_TESTS_PERSONAS_H
+#define HONE_TESTS_PERSONAS_H
+
+#include "opencl.h"
+#include "tuner/builder.h"
+#include "tuner/rig.h"
+
+typedef struct persona {
+    const char *name;
+    hn_device device;
+    hn_builder *builder;
+    hn_stopwatch *stopwatch;
+} persona;
+
+/* NULL past the last. The first is the device as itself. */
+persona *test_persona(int position);
+bool test_is_simulated(void);
+
+/* The built-in operators. It uses no OpenCL. */
+const hn_registry *test_registry(void);
+
+hn_candidate draw_candidate(const hn_variant *variant, uint64_t *seed);
+bool persona_accepts(const persona *posing, const hn_candidate *candidate,
+                     const hone_problem *problem);
+
+/* Operator steps get their default candidates. These fail the test, with all needed to repeat it.
+ */
+void persona_build(persona *posing, const hn_candidate *candidate, const hone_problem *problem,
+                   hn_executable *executable);
+void persona_check(persona *posing, const hn_candidate *candidate, hone_data *data);
+void persona_fail(const persona *posing, const hn_candidate *candidate, const hone_problem *problem,
+                  const char *reason);
+
+#endif
