@@ -35,7 +35,7 @@ static hone_status fail_with_log(const hn_device *device, cl_program handle, con
     char *log = calloc(size + 1, 1);
     if (log)
         clGetProgramBuildInfo(handle, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-    hn_set_error("the variant %s did not build with%s:\n%s", variant, options, log ? log : "");
+    hn_set_error("the variant %s did not build with %s:\n%s", variant, options, log ? log : "");
     free(log);
     return HONE_ERROR_BUILD;
 }

@@ -280,7 +280,8 @@ void hn_build_options(const hone_recipe *recipe, char options[HN_OPTIONS_BYTES])
 {
     const hn_variant *variant = recipe->candidate->variant;
     const char *own = variant->def.build_options;
-    snprintf(options, HN_OPTIONS_BYTES, "%s", own ? own : "");
+    /* Without -w, compilers count their warnings on the application's standard error. */
+    snprintf(options, HN_OPTIONS_BYTES, "-w %s", own ? own : "");
     append_define(options, "HONE_CPU", recipe->device->kind == HONE_DEVICE_CPU);
     append_define(options, "HONE_NVIDIA_SM", recipe->device->nvidia_sm);
     for (int knob = 0; knob < variant->knob_count; knob++)
