@@ -1,4 +1,15 @@
+ceiling_kernel = custom_target(
+  'hn_cl_bench_ceiling', input: kernel_root / 'bench/ceiling.cl', output: 'ceiling_kernel.c',
+  depfile: 'ceiling_kernel.d',
+  command: [python, embed, kernel_root, '@INPUT@', 'hn_cl_bench_ceiling', '@OUTPUT@', '@DEPFILE@'])
+
+tune_bench = executable(
+  'tune-bench', 'baseline.c', 'ceiling.c', 'dashboard.c', 'fixture.c', 'list.c', 'main.c',
+  'options.c', 'report.c', 'run.c', 'save.c', ceiling_kernel,
+  dependencies: tune_common_dep, install: get_option('commands'))
+
 if development
+  subdir('peers')
   subdir('search')
   subdir('cache')
 endif

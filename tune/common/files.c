@@ -122,7 +122,7 @@ static bool cannot_write(const char *path, hn_fault *fault)
     return hn_fault_set(fault, "cannot write %s: %s", path, strerror(errno));
 }
 
-static bool is_replaceable(const char *path)
+bool hn_output_is_replaced(const char *path)
 {
     struct stat status;
     return lstat(path, &status) != 0 || S_ISREG(status.st_mode);
@@ -135,7 +135,7 @@ bool hn_output_open(hn_output *output, const char *path, hn_fault *fault)
         output->stream = stdout;
         return true;
     }
-    if (is_replaceable(path)) {
+    if (hn_output_is_replaced(path)) {
         const size_t size = strlen(path) + 32;
         output->temporary = malloc(size);
         if (!output->temporary)
@@ -172,7 +172,7 @@ bool hn_output_possible(const char *path, hn_fault *fault)
     struct stat status;
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
         return hn_fault_set(fault, "cannot write %s: it is a folder", path);
-    if (!is_replaceable(path))
+    if (!hn_output_is_replaced(path))
         return access(path, W_OK) == 0 || errno == ENOENT || cannot_write(path, fault);
 
     hn_output output;

@@ -28,6 +28,9 @@ typedef struct hn_output {
 bool hn_output_open(hn_output *output, const char *path, hn_fault *fault);
 bool hn_output_close(hn_output *output, hn_fault *fault);
 
+/* True for a regular file or a new name, which each write replaces whole. */
+bool hn_output_is_replaced(const char *path);
+
 /* Whether hn_output_open would succeed, found without changing the file. */
 bool hn_output_possible(const char *path, hn_fault *fault);
 

@@ -140,3 +140,17 @@ bool hn_sweep_name(const hn_sweep *sweep, const char *base, char *name, size_t s
         return hn_fault_set(fault, "the name is over the limit of %zu bytes", size - 1);
     return true;
 }
+
+void hn_sweep_describe(const hn_sweep *sweep, char *text, size_t size)
+{
+    text[0] = '\0';
+    name_buffer buffer = {text, size, false};
+    for (size_t i = 0; i < sweep->count; i++) {
+        if (strcmp(sweep->lists[i]->string, "dtype") == 0)
+            continue;
+        append(&buffer, text[0] ? ", " : "");
+        append(&buffer, sweep->lists[i]->string);
+        append(&buffer, ": ");
+        append_value(&buffer, sweep->values[i]);
+    }
+}

@@ -29,4 +29,7 @@ const cJSON *hn_sweep_resolve(const hn_sweep *sweep, const cJSON *item);
 bool hn_sweep_name(const hn_sweep *sweep, const char *base, char *name, size_t size,
                    hn_fault *fault);
 
+/* Writes the current point without its type, such as "M: 256, N: 512", as far as it fits. */
+void hn_sweep_describe(const hn_sweep *sweep, char *text, size_t size);
+
 #endif

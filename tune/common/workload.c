@@ -155,6 +155,7 @@ static bool read_point(const workload_reader *reader, const cJSON *json, const h
     if (!item || !copy_labels(reader, hn_json_get(json, "tags"), item))
         return hn_fault_set(fault, "out of memory");
     snprintf(item->name, sizeof item->name, "%s", name);
+    hn_sweep_describe(sweep, item->sweep_point, sizeof item->sweep_point);
     if (!find_operator(reader, hn_json_get(json, "op")->valuestring, item) ||
         !read_case_dtype(sweep, json, item, fault))
         return false;

@@ -17,6 +17,7 @@ enum {
 /* Arrays are indexed as the operator's operands are. A case points into itself: never copy one. */
 typedef struct hn_case {
     char name[HN_CASE_NAME_SIZE];
+    char sweep_point[HN_CASE_NAME_SIZE]; /* such as "M: 256, N: 512", without the type */
     const hone_operator *op;
     hone_dtype dtype;
     size_t tag_count;

@@ -1,0 +1,179 @@
+"""Each operator as PyTorch's users would write it, in every form that is worth timing."""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+from cases import Case
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+Tensors = dict[str, torch.Tensor]
+Call = Callable[[], torch.Tensor]
+Forms = dict[str, Call]
+
+
+def overwritten(case: Case, inputs: Tensors) -> torch.Tensor | None:
+    alias = case.outputs["y"].alias
+    return inputs[alias] if alias else None
+
+
+def axis_list(case: Case) -> list[int]:
+    return list(case.attrs.get("axis") or range(len(case.inputs["x"].shape)))
+
+
+def reduce(case: Case, inputs: Tensors) -> Forms:
+    functions = {"sum": torch.sum, "mean": torch.mean, "max": torch.amax, "min": torch.amin}
+    function: Callable[..., torch.Tensor] = functions[case.op]  # type: ignore[assignment]
+    x, axes = inputs["x"], axis_list(case)
+    return {"eager": lambda: function(x, dim=axes, keepdim=True)}
+
+
+def single_axis(case: Case, default: int | None) -> int | None:
+    axis = case.attrs.get("axis", default)
+    return axis[0] if isinstance(axis, list) else axis
+
+
+def arg_reduce(case: Case, inputs: Tensors) -> Forms:
+    function = torch.argmax if case.op == "argmax" else torch.argmin
+    x, axis = inputs["x"], single_axis(case, None)
+    return {"eager": lambda: function(x, dim=axis, keepdim=True)}
+
+
+def softmax(case: Case, inputs: Tensors) -> Forms:
+    function = F.softmax if case.op == "softmax" else F.log_softmax
+    x, axis = inputs["x"], single_axis(case, -1)
+    return {"eager": lambda: function(x, dim=axis)}
+
+
+def add(case: Case, inputs: Tensors) -> Forms:
+    a, b, y = inputs["a"], inputs["b"], overwritten(case, inputs)
+    if y is None:
+        return {"eager": lambda: a + b}
+    other = b if y is a else a
+    return {"eager": lambda: y.add_(other)}
+
+
+def pool(case: Case, x: torch.Tensor) -> torch.Tensor:
+    attrs = case.attrs
+    kernel = attrs["kernel"]
+    stride = attrs.get("stride", kernel)
+    padding = attrs.get("padding", [0] * len(kernel))
+    flags = (attrs.get("ceil_mode", False), attrs.get("count_include_pad", True))
+    divisor = attrs.get("divisor")
+    if x.dim() == 3:  # what avg_pool1d does too, but it takes no divisor
+        kernel, stride, padding = [1, *kernel], [1, *stride], [0, *padding]
+        return F.avg_pool2d(x.unsqueeze(2), kernel, stride, padding, *flags, divisor).squeeze(2)
+    function = F.avg_pool2d if x.dim() == 4 else F.avg_pool3d
+    return function(x, kernel, stride, padding, *flags, divisor)
+
+
+def avg_pool(case: Case, inputs: Tensors) -> Forms:
+    x = inputs["x"]
+    other = x.movedim(1, -1).contiguous().movedim(-1, 1) if x.is_contiguous() else x.contiguous()
+    return {"eager": partial(pool, case, x), "other_layout": partial(pool, case, other)}
+
+
+def vsa_combine(case: Case, inputs: Tensors) -> Forms:
+    block = case.attrs["block"]
+    coarse, sparse, gate = inputs["coarse"], inputs["sparse"], inputs.get("gate")
+    in_place = overwritten(case, inputs) is sparse
+
+    def broadcast() -> torch.Tensor:
+        blocks, spread = sparse.unflatten(2, (-1, block)), coarse.unsqueeze(3)
+        if gate is None:
+            return blocks.add_(spread) if in_place else blocks + spread
+        factor = gate.unflatten(2, (-1, block))
+        return blocks.addcmul_(factor, spread) if in_place else blocks.addcmul(factor, spread)
+
+    def unfused() -> torch.Tensor:
+        expanded = coarse.unsqueeze(3).repeat(1, 1, 1, block, 1).flatten(2, 3)
+        return sparse + (expanded if gate is None else gate * expanded)
+
+    return {"eager": broadcast, "unfused": unfused}
+
+
+def matmul(case: Case, inputs: Tensors) -> Forms:
+    a, b, c = inputs["a"], inputs["b"], inputs.get("c")
+    alpha, beta = case.attrs.get("alpha", 1), case.attrs.get("beta", 1)
+    if c is None or beta == 0:
+        return {"eager": (lambda: a @ b) if alpha == 1 else (lambda: alpha * (a @ b))}
+    if a.dim() > 3 or a.shape[:-2] != b.shape[:-2]:
+        return {"eager": lambda: alpha * (a @ b) + beta * c}
+    fused = torch.addmm if a.dim() == 2 else torch.baddbmm
+    y = overwritten(case, inputs)
+    return {"eager": lambda: fused(c, a, b, beta=beta, alpha=alpha, out=y)}
+
+
+def visible_keys(case: Case, device: torch.device) -> torch.Tensor:
+    """[Sq, Sk]: which keys each query of a causal case sees."""
+    queries, keys = case.inputs["q"].shape[2], case.inputs["k"].shape[2]
+    shift = keys - queries if case.attrs["causal"] == "bottom_right" else 0
+    return torch.ones(queries, keys, dtype=torch.bool, device=device).tril(shift)
+
+
+def dense_attention(case: Case, inputs: Tensors) -> Call:
+    q, k, v, mask = inputs["q"], inputs["k"], inputs["v"], inputs.get("mask")
+    causal = case.attrs.get("causal", "none")
+    square = q.shape[2] == k.shape[2]
+    is_causal = mask is None and (causal == "top_left" or (causal == "bottom_right" and square))
+    if causal != "none" and not is_causal:
+        if mask is None:
+            from torch.nn.attention.bias import causal_lower_right  # slow to import
+
+            mask = causal_lower_right(q.shape[2], k.shape[2])
+        else:
+            mask = torch.where(visible_keys(case, q.device), mask, -torch.inf)
+
+    def attend() -> torch.Tensor:
+        # The fused back ends need a unit last stride, so a caller pays for this copy.
+        query, key, value = (t if t.stride(-1) == 1 else t.contiguous() for t in (q, k, v))
+        return F.scaled_dot_product_attention(
+            query,
+            key,
+            value,
+            attn_mask=mask,
+            is_causal=is_causal,
+            scale=case.attrs.get("scale"),
+            enable_gqa=q.shape[1] != k.shape[1],
+        )
+
+    return attend
+
+
+def with_backend(backend: SDPBackend, call: Call) -> torch.Tensor:
+    with sdpa_kernel(backend):
+        return call()
+
+
+def attention(case: Case, inputs: Tensors) -> Forms:
+    attend = dense_attention(case, inputs)
+    forms = {"eager": attend}
+    if inputs["q"].is_cuda and case.dtype != "f32":
+        forms["flash2"] = partial(with_backend, SDPBackend.FLASH_ATTENTION, attend)
+        forms["cudnn"] = partial(with_backend, SDPBackend.CUDNN_ATTENTION, attend)
+    return forms
+
+
+def sparse_attention(case: Case, inputs: Tensors) -> Forms:
+    """PyTorch has no such operator: its users would run dense attention."""
+    return {"torch_dense": dense_attention(case, inputs)}
+
+
+OPERATORS: dict[str, Callable[[Case, Tensors], Forms]] = {
+    "sum": reduce,
+    "mean": reduce,
+    "max": reduce,
+    "min": reduce,
+    "argmax": arg_reduce,
+    "argmin": arg_reduce,
+    "softmax": softmax,
+    "log_softmax": softmax,
+    "add": add,
+    "avg_pool": avg_pool,
+    "vsa_combine": vsa_combine,
+    "matmul": matmul,
+    "attention": attention,
+    "block_sparse_attention": sparse_attention,
+    "video_sparse_attention": sparse_attention,
+}

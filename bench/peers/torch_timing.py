@@ -1,0 +1,155 @@
+"""Times PyTorch as tune-bench times Hone: by the device's clock, after the same flush."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from cases import Case, Json, Operand
+from torch_peers import OPERATORS, Call, overwritten
+from turns import device_turn
+
+DTYPES = {
+    "f32": torch.float32,
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "i32": torch.int32,
+    "i64": torch.int64,
+}
+FLUSH_BYTES = 256 << 20
+GPU_CYCLES_PER_US = 2000
+
+Samples = list[tuple[float, float]]  # microseconds on the device, and on the host
+
+
+class Stopwatch:
+    def __init__(self, on_gpu: bool, cache_bytes: int) -> None:
+        if on_gpu and not torch.cuda.is_available():
+            raise RuntimeError("this build of PyTorch sees no GPU")
+        torch.backends.cuda.matmul.allow_tf32 = False
+        torch.backends.cudnn.allow_tf32 = False
+        self.on_gpu = on_gpu
+        self.device = torch.device("cuda" if on_gpu else "cpu")
+        flush_bytes = FLUSH_BYTES if on_gpu else min(2 * cache_bytes, FLUSH_BYTES)
+        self.flush = torch.empty(flush_bytes // 4, dtype=torch.int32, device=self.device)
+
+    def name(self) -> str:
+        where = (
+            torch.cuda.get_device_name() if self.on_gpu else f"{torch.get_num_threads()} threads"
+        )
+        return f"PyTorch {torch.__version__} on {where}"
+
+    def finish(self) -> None:
+        if self.on_gpu:
+            torch.cuda.synchronize()
+
+    def random(self, operand: Operand) -> torch.Tensor:
+        last = sum((n - 1) * step for n, step in zip(operand.shape, operand.strides, strict=True))
+        span = operand.offset + max(last, 0) + 1
+        memory = torch.empty(span, dtype=DTYPES[operand.dtype], device=self.device)
+        memory = memory.uniform_(-1, 1) if memory.is_floating_point() else memory.random_(101)
+        return memory.as_strided(operand.shape, operand.strides, operand.offset)
+
+    def timed_call(self, call: Call) -> float:
+        start = time.perf_counter()
+        call()
+        return (time.perf_counter() - start) * 1e6
+
+    def sample_on_cpu(self, call: Call, count: int) -> Samples:
+        times = []
+        for _ in range(count):
+            self.flush.fill_(1)
+            times.append(self.timed_call(call))
+        return [(elapsed, elapsed) for elapsed in times]
+
+    def sample_on_gpu(self, call: Call, count: int, host_us: float) -> Samples:
+        events = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(count)]
+        # A head start, so that the device never waits for the host between two events.
+        torch.cuda._sleep(int((200 + count * min(host_us, 1000)) * GPU_CYCLES_PER_US))
+        hosts = []
+        for start, end in events:
+            self.flush.fill_(1)
+            start.record()
+            hosts.append(self.timed_call(call))
+            end.record()
+        self.finish()
+        devices = [start.elapsed_time(end) * 1e3 for start, end in events]
+        return list(zip(devices, hosts, strict=True))
+
+    def sample(self, call: Call, count: int, host_us: float) -> Samples:
+        if self.on_gpu:
+            return self.sample_on_gpu(call, count, host_us)
+        return self.sample_on_cpu(call, count)
+
+    def sample_count(self, microseconds: float) -> int:
+        """As sample_count, in fixture.c."""
+        budget_us = 3e4 if self.on_gpu else 1e6
+        return int(min(max(budget_us / max(microseconds, 1), 5), 31))
+
+    def peak_bytes(self, call: Call) -> int | None:
+        """The most that a call allocates, its result included."""
+        if not self.on_gpu:
+            call()
+            return None
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        call()
+        return torch.cuda.max_memory_allocated() - before
+
+    def time(self, call: Call) -> Json:
+        peak = self.peak_bytes(call)  # also the warm-up
+        [(estimate_us, host_us)] = self.sample(call, 1, 300)
+        device, host = np.array(self.sample(call, self.sample_count(estimate_us), host_us)).T
+        return {
+            "median_us": float(np.median(device)),
+            "min_us": float(device.min()),
+            "p90_us": float(np.quantile(device, 0.9)),
+            "host_us": float(np.median(host)),
+            "peak_bytes": peak,
+        }
+
+    def copy_gb_per_s(self) -> float:
+        count = (1 << 28) if self.on_gpu else (1 << 26)
+        with device_turn():
+            source = self.random(Operand("f32", (count,), (1,), 0, None))
+            target = torch.empty_like(source)
+            return 2 * source.nbytes / self.time(lambda: target.copy_(source))["median_us"] / 1e3
+
+
+def worth_compiling(case: Case) -> bool:
+    """Compiled products and attention call the same library kernels as eager ones."""
+    return case.op != "matmul" and not case.op.endswith("attention")
+
+
+def time_forms(stopwatch: Stopwatch, case: Case, compiled: bool) -> Iterator[tuple[str, Json]]:
+    """Each form's timing, or {"error": ...}. Hold the device's turn."""
+    inputs = {name: stopwatch.random(operand) for name, operand in case.inputs.items()}
+    forms = OPERATORS[case.op](case, inputs)
+    if compiled and worth_compiling(case):
+        torch.compiler.reset()
+        forms["compiled"] = torch.compile(forms["eager"], dynamic=False)
+    y = case.outputs["y"]
+    fresh = overwritten(case, inputs) is None
+    output_bytes = fresh * int(np.prod(y.shape)) * DTYPES[y.dtype].itemsize
+    for name, call in forms.items():
+        try:
+            timing = stopwatch.time(call)
+        except Exception as error:  # a back end that refuses the case must not cost the others
+            yield name, {"error": str(error).strip().partition("\n")[0]}
+            continue
+        peak = timing.pop("peak_bytes")
+        yield (
+            name,
+            timing | ({} if peak is None else {"scratch_bytes": max(peak - output_bytes, 0)}),
+        )
+
+
+def time_case(stopwatch: Stopwatch, case: Case, compiled: bool) -> dict[str, Json]:
+    with device_turn(), torch.no_grad():
+        timings = dict(time_forms(stopwatch, case, compiled))
+        stopwatch.finish()
+    if "other_layout" in timings:  # pooling is held to the better of the two
+        timings["same_layout"] = timings["eager"]
+        layouts = (timings["same_layout"], timings["other_layout"])
+        timings["eager"] = min(layouts, key=lambda timing: timing.get("median_us", np.inf))
+    return timings
