@@ -28,6 +28,9 @@ static int build_threads(const hn_contest *contest)
     cpu_set_t cores;
     if (contest->request->background || sched_getaffinity(0, sizeof cores, &cores) != 0)
         return 1;
+    /* Its driver compiles one program at a time: a second thread only keeps that busy. */
+    if (tuner->device->info.nvidia_sm > 0)
+        return 2;
     const bool is_cpu = tuner->device->info.kind == HONE_DEVICE_CPU;
     const int most = is_cpu ? CPU_BUILD_THREADS : GPU_BUILD_THREADS;
     return CPU_COUNT(&cores) < most ? CPU_COUNT(&cores) : most;

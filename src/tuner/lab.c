@@ -88,9 +88,15 @@ static void lab_end_turn(hn_lab *lab)
     hn_stopwatch_end_turn(inside(lab)->stopwatch);
 }
 
-static hone_status lab_check(hn_lab *lab, const hn_executable *executable, hn_verdict *verdict)
+static hone_status lab_run_for_check(hn_lab *lab, const hn_executable *executable)
 {
-    return hn_rig_check(inside(lab)->rig, executable, verdict);
+    HN_TRY(hn_rig_mend_inputs(inside(lab)->rig));
+    return hn_rig_warm(inside(lab)->rig, executable);
+}
+
+static hone_status lab_judge(hn_lab *lab, hn_verdict *verdict)
+{
+    return hn_rig_judge(inside(lab)->rig, verdict);
 }
 
 static hone_status lab_time(hn_lab *lab, const hn_executable *executable, int count,
@@ -128,7 +134,8 @@ static const hn_lab DEVICE_CALLS = {
     .prepare = lab_prepare,
     .begin_turn = lab_begin_turn,
     .end_turn = lab_end_turn,
-    .check = lab_check,
+    .run_for_check = lab_run_for_check,
+    .judge = lab_judge,
     .time = lab_time,
     .is_alive = lab_is_alive,
     .close = lab_close,

@@ -21,7 +21,9 @@ struct hn_lab {
     hone_status (*prepare)(hn_lab *lab, const hn_resolver *resolver);
     void (*begin_turn)(hn_lab *lab);
     void (*end_turn)(hn_lab *lab);
-    hone_status (*check)(hn_lab *lab, const hn_executable *executable, hn_verdict *verdict);
+    /* A check is a run on sound inputs and poisoned outputs, and then a verdict on it. */
+    hone_status (*run_for_check)(hn_lab *lab, const hn_executable *executable);
+    hone_status (*judge)(hn_lab *lab, hn_verdict *verdict);
     hone_status (*time)(hn_lab *lab, const hn_executable *executable, int count,
                         double *microseconds);
     /* After a failed run: whether the device still does any work. */

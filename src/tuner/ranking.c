@@ -137,7 +137,8 @@ static bool passes_in(hn_lab *lab, const hn_candidate *candidate, const hn_resol
         return false;
     hn_verdict verdict = {0};
     const bool passed = lab->prepare(lab, resolver) == HONE_OK &&
-                        lab->check(lab, &executable, &verdict) == HONE_OK && verdict.passed;
+                        lab->run_for_check(lab, &executable) == HONE_OK &&
+                        lab->judge(lab, &verdict) == HONE_OK && verdict.passed;
     if (passed)
         lab->keep(lab, &executable);
     lab->release(lab, &executable);

@@ -238,16 +238,28 @@ hone_status hn_rig_verify(hn_rig *rig, hn_verdict *verdict)
     return verdict->passed ? HONE_OK : upload_inputs(rig);
 }
 
+hone_status hn_rig_judge(hn_rig *rig, hn_verdict *verdict)
+{
+    HN_TRY(hn_rig_verify(rig, verdict));
+    return verdict->passed && rig->scratch_bytes ? check_scratch(rig, verdict) : HONE_OK;
+}
+
+hone_status hn_rig_mend_inputs(hn_rig *rig)
+{
+    hn_verdict verdict = {.passed = true};
+    for (int operand = 0; verdict.passed && operand < rig->problem->op->operand_count; operand++)
+        if (rig->data->inputs[operand] && !rig->pristine[operand])
+            HN_TRY(check_input(rig, operand, &verdict));
+    rig->ran_unchecked = false;
+    return verdict.passed ? HONE_OK : upload_inputs(rig);
+}
+
 hone_status hn_rig_check(hn_rig *rig, const hn_executable *executable, hn_verdict *verdict)
 {
+    if (rig->ran_unchecked)
+        HN_TRY(hn_rig_mend_inputs(rig));
     HN_TRY(run_poisoned(rig, executable));
-    HN_TRY(hn_rig_verify(rig, verdict));
-    /* An unchecked candidate may have damaged the inputs, which the failure has now put back. */
-    if (!verdict->passed && rig->ran_unchecked) {
-        rig->ran_unchecked = false;
-        return hn_rig_check(rig, executable, verdict);
-    }
-    return verdict->passed && rig->scratch_bytes ? check_scratch(rig, verdict) : HONE_OK;
+    return hn_rig_judge(rig, verdict);
 }
 
 hone_status hn_rig_warm(hn_rig *rig, const hn_executable *executable)

@@ -32,6 +32,9 @@ void hn_rig_destroy(hn_rig *rig);
 hone_status hn_rig_check(hn_rig *rig, const hn_executable *executable, hn_verdict *verdict);
 /* Runs once, unchecked and untimed. */
 hone_status hn_rig_warm(hn_rig *rig, const hn_executable *executable);
+/* A check in parts: mend what unchecked runs did to the inputs, warm, and judge that run. */
+hone_status hn_rig_mend_inputs(hn_rig *rig);
+hone_status hn_rig_judge(hn_rig *rig, hn_verdict *verdict);
 /* From the first step's start to the last step's end, with the device's cache flushed. */
 hone_status hn_rig_time(hn_rig *rig, const hn_executable *executable, int count,
                         double *microseconds);

@@ -43,16 +43,27 @@ static hone_status blame_for_failed_run(hn_contest *contest, hn_record *record, 
                    record->candidate.variant->def.name, knobs, reason);
 }
 
+/* The turn comes first, so that a watcher does not take the wait for it for a hang. */
+static void begin_run(hn_contest *contest, const hn_record *record)
+{
+    contest->lab->begin_turn(contest->lab);
+    hn_notify(contest, &record->candidate, HN_STAGE_RUN, true);
+}
+
+static void end_run(hn_contest *contest, const hn_record *record)
+{
+    hn_notify(contest, &record->candidate, HN_STAGE_RUN, false);
+    contest->lab->end_turn(contest->lab);
+}
+
 hone_status hn_time_record(hn_contest *contest, hn_record *record, int count, double *times)
 {
     hn_lab *lab = contest->lab;
-    lab->begin_turn(lab);
     const double before = hn_spent(contest);
-    hn_notify(contest, &record->candidate, HN_STAGE_RUN, true);
+    begin_run(contest, record);
     const hone_status status = lab->time(lab, record->executable, count, times);
-    hn_notify(contest, &record->candidate, HN_STAGE_RUN, false);
+    end_run(contest, record);
     double overhead = hn_spent(contest) - before;
-    lab->end_turn(lab);
     if (status != HONE_OK)
         return blame_for_failed_run(contest, record, status);
 
@@ -71,9 +82,11 @@ hone_status hn_check_record(hn_contest *contest, hn_record *record)
     hn_lab *lab = contest->lab;
     hn_verdict verdict = {0};
     const double before = hn_spent(contest);
-    hn_notify(contest, &record->candidate, HN_STAGE_RUN, true);
-    const hone_status status = lab->check(lab, record->executable, &verdict);
-    hn_notify(contest, &record->candidate, HN_STAGE_RUN, false);
+    begin_run(contest, record);
+    hone_status status = lab->run_for_check(lab, record->executable);
+    end_run(contest, record);
+    if (status == HONE_OK)
+        status = lab->judge(lab, &verdict);
     contest->check_seconds += hn_spent(contest) - before;
     contest->checks++;
     if (status != HONE_OK)

@@ -140,13 +140,19 @@ static void do_nothing(hn_lab *lab)
 {
 }
 
-static hone_status fake_check(hn_lab *lab, const hn_executable *executable, hn_verdict *verdict)
+static hone_status fake_run_for_check(hn_lab *lab, const hn_executable *executable)
 {
     fake_world *world = world_of(lab);
     const fake_behaviour behaviour = world->behave(&executable->nodes[0].candidate, 0);
     advance(world, world->check_seconds + behaviour.microseconds * 1e-6);
     world->checks++;
-    *verdict = (hn_verdict){!behaviour.is_wrong, "y[0] is off"};
+    world->ran_wrong = behaviour.is_wrong;
+    return HONE_OK;
+}
+
+static hone_status fake_judge(hn_lab *lab, hn_verdict *verdict)
+{
+    *verdict = (hn_verdict){!world_of(lab)->ran_wrong, "y[0] is off"};
     return HONE_OK;
 }
 
@@ -195,8 +201,9 @@ static hone_status open_fake_lab(void *user, const hone_problem *problem, hn_lab
     world->waited = 0;
     world->is_lost = false;
     world->lab =
-        (hn_lab){fake_now,        fake_waited, fake_build, fake_keep, fake_release,  fake_prepare,
-                 fake_begin_turn, do_nothing,  fake_check, fake_time, fake_is_alive, do_nothing};
+        (hn_lab){fake_now,     fake_waited,     fake_build, fake_keep,          fake_release,
+                 fake_prepare, fake_begin_turn, do_nothing, fake_run_for_check, fake_judge,
+                 fake_time,    fake_is_alive,   do_nothing};
     *lab = &world->lab;
     return HONE_OK;
 }

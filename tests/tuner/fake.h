@@ -56,6 +56,7 @@ typedef struct fake_world {
     double opened_at;
     double waited;
     bool is_lost;
+    bool ran_wrong;
     int held;     /* executables that were built and not released */
     int builds;   /* begun */
     int building; /* now */
