@@ -5,10 +5,11 @@
  * address aligned to all 8, in one access; load8_any(p) asks only for an element's alignment.
  */
 
-/* Clang warns of each call with a vector wider than the CPU's, and PoCL prints the count. */
+/* PoCL prints a count of warnings: here, of vectors wider than the CPU and of loops left rolled. */
 #if defined(__clang__) && defined(__x86_64__)
 #pragma clang diagnostic ignored "-Wunknown-warning-option"
 #pragma clang diagnostic ignored "-Wpsabi"
+#pragma clang diagnostic ignored "-Wpass-failed"
 #endif
 
 /* As hone_dtype. */
