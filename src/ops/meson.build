@@ -8,6 +8,7 @@ op_names = []
 subdir('common')
 subdir('reduce')
 subdir('softmax')
+subdir('elementwise')
 subdir('add')
 subdir('combine')
 subdir('pool')

@@ -1,0 +1,2 @@
+op_sources += files('add.c')
+op_names += ['add']

@@ -1,0 +1,3 @@
+op_sources += files('combine.c', 'unfused.c')
+op_kernels += ['combine/unfused.cl']
+op_names += ['vsa_combine']

@@ -1,2 +1,1 @@
-op_sources += files('index.c')
-op_sources += files('axes.c')
+op_sources += files('axes.c', 'index.c', 'views.c')

@@ -1,0 +1,33 @@
+/* Small choices that many variants make alike. */
+#ifndef HN_OPS_LAUNCH_H
+#define HN_OPS_LAUNCH_H
+
+#include <hone/extend.h>
+
+static inline bool hn_on_cpu(const hone_recipe *recipe)
+{
+    return hone_recipe_device(recipe)->kind == HONE_DEVICE_CPU;
+}
+
+/* Halves a group size, a power of two, until the device allows it. */
+static inline int32_t hn_fit_group(const hone_device_info *device, int32_t group)
+{
+    while (group > device->max_group || group > device->max_items[0])
+        group /= 2;
+    return group;
+}
+
+/* The vector width for CPU kernels. */
+static inline int32_t hn_cpu_lanes(const hone_recipe *recipe)
+{
+    return hone_recipe_device(recipe)->float_lanes >= 16 ? 16 : 8;
+}
+
+/* False if a STREAM knob (cl/lib/streaming.cl) asks for hints that would change nothing. */
+static inline bool hn_stream_applies(const hone_device_info *device, int32_t stream,
+                                     hone_dtype dtype, int32_t vector)
+{
+    return stream == 0 || (device->nvidia_sm > 0 && vector * hone_dtype_size(dtype) == 16);
+}
+
+#endif

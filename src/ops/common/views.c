@@ -1,0 +1,33 @@
+#include "views.h"
+
+#include <string.h>
+
+hone_status hn_require_like(const hone_problem *problem, const char *name,
+                            const hone_tensor *tensor, const char *like_name,
+                            const hone_tensor *like)
+{
+    if (!tensor)
+        return HONE_OK;
+    if (tensor->dtype != like->dtype)
+        return hone_reject(problem, "%s is %s; it must be %s, like %s", name,
+                           hone_dtype_name(tensor->dtype), hone_dtype_name(like->dtype), like_name);
+    if (tensor->rank != like->rank ||
+        memcmp(tensor->shape, like->shape, (size_t)like->rank * sizeof like->shape[0]) != 0)
+        return hone_reject(problem, "%s is %s; it must be %s, like %s", name,
+                           hone_shape_text(tensor).text, hone_shape_text(like).text, like_name);
+    return HONE_OK;
+}
+
+hone_tensor hn_split_axis(const hone_tensor *tensor, int32_t axis, int64_t outer, int64_t inner)
+{
+    hone_tensor split = *tensor;
+    split.rank++;
+    for (int32_t moved = tensor->rank; moved > axis; moved--) {
+        split.shape[moved] = tensor->shape[moved - 1];
+        split.strides[moved] = tensor->strides[moved - 1];
+    }
+    split.shape[axis] = outer;
+    split.shape[axis + 1] = inner;
+    split.strides[axis] = outer > 1 ? tensor->strides[axis] * inner : 0;
+    return split;
+}
