@@ -43,26 +43,26 @@ kernel void elementwise_shared(TERM_PARAMETERS, divisor tile_columns, divisor ti
     terms views = TERM_ARGUMENTS;
     tile area = find_tile(&path, tile_columns, tile_rows, SIDE);
 
-    element a[TURNS];
-    element b[TURNS];
-    element c[TURNS];
-    read_share(A_ACCESS, views.a + area.corner.s1, area.right.s1, area.down.s1, &area, a);
-    read_share(B_ACCESS, views.b + area.corner.s2, area.right.s2, area.down.s2, &area, b);
+    element a_share[TURNS];
+    element b_share[TURNS];
+    element c_share[TURNS];
+    read_share(A_ACCESS, views.a + area.corner.s1, area.right.s1, area.down.s1, &area, a_share);
+    read_share(B_ACCESS, views.b + area.corner.s2, area.right.s2, area.down.s2, &area, b_share);
     if (GATED)
-        read_share(C_ACCESS, views.c + area.corner.s3, area.right.s3, area.down.s3, &area, c);
+        read_share(C_ACCESS, views.c + area.corner.s3, area.right.s3, area.down.s3, &area, c_share);
     if (A_ACCESS == TURNED)
-        turn_share(a, exchange);
+        turn_share(a_share, exchange);
     if (B_ACCESS == TURNED)
-        turn_share(b, exchange);
-    if (GATED && C_ACCESS == TURNED)
-        turn_share(c, exchange);
+        turn_share(b_share, exchange);
+    if (C_ACCESS == TURNED)
+        turn_share(c_share, exchange);
 
 #pragma unroll
     for (int turn = 0; turn < TURNS; turn++) {
         int column = get_local_id(0) % SIDE;
         int row = get_local_id(0) / SIDE + turn * LINES;
-        float gate = GATED ? to_float1(c[turn]) : 1;
-        float result = to_float1(a[turn]) + to_float1(b[turn]) * gate;
+        float gate = GATED ? to_float1(c_share[turn]) : 1;
+        float result = to_float1(a_share[turn]) + to_float1(b_share[turn]) * gate;
         if (row < area.rows && column < area.columns)
             store1(views.y + tile_offsets(&area, row, column).s0, result);
     }

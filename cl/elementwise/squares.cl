@@ -48,9 +48,10 @@ INLINE void finish_square(terms views, const tile *area, position4 at)
 INLINE void finish_edge(terms views, const tile *area, int top, int left)
 {
 #pragma unroll 1
-    for (int row = top; row < min(top + VECTOR, area->rows); row++) {
-#pragma unroll 1
-        for (int column = left; column < min(left + VECTOR, area->columns); column++)
+    for (int at = 0; at < VECTOR * VECTOR; at++) {
+        int row = top + at / VECTOR;
+        int column = left + at % VECTOR;
+        if (row < area->rows && column < area->columns)
             finish_element(views, tile_offsets(area, row, column));
     }
 }
@@ -67,7 +68,7 @@ kernel void elementwise_squares(TERM_PARAMETERS, divisor tile_columns, divisor t
         int top = row * VECTOR;
         if (top + VECTOR <= area.rows && left + VECTOR <= area.columns)
             finish_square(views, &area, tile_offsets(&area, top, left));
-        else
+        else if (top < area.rows && left < area.columns)
             finish_edge(views, &area, top, left);
     }
 }

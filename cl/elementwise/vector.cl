@@ -47,6 +47,8 @@ kernel void elementwise_vector(TERM_PARAMETERS, long vector_count, int leftovers
             finish_vectors(views, &path, vector, 1);
     }
 
-    if (RANK == 1 && VECTOR > 1 && first < (position)leftovers)
+#if RANK == 1 && VECTOR > 1
+    if (first < (position)leftovers)
         finish_element(views, (vectors * VECTOR + first) * row_step(&path));
+#endif
 }

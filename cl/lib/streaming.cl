@@ -11,28 +11,76 @@ typedef union {
     float of[VECTOR];
 } lanes;
 
-#if HAS_PTX && defined(STREAM) && VECTOR == (DTYPE == F32 ? 4 : 8)
-#define STREAM_HINTS STREAM
+#if HAS_PTX && VECTOR == (DTYPE == F32 ? 4 : 8)
+#define HAS_HINTS 1
 #else
-#define STREAM_HINTS 0
+#define HAS_HINTS 0
+#endif
+
+#ifndef STREAM
+#define STREAM 0
+#endif
+
+#if STREAM >= 1
+#define LOAD_HINT ".cs"
+#else
+#define LOAD_HINT ""
+#endif
+
+/* A vector as it lies in memory. */
+#if VECTOR == 1
+typedef element stored_vector;
+#else
+typedef PASTE(UNIT, VECTOR) stored_vector;
+#endif
+
+INLINE floats widen(stored_vector bits)
+{
+#if VECTOR == 1
+    return to_float1(bits);
+#else
+    return PASTE(to_float, VECTOR)(PASTE(as_, PASTE(ELEMENT, VECTOR))(bits));
+#endif
+}
+
+#if HAS_HINTS
+INLINE stored_vector from_words(uint a, uint b, uint c, uint d)
+{
+    return PASTE(as_, PASTE(UNIT, VECTOR))((uint4)(a, b, c, d));
+}
 #endif
 
 INLINE floats load_once(const global element *from)
 {
-#if STREAM_HINTS >= 1
+#if HAS_HINTS && STREAM >= 1
     uint a, b, c, d;
-    __asm__("ld.global.cs.v4.b32 {%0, %1, %2, %3}, [%4];"
+    __asm__("ld.global" LOAD_HINT ".v4.b32 {%0, %1, %2, %3}, [%4];"
             : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
             : "l"(from));
-    return PASTE(to_float, VECTOR)(PASTE(as_, PASTE(ELEMENT, VECTOR))((uint4)(a, b, c, d)));
+    return widen(from_words(a, b, c, d));
 #else
     return load_vector(from);
 #endif
 }
 
+/* Zeros, unless `wanted`. On NVIDIA there is no branch, so that many of these can be in flight. */
+INLINE stored_vector read_once_if(bool wanted, const global element *from)
+{
+#if HAS_HINTS
+    uint a = 0, b = 0, c = 0, d = 0;
+    __asm__("{ .reg .pred wanted; setp.ne.b32 wanted, %5, 0;"
+                     "  @wanted ld.global" LOAD_HINT ".v4.b32 {%0, %1, %2, %3}, [%4]; }"
+                     : "+r"(a), "+r"(b), "+r"(c), "+r"(d)
+                     : "l"(from), "r"((int)wanted));
+    return from_words(a, b, c, d);
+#else
+    return wanted ? *(const global stored_vector *)from : (stored_vector)0;
+#endif
+}
+
 INLINE void store_once(global element *to, floats values)
 {
-#if STREAM_HINTS >= 2
+#if HAS_HINTS && STREAM >= 2
     uint4 words = as_uint4(PASTE(from_float, VECTOR)(values));
     __asm__ volatile("st.global.cs.v4.b32 [%0], {%1, %2, %3, %4};"
                      :

@@ -1,0 +1,114 @@
+/* What the pooling kernels share: y = the sum of x over a window, divided by the window's size.
+ *
+ * Every problem has three spatial axes here; the missing ones have extent 1. CHANNELS_LAST says
+ * whether neighbouring work-items take neighbouring channels or neighbouring columns.
+ */
+#include "lib/index.cl"
+#include "lib/streaming.cl"
+
+/* Along a spatial axis. It is negative in the leading padding. */
+#if WIDE
+typedef long coordinate;
+#else
+typedef int coordinate;
+#endif
+
+/* These two mirror the structs of src/ops/pool/pool.h. */
+typedef struct {
+    long input, output, window, stride, padding;
+    long x_step, y_step;
+} pool_axis;
+
+typedef struct {
+    pool_axis depth, height, width;
+    long batches, x_batch, y_batch;
+    long channels, x_channel, y_channel;
+    float fixed_divisor; /* 0 if there is none */
+    int count_padding;
+} pool_shape;
+
+/* How a kernel cuts the output into pieces. */
+typedef struct {
+    divisor channels, width, height, depth;
+    long pieces;
+} pool_grid;
+
+#define POOL_PARAMETERS                                                                            \
+    global element *restrict y, long y_offset, const global element *restrict x, long x_offset,    \
+        pool_shape shape, pool_grid grid
+
+typedef struct {
+    position batch, channel, depth, height, width;
+} place;
+
+/* A window along one axis. */
+typedef struct {
+    coordinate first, end; /* of its part inside x */
+    float size;            /* its share of the divisor */
+} range;
+
+INLINE place find_piece(const pool_grid *grid, position piece)
+{
+    place found;
+    if (CHANNELS_LAST)
+        found.channel = peel(&piece, grid->channels);
+    found.width = peel(&piece, grid->width);
+    found.height = peel(&piece, grid->height);
+    found.depth = peel(&piece, grid->depth);
+    if (!CHANNELS_LAST)
+        found.channel = peel(&piece, grid->channels);
+    found.batch = piece;
+    return found;
+}
+
+INLINE coordinate window_start(const pool_axis *axis, position output)
+{
+    return (coordinate)output * (coordinate)axis->stride - (coordinate)axis->padding;
+}
+
+/* In ceil mode a window may reach beyond the padding, and that part is never counted. */
+INLINE range find_range(const pool_axis *axis, position output, int count_padding)
+{
+    coordinate start = window_start(axis, output);
+    coordinate stop =
+        min(start + (coordinate)axis->window, (coordinate)axis->input + (coordinate)axis->padding);
+    range found = {max(start, (coordinate)0), min(stop, (coordinate)axis->input), 0};
+    found.size = count_padding ? stop - start : found.end - found.first;
+    return found;
+}
+
+typedef struct {
+    range depth, height, width;
+    float scale; /* of the sum */
+} window;
+
+INLINE window find_window(const pool_shape *shape, place at)
+{
+    window found;
+    found.depth = find_range(&shape->depth, at.depth, shape->count_padding);
+    found.height = find_range(&shape->height, at.height, shape->count_padding);
+    found.width = find_range(&shape->width, at.width, shape->count_padding);
+    float size = found.depth.size * found.height.size * found.width.size;
+    found.scale = 1 / (shape->fixed_divisor != 0 ? shape->fixed_divisor : size);
+    return found;
+}
+
+INLINE position plane_offset(const pool_shape *shape, place at)
+{
+    return at.batch * (position)shape->x_batch + at.channel * (position)shape->x_channel;
+}
+
+/* From the start of a plane. */
+INLINE position input_offset(const pool_shape *shape, coordinate depth, coordinate height,
+                             coordinate width)
+{
+    return depth * (position)shape->depth.x_step + height * (position)shape->height.x_step +
+           width * (position)shape->width.x_step;
+}
+
+INLINE position output_offset(const pool_shape *shape, place at)
+{
+    return at.batch * (position)shape->y_batch + at.channel * (position)shape->y_channel +
+           at.depth * (position)shape->depth.y_step + at.height * (position)shape->height.y_step +
+           at.width * (position)shape->width.y_step;
+}

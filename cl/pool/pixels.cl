@@ -1,0 +1,55 @@
+/* Average pooling with contiguous channels, for CPUs.
+ *
+ * A work-item owns all channels of `span` consecutive pixels of y. For each, it goes through the
+ * window with a few vectors of channels at a time in registers.
+ */
+#include "pool/geometry.cl"
+
+#define WIDEST 4 /* vectors */
+
+/* Averages `count` vectors of channels, or one channel if `count` is 0. */
+INLINE void average_channels(global element *to, const global element *plane,
+                             const pool_shape *shape, const window *area, int count)
+{
+    floats sums[WIDEST] = {0};
+    float sum = 0;
+    for (coordinate depth = area->depth.first; depth < area->depth.end; depth++) {
+        for (coordinate height = area->height.first; height < area->height.end; height++) {
+            for (coordinate width = area->width.first; width < area->width.end; width++) {
+                const global element *from = plane + input_offset(shape, depth, height, width);
+#pragma unroll
+                for (int vector = 0; vector < count; vector++)
+                    sums[vector] += load_vector_any(from + vector * VECTOR);
+                if (count == 0)
+                    sum += load1(from);
+            }
+        }
+    }
+#pragma unroll
+    for (int vector = 0; vector < count; vector++)
+        store_vector_any(to + vector * VECTOR, sums[vector] * area->scale);
+    if (count == 0)
+        store1(to, sum * area->scale);
+}
+
+INLINE void average_pixel(global element *y, const global element *x, const pool_shape *shape,
+                          place at)
+{
+    window area = find_window(shape, at);
+    const global element *plane = x + plane_offset(shape, at);
+    global element *to = y + output_offset(shape, at);
+    long channel = 0;
+    for (; channel + WIDEST * VECTOR <= shape->channels; channel += WIDEST * VECTOR)
+        average_channels(to + channel, plane + channel, shape, &area, WIDEST);
+    for (; channel + VECTOR <= shape->channels; channel += VECTOR)
+        average_channels(to + channel, plane + channel, shape, &area, 1);
+    for (; channel < shape->channels; channel++)
+        average_channels(to + channel, plane + channel, shape, &area, 0);
+}
+
+kernel void pool_pixels(POOL_PARAMETERS, long span)
+{
+    long first = get_global_id(0) * span;
+    for (long piece = first; piece < min(first + span, grid.pieces); piece++)
+        average_pixel(y + y_offset, x + x_offset, &shape, find_piece(&grid, piece));
+}

@@ -1,0 +1,59 @@
+/* Average pooling, for any problem on any device.
+ *
+ * TEAM consecutive work-items own one output, and take its window's elements in turn. Each adds
+ * short runs into a compensated total, so that the error does not grow with the window.
+ */
+#include "lib/group.cl"
+#include "pool/geometry.cl"
+
+#define RUN 32
+#define LARGEST_GROUP 256
+
+/* The largest part of a window that can lie inside x. */
+typedef struct {
+    divisor width, height;
+    long elements;
+} reach;
+
+INLINE float read_window(const global element *plane, const pool_shape *shape, const window *area,
+                         const reach *most, position index)
+{
+    coordinate width = area->width.first + peel(&index, most->width);
+    coordinate height = area->height.first + peel(&index, most->height);
+    coordinate depth = area->depth.first + index;
+    bool inside = width < area->width.end && height < area->height.end && depth < area->depth.end;
+    return inside ? load1(plane + input_offset(shape, depth, height, width)) : 0;
+}
+
+INLINE float sum_share(const global element *plane, const pool_shape *shape, const window *area,
+                       const reach *most, position index, int team)
+{
+    float total = 0;
+    float lost = 0;
+    while (index < (position)most->elements) {
+        float run = lost;
+        for (int term = 0; term < RUN && index < (position)most->elements; term++, index += team)
+            run += read_window(plane, shape, area, most, index);
+        float raised = total + run;
+        lost = isfinite(raised) ? run - (raised - total) : 0;
+        total = raised;
+    }
+    return total;
+}
+
+kernel void pool_plain(POOL_PARAMETERS, reach most, int team)
+{
+    local float exchange[LARGEST_GROUP];
+    position piece = get_group_id(0) * (get_local_size(0) / team) + (uint)get_local_id(0) / team;
+    position member = get_local_id(0) & (team - 1);
+    bool real = piece < (position)grid.pieces;
+    place at = find_piece(&grid, real ? piece : 0);
+    window area = find_window(&shape, at);
+
+    const global element *plane = x + x_offset + plane_offset(&shape, at);
+    float sum = real ? sum_share(plane, &shape, &area, &most, member, team) : 0;
+    if (SHARED)
+        sum = team_reduce(TEAM_SUM, sum, team, exchange);
+    if (real && member == 0)
+        store1(y + y_offset + output_offset(&shape, at), sum * area.scale);
+}

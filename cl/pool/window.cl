@@ -1,0 +1,93 @@
+/* Average pooling over a small window, whose size is known when the kernel is built.
+ *
+ * A work-item owns VECTOR channels of TILE outputs, one below the other. It sums each input row
+ * of their windows once, and adds that to every output whose window has the row.
+ *
+ * TILE: outputs for each work-item. STREAM: see lib/streaming.cl.
+ * BATCH rows are unrolled.
+ */
+#include "pool/geometry.cl"
+
+#define TILE_ROWS ((TILE - 1) * STRIDE_HEIGHT + WINDOW_HEIGHT)
+
+typedef struct {
+    coordinate depth, height, width;
+} corner;
+
+INLINE bool lies_inside(coordinate at, const pool_axis *axis)
+{
+    return (position)at < (position)axis->input;
+}
+
+/* The tile's input rows are numbered through all of its slices. */
+INLINE void read_row(const global element *plane, const pool_shape *shape, corner from, int row,
+                     stored_vector values[WINDOW_WIDTH])
+{
+    coordinate depth = from.depth + row / TILE_ROWS;
+    coordinate height = from.height + row % TILE_ROWS;
+    bool row_inside = lies_inside(depth, &shape->depth) & lies_inside(height, &shape->height);
+#pragma unroll
+    for (int column = 0; column < WINDOW_WIDTH; column++) {
+        bool inside = row_inside & lies_inside(from.width + column, &shape->width);
+        position offset = input_offset(shape, depth, height, from.width + column);
+        values[column] = read_once_if(inside, plane + offset);
+    }
+}
+
+INLINE void add_row(const stored_vector values[WINDOW_WIDTH], int row, floats sums[TILE])
+{
+    floats sum = widen(values[0]);
+#pragma unroll
+    for (int column = 1; column < WINDOW_WIDTH; column++)
+        sum += widen(values[column]);
+#pragma unroll
+    for (int output = 0; output < TILE; output++) {
+        int within = row % TILE_ROWS - output * STRIDE_HEIGHT;
+        if (within >= 0 && within < WINDOW_HEIGHT)
+            sums[output] += sum;
+    }
+}
+
+INLINE void add_batch(const global element *plane, const pool_shape *shape, corner from, int first,
+                      floats sums[TILE])
+{
+    stored_vector values[BATCH][WINDOW_WIDTH];
+#pragma unroll
+    for (int row = 0; row < BATCH; row++)
+        read_row(plane, shape, from, first + row, values[row]);
+#pragma unroll
+    for (int row = 0; row < BATCH; row++)
+        add_row(values[row], BATCH == 1 ? first : row, sums);
+}
+
+kernel void pool_window(POOL_PARAMETERS)
+{
+#ifdef AT_ENTRY
+    AT_ENTRY;
+#endif
+    position piece = get_global_id(0);
+    if (piece >= (position)grid.pieces)
+        return;
+    place at = find_piece(&grid, piece);
+    at.channel *= VECTOR;
+    at.height *= TILE;
+
+    floats sums[TILE];
+#pragma unroll
+    for (int output = 0; output < TILE; output++)
+        sums[output] = 0;
+
+    const global element *plane = x + x_offset + plane_offset(&shape, at);
+    corner from = {window_start(&shape.depth, at.depth), window_start(&shape.height, at.height),
+                   window_start(&shape.width, at.width)};
+#pragma unroll 1
+    for (int first = 0; first < WINDOW_DEPTH * TILE_ROWS; first += BATCH)
+        add_batch(plane, &shape, from, first, sums);
+
+#pragma unroll
+    for (int output = 0; output < TILE; output++, at.height++) {
+        floats average = sums[output] * find_window(&shape, at).scale;
+        if (output == 0 || at.height < (position)shape.height.output)
+            store_once(y + y_offset + output_offset(&shape, at), average);
+    }
+}

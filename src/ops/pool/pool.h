@@ -1,0 +1,54 @@
+/* What avg_pool's definition, reference and variants share. */
+#ifndef HN_POOL_H
+#define HN_POOL_H
+
+#include <hone/extend.h>
+
+enum { HN_POOL_X, HN_POOL_Y };
+enum {
+    HN_POOL_KERNEL,
+    HN_POOL_STRIDE,
+    HN_POOL_PADDING,
+    HN_POOL_CEIL_MODE,
+    HN_POOL_COUNT_PADDING,
+    HN_POOL_DIVISOR
+};
+enum {
+    HN_POOL_FIRST_AXIS = 2,  /* the spatial axes follow N and C */
+    HN_POOL_SERIAL_SUM = 256 /* the most terms that a kernel may add one after another */
+};
+
+/* These two are passed to kernels by value: cl/pool/geometry.cl has their twins. */
+typedef struct hn_pool_axis {
+    int64_t input, output, window, stride, padding;
+    int64_t x_step, y_step;
+} hn_pool_axis;
+
+typedef struct hn_pool_shape {
+    hn_pool_axis depth, height, width;
+    int64_t batches, x_batch, y_batch;
+    int64_t channels, x_channel, y_channel;
+    float fixed_divisor; /* 0 if there is none */
+    int32_t count_padding;
+} hn_pool_shape;
+
+/* A checked problem, brought to three spatial axes. */
+typedef struct hn_pool {
+    const hone_tensor *x, *y;
+    hn_pool_shape shape;
+    bool channels_last; /* x's channels lie closer together than its columns */
+    int32_t vector;     /* channels that x and y both allow in an aligned access, up to 16 bytes */
+    bool wide;
+} hn_pool;
+
+/* An axis of x as the attributes describe it. Only `input`, `window`, `stride` and `padding`. */
+hn_pool_axis hn_pool_read_axis(const hone_problem *problem, int32_t axis);
+hn_pool hn_pool_of(const hone_problem *problem);
+double hn_pool_window_size(const hn_pool_shape *shape);
+
+bool hn_pool_reference(void *user, const hone_problem *problem, hone_data *data);
+void hn_pool_example(void *user, hone_problem *problem, uint64_t seed);
+
+extern const hone_variant *const hn_pool_variants[];
+
+#endif

@@ -1,0 +1,332 @@
+#include "../common/index.h"
+#include "../common/launch.h"
+#include "../common/sizes.h"
+#include "../common/views.h"
+#include "pool.h"
+
+extern const char hn_cl_pool_burst[];
+extern const char hn_cl_pool_lines[];
+extern const char hn_cl_pool_pixels[];
+extern const char hn_cl_pool_plain[];
+extern const char hn_cl_pool_window[];
+
+/* As in cl/pool/geometry.cl. */
+typedef struct pool_grid {
+    hn_divisor channels, width, height, depth;
+    int64_t pieces;
+} pool_grid;
+
+/* Cuts y into pieces of this many channels, columns and rows. */
+static pool_grid make_grid(const hn_pool_shape *shape, int64_t channels, int64_t width,
+                           int64_t height)
+{
+    int64_t along_channels = hone_ceil_div(shape->channels, channels);
+    int64_t along_width = hone_ceil_div(shape->width.output, width);
+    int64_t along_height = hone_ceil_div(shape->height.output, height);
+    return (pool_grid){
+        .channels = hn_make_divisor(along_channels),
+        .width = hn_make_divisor(along_width),
+        .height = hn_make_divisor(along_height),
+        .depth = hn_make_divisor(shape->depth.output),
+        .pieces =
+            shape->batches * along_channels * along_width * along_height * shape->depth.output,
+    };
+}
+
+/* Defines what geometry.cl needs, and launches with the arguments of POOL_PARAMETERS. */
+static void launch(hone_recipe *recipe, const char *kernel, const hn_pool *pool,
+                   const pool_grid *grid, int64_t items, int64_t group)
+{
+    hone_define(recipe, "DTYPE", pool->x->dtype);
+    hone_define(recipe, "VECTOR", pool->vector);
+    hone_define(recipe, "WIDE", pool->wide);
+    hone_define(recipe, "CHANNELS_LAST", pool->channels_last);
+    hone_launch_1d(recipe, kernel, items, group);
+    hone_arg_tensor(recipe, pool->y);
+    hone_arg_tensor(recipe, pool->x);
+    hone_arg_raw(recipe, &pool->shape, sizeof pool->shape);
+    hone_arg_raw(recipe, grid, sizeof *grid);
+}
+
+/* ---- window ---- */
+
+enum { TILE, STREAM, GROUP };
+enum { MOST_UNROLLED_LOADS = 36 };
+
+static const hone_knob window_knobs[] = {
+    HONE_KNOB("TILE", 1, 1, 2, 4, 8),
+    HONE_KNOB("STREAM", 0, 0, 1, 2),
+    HONE_HOST_KNOB("GROUP", 128, 32, 64, 128, 256, 512),
+    HONE_END,
+};
+
+static int64_t tile_rows(const hn_pool_shape *shape, int32_t tile)
+{
+    return (tile - 1) * shape->height.stride + shape->height.window;
+}
+
+static bool slice_unrolls(const hn_pool_shape *shape, int32_t tile)
+{
+    return tile_rows(shape, tile) * shape->width.window <= MOST_UNROLLED_LOADS;
+}
+
+static bool describe_window(void *user, const hone_problem *problem, const int32_t *knobs,
+                            hone_recipe *recipe)
+{
+    const hone_device_info *device = hone_recipe_device(recipe);
+    hn_pool pool = hn_pool_of(problem);
+    const hn_pool_shape *shape = &pool.shape;
+    if (hn_pool_window_size(shape) > HN_POOL_SERIAL_SUM ||
+        shape->width.window > MOST_UNROLLED_LOADS)
+        return hone_refuse(recipe, "the window is too large");
+    if (knobs[TILE] > 1 && !slice_unrolls(shape, knobs[TILE]))
+        return hone_refuse(recipe, "the tile is too large to unroll");
+    if (!hn_stream_applies(device, knobs[STREAM], pool.x->dtype, pool.vector))
+        return hone_refuse(recipe, "no streaming hints for this device and vector");
+
+    int64_t rows = tile_rows(shape, knobs[TILE]);
+    bool all_unrolls = shape->depth.window * rows * shape->width.window <= MOST_UNROLLED_LOADS;
+    int64_t batch = slice_unrolls(shape, knobs[TILE]) ? rows : 1;
+    hone_define(recipe, "WINDOW_DEPTH", shape->depth.window);
+    hone_define(recipe, "WINDOW_HEIGHT", shape->height.window);
+    hone_define(recipe, "WINDOW_WIDTH", shape->width.window);
+    hone_define(recipe, "STRIDE_HEIGHT", knobs[TILE] > 1 ? shape->height.stride : 1);
+    hone_define(recipe, "BATCH", all_unrolls ? shape->depth.window * rows : batch);
+
+    pool_grid grid = make_grid(shape, pool.vector, 1, knobs[TILE]);
+    launch(recipe, "pool_window", &pool, &grid, grid.pieces, hn_fit_group(device, knobs[GROUP]));
+    return true;
+}
+
+static bool suggest_window(void *user, const hone_problem *problem, const hone_device_info *device,
+                           int32_t rank, int32_t *knobs)
+{
+    enum { RESIDENT_ITEMS = 2048 };
+    hn_pool pool = hn_pool_of(problem);
+    int64_t waves =
+        hone_element_count(pool.y) / pool.vector / device->compute_units / RESIDENT_ITEMS;
+
+    /* Tiles save loads, but only pay while enough work-items are left to fill the device. */
+    int32_t tile = pool.vector == 1 ? 4 : 2;
+    while (tile > 1 && (tile > waves || !slice_unrolls(&pool.shape, tile)))
+        tile /= 2;
+    knobs[TILE] = rank == 2 ? 2 * tile : tile;
+    knobs[STREAM] = rank == 1;
+    return rank <= 2;
+}
+
+static const hone_variant window = {
+    .size = sizeof(hone_variant),
+    .name = "window",
+    .source = hn_cl_pool_window,
+    .knobs = window_knobs,
+    .describe = describe_window,
+    .suggest = suggest_window,
+};
+
+static bool describe_burst(void *user, const hone_problem *problem, const int32_t *knobs,
+                           hone_recipe *recipe)
+{
+    if (hone_recipe_device(recipe)->nvidia_sm != 90 || knobs[GROUP] > 256)
+        return hone_refuse(recipe, "for compute capability 9.0, and groups of up to 256");
+    return describe_window(user, problem, knobs, recipe);
+}
+
+static const hone_variant burst = {
+    .size = sizeof(hone_variant),
+    .name = "burst",
+    .source = hn_cl_pool_burst,
+    .knobs = window_knobs,
+    .describe = describe_burst,
+    .suggest = suggest_window,
+    .flags = HONE_VARIANT_SM90A,
+};
+
+/* ---- pixels and lines ---- */
+
+enum { SPAN };
+enum { LINE_LENGTH = 2048 };
+
+/* In outputs for each work-item. */
+static const hone_knob cpu_knobs[] = {
+    HONE_HOST_KNOB("SPAN", 8192, 512, 2048, 8192, 32768, 131072),
+    HONE_END,
+};
+
+static bool suits_cpu(hone_recipe *recipe, const hn_pool *pool)
+{
+    if (!hn_on_cpu(recipe))
+        return hone_refuse(recipe, "for CPUs");
+    if (hn_pool_window_size(&pool->shape) > HN_POOL_SERIAL_SUM)
+        return hone_refuse(recipe, "the window is too large");
+    return true;
+}
+
+static bool describe_pixels(void *user, const hone_problem *problem, const int32_t *knobs,
+                            hone_recipe *recipe)
+{
+    hn_pool pool = hn_pool_of(problem);
+    const hn_pool_shape *shape = &pool.shape;
+    if (!suits_cpu(recipe, &pool))
+        return false;
+    if (!pool.channels_last || shape->x_channel != 1 || shape->y_channel != 1)
+        return hone_refuse(recipe, "needs contiguous channels");
+
+    pool.vector = hn_cpu_lanes(recipe);
+    pool.wide = true;
+    pool_grid grid = make_grid(shape, shape->channels, 1, 1);
+    int64_t span = hone_ceil_div(knobs[SPAN], shape->channels);
+    launch(recipe, "pool_pixels", &pool, &grid, hone_ceil_div(grid.pieces, span), 1);
+    hone_arg_long(recipe, span);
+    return true;
+}
+
+static const hone_variant pixels = {
+    .size = sizeof(hone_variant),
+    .name = "pixels",
+    .source = hn_cl_pool_pixels,
+    .knobs = cpu_knobs,
+    .describe = describe_pixels,
+};
+
+static bool describe_lines(void *user, const hone_problem *problem, const int32_t *knobs,
+                           hone_recipe *recipe)
+{
+    enum { VECTOR = 8 };
+    hn_pool pool = hn_pool_of(problem);
+    const hn_pool_axis *width = &pool.shape.width;
+    if (!suits_cpu(recipe, &pool))
+        return false;
+    if (pool.channels_last || width->x_step != 1 || (width->y_step != 1 && width->output > 1))
+        return hone_refuse(recipe, "needs contiguous columns");
+    int64_t piece_width = (LINE_LENGTH - width->window) / width->stride / VECTOR * VECTOR;
+    if (piece_width == 0)
+        return hone_refuse(recipe, "the stride is too long");
+
+    pool.vector = VECTOR;
+    pool.wide = true;
+    pool_grid grid = make_grid(&pool.shape, 1, piece_width, 1);
+    int64_t span = hone_ceil_div(knobs[SPAN], hn_min(piece_width, width->output));
+    hone_define(recipe, "LINE_LENGTH", LINE_LENGTH);
+    launch(recipe, "pool_lines", &pool, &grid, hone_ceil_div(grid.pieces, span), 1);
+    hone_arg_long(recipe, span);
+    hone_arg_long(recipe, piece_width);
+    return true;
+}
+
+static const hone_variant lines = {
+    .size = sizeof(hone_variant),
+    .name = "lines",
+    .source = hn_cl_pool_lines,
+    .knobs = cpu_knobs,
+    .describe = describe_lines,
+};
+
+/* ---- mean ---- */
+
+static bool windows_lie_side_by_side(const hn_pool_axis *axis)
+{
+    return axis->padding == 0 && (axis->stride == axis->window || axis->output == 1) &&
+           axis->output * axis->window <= axis->input;
+}
+
+/* Windows that lie side by side are axes of a view, which a reduction handles. */
+static bool describe_mean(void *user, const hone_problem *problem, const int32_t *knobs,
+                          hone_recipe *recipe)
+{
+    enum { SMALLEST_WINDOW = 32 };
+    hn_pool pool = hn_pool_of(problem);
+    if (hn_pool_window_size(&pool.shape) < SMALLEST_WINDOW)
+        return hone_refuse(recipe, "the window is too small");
+    if (pool.shape.fixed_divisor != 0 || !windows_lie_side_by_side(&pool.shape.depth) ||
+        !windows_lie_side_by_side(&pool.shape.height) ||
+        !windows_lie_side_by_side(&pool.shape.width))
+        return hone_refuse(recipe, "needs whole windows side by side, and no divisor");
+
+    hone_tensor x = *pool.x;
+    hone_tensor y = *pool.y;
+    int64_t reduced[3];
+    int32_t count = 0;
+    for (int32_t axis = HN_POOL_FIRST_AXIS; axis < pool.x->rank; axis++, count++) {
+        int64_t outputs = pool.y->shape[axis];
+        x = hn_split_axis(&x, axis + count, outputs, hn_pool_read_axis(problem, axis).window);
+        y = hn_split_axis(&y, axis + count, outputs, 1);
+        reduced[count] = axis + count + 1;
+    }
+    const hone_tensor *tensors[] = {&x, &y};
+    hone_attr axes = hone_ints("axis", count, reduced);
+    hone_call call = hone_make_call("mean", tensors, 2, &axes, 1);
+    hone_step_operator(recipe, &call);
+    return true;
+}
+
+static const hone_variant mean = {
+    .size = sizeof(hone_variant),
+    .name = "mean",
+    .describe = describe_mean,
+};
+
+/* ---- plain ---- */
+
+enum { TEAM };
+enum { PLAIN_GROUP = 256, TERMS_FOR_EACH_MEMBER = 8 };
+
+static const hone_knob plain_knobs[] = {
+    HONE_HOST_KNOB("TEAM", 1, 1, 4, 16, 64, 256),
+    HONE_END,
+};
+
+/* As in cl/pool/plain.cl. */
+typedef struct window_reach {
+    hn_divisor width, height;
+    int64_t elements;
+} window_reach;
+
+static window_reach find_reach(const hn_pool_shape *shape)
+{
+    int64_t width = hn_min(shape->width.window, shape->width.input);
+    int64_t height = hn_min(shape->height.window, shape->height.input);
+    int64_t depth = hn_min(shape->depth.window, shape->depth.input);
+    return (window_reach){hn_make_divisor(width), hn_make_divisor(height), width * height * depth};
+}
+
+static bool describe_plain(void *user, const hone_problem *problem, const int32_t *knobs,
+                           hone_recipe *recipe)
+{
+    hn_pool pool = hn_pool_of(problem);
+    int32_t group = hn_fit_group(hone_recipe_device(recipe), PLAIN_GROUP);
+    int32_t team = (int32_t)hn_min(knobs[TEAM], group);
+    if (team > 1 && hn_on_cpu(recipe))
+        return hone_refuse(recipe, "teams are for GPUs");
+
+    pool.vector = 1;
+    pool.wide = true;
+    pool_grid grid = make_grid(&pool.shape, 1, 1, 1);
+    window_reach reach = find_reach(&pool.shape);
+    hone_define(recipe, "SHARED", !hn_on_cpu(recipe));
+    launch(recipe, "pool_plain", &pool, &grid, grid.pieces * team, group);
+    hone_arg_raw(recipe, &reach, sizeof reach);
+    hone_arg_int(recipe, team);
+    return true;
+}
+
+static bool suggest_plain(void *user, const hone_problem *problem, const hone_device_info *device,
+                          int32_t rank, int32_t *knobs)
+{
+    hn_pool pool = hn_pool_of(problem);
+    int64_t members = find_reach(&pool.shape).elements / TERMS_FOR_EACH_MEMBER;
+    while (device->kind != HONE_DEVICE_CPU && 4 * knobs[TEAM] <= hn_min(members, PLAIN_GROUP))
+        knobs[TEAM] *= 4;
+    return rank == 0;
+}
+
+static const hone_variant plain = {
+    .size = sizeof(hone_variant),
+    .name = "plain",
+    .source = hn_cl_pool_plain,
+    .knobs = plain_knobs,
+    .describe = describe_plain,
+    .suggest = suggest_plain,
+};
+
+const hone_variant *const hn_pool_variants[] = {&mean, &pixels, &lines, &window, &burst, &plain, NULL};
