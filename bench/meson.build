@@ -10,6 +10,7 @@ tune_bench = executable(
 
 if development
   subdir('peers')
+  subdir('overhead')
   subdir('search')
   subdir('cache')
 endif
