@@ -40,7 +40,7 @@ HONE_API const char *hone_cache_path(const hone_cache *cache);
 typedef struct hone_cache_filter {
     size_t size;
     const char *op;     /* an operator's name, in which * and ? are wildcards */
-    const char *device; /* part of a device's name in any case, or its whole id in hexadecimal */
+    const char *device; /* "cpu", "gpu", a whole id in hexadecimal, or part of a name */
     const char *id;     /* the first hexadecimal digits of a key's id */
 } hone_cache_filter;
 

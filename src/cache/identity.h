@@ -13,7 +13,6 @@ typedef struct hn_extents {
     int64_t values[HN_MAX_EXTENTS];
 } hn_extents;
 
-uint64_t hn_device_id(const hone_device_info *device);
 uint64_t hn_family_id(const hn_key *key);
 uint64_t hn_problem_id(const char *problem);
 

@@ -113,7 +113,7 @@ static const hn_column binary_columns[] = {
 };
 
 #define ANY_KEY "(?1 IS NULL AND ?3 IS NULL)"
-#define DEVICE_MATCHES "(?2 IS NULL OR id = lower(?2) OR instr(lower(name), lower(?2)))"
+#define DEVICE_MATCHES "(?2 IS NULL OR lower(?2) IN (id, kind) OR instr(lower(name), lower(?2)))"
 #define OF_DEVICE "(?2 IS NULL OR device IN (SELECT id FROM devices WHERE " DEVICE_MATCHES "))"
 #define KEY_MATCHES                                                                                \
     "(?1 IS NULL OR op GLOB ?1) AND (?3 IS NULL OR instr(id, lower(?3)) = 1) AND " OF_DEVICE

@@ -30,7 +30,8 @@ hn_store *hn_store_open(const hn_store_options *options);
 /* Also gives up this store's claims and marks. */
 void hn_store_close(hn_store *store);
 
-/* The id by which cache.h and tune-cache know the key on this device. */
+/* The ids by which cache.h and tune-cache know a device, and a key on it. */
+uint64_t hn_device_id(const hone_device_info *device);
 uint64_t hn_stored_key_id(const hn_key *key, const hone_device_info *device);
 
 /* ---- Results ---- */

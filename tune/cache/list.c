@@ -1,0 +1,212 @@
+/* list, show and misses. */
+#include "output.h"
+
+#include <string.h>
+
+enum { REASON_COLUMNS = 120 };
+
+/* ---- list ---- */
+
+static bool list_as_json(void *list, const hone_cache_entry *entry)
+{
+    if (entry->winner)
+        json_list_add(list, entry_json(entry));
+    return true;
+}
+
+typedef struct listing {
+    hn_table *table;
+    size_t count;
+    uint64_t previous_id;
+} listing;
+
+static bool list_as_row(void *user, const hone_cache_entry *entry)
+{
+    listing *list = user;
+    hn_table *table = list->table;
+    const hone_cache_trial *winner = entry->winner;
+    const bool is_older_driver = list->count > 0 && entry->id == list->previous_id;
+    list->previous_id = entry->id;
+    list->count++;
+
+    hn_table_cell(table, "%.*s", SHORT_ID_DIGITS, format_id(entry->id).text);
+    hn_table_cell(table, "%s", entry->op);
+    hn_table_cell(table, "%s", winner ? winner->variant : "(none passed)");
+    hn_table_time(table, winner ? winner->median_us : 0);
+    add_ratio_cell(table, gain_of(entry));
+    hn_table_cell(table, "%s%s", winner ? effort_name(winner->effort) : "-",
+                  winner && (winner->flags & HONE_TRIAL_BACKGROUND) ? ", background" : "");
+    hn_table_cell(table, "%s", entry->bucket);
+    if (is_older_driver)
+        hn_table_cell(table, "%s, older driver %s", entry->device->name, entry->device->driver);
+    else
+        hn_table_cell(table, "%s", entry->device->name);
+    return true;
+}
+
+int run_list(const request *given)
+{
+    if (given->json) {
+        json_list list = {.stream = stdout};
+        const hone_status status =
+            hone_cache_visit_entries(given->cache, &given->filter, list_as_json, &list);
+        json_list_end(&list);
+        return exit_status(status);
+    }
+
+    static const char *const headings[] = {"id",     "operator", "winner", ">time", ">gain",
+                                           "effort", "bucket",   "device", NULL};
+    listing list = {.table = hn_table_create(headings)};
+    const hone_status status =
+        hone_cache_visit_entries(given->cache, &given->filter, list_as_row, &list);
+    finish_table(list.table);
+    return exit_status(status);
+}
+
+/* ---- show ---- */
+
+static void print_fact(const char *name, const char *value)
+{
+    printf("%-9s", name);
+    hn_print_safe(stdout, value);
+    printf("\n");
+}
+
+static void add_trial_row(hn_table *table, const hone_cache_entry *entry, size_t rank)
+{
+    const hone_cache_trial *trial = entry->trials[rank];
+    const double best = entry->winner ? entry->winner->cost : 0;
+    const bool same_problem = !entry->winner || strcmp(trial->problem, entry->winner->problem) == 0;
+
+    /* A build log is long: its first line stands for it here, and --json has it all. */
+    const char *reason = trial == entry->winner ? "winner" : why_it_lost(entry, trial);
+    const size_t first_line = strcspn(reason, "\n");
+    const int shown = first_line < REASON_COLUMNS ? (int)first_line : REASON_COLUMNS;
+
+    hn_table_cell(table, "%zu", rank + 1);
+    hn_table_cell(table, "%s", trial->variant);
+    hn_table_cell(table, "%s", trial->knobs);
+    hn_table_time(table, trial->median_us);
+    add_ratio_cell(table, best > 0 ? trial->cost / best : 0);
+    hn_table_cell(table, "%.*s%s%s%s", shown, reason, reason[shown] ? "..." : "",
+                  trial->flags & HONE_TRIAL_DEFAULT ? " (the default)" : "",
+                  same_problem ? "" : " (on another problem)");
+}
+
+static bool show_as_text(void *shown, const hone_cache_entry *entry)
+{
+    if (++*(int *)shown > 1)
+        printf("\n");
+    print_fact("id", format_id(entry->id).text);
+    print_fact("operator", entry->op);
+    print_fact("bucket", entry->bucket);
+    print_fact("device", entry->device->name);
+    print_fact("driver", entry->device->driver);
+    if (entry->winner) {
+        print_fact("problem", entry->winner->problem);
+        printf("%-9s%s, %zu trials in %.1f s\n", "effort", effort_name(entry->winner->effort),
+               entry->trial_count, entry->seconds);
+    }
+    printf("\n");
+
+    static const char *const headings[] = {">rank",     "variant", "knobs", ">time",
+                                           ">relative", "outcome", NULL};
+    hn_table *table = hn_table_create(headings);
+    for (size_t rank = 0; rank < entry->trial_count; rank++)
+        add_trial_row(table, entry, rank);
+    finish_table(table);
+    return true;
+}
+
+/* The latest driver's entry is the object, and holds the others. */
+static bool show_as_json(void *user, const hone_cache_entry *entry)
+{
+    cJSON **latest = user;
+    cJSON *object = entry_json_with_trials(entry);
+    if (*latest) {
+        cJSON_AddItemToArray(cJSON_GetObjectItem(*latest, "older_drivers"), object);
+    } else {
+        cJSON_AddArrayToObject(object, "older_drivers");
+        *latest = object;
+    }
+    return true;
+}
+
+int run_show(const request *given)
+{
+    if (given->filter.id)
+        return hn_cli_usage_error("show takes its ID without --id");
+
+    hone_cache_filter filter = given->filter;
+    filter.id = given->operands[0];
+    id_text id;
+    const int selected = select_one_key(given->cache, &filter, &id);
+    if (selected != HN_CLI_CONTINUE)
+        return selected;
+
+    int shown = 0;
+    if (!given->json)
+        return exit_status(hone_cache_visit_entries(given->cache, &filter, show_as_text, &shown));
+
+    cJSON *object = NULL;
+    const hone_status status =
+        hone_cache_visit_entries(given->cache, &filter, show_as_json, &object);
+    if (object)
+        print_json(stdout, object);
+    return exit_status(status);
+}
+
+/* ---- misses ---- */
+
+/* A case's name holds its key's id, so that it is unique and the same from one day to the next. */
+static bool miss_as_case(void *list, const hone_cache_miss *miss)
+{
+    cJSON *problem = cJSON_ParseWithOpts(miss->problem, NULL, true);
+    if (!cJSON_IsObject(problem)) {
+        hn_cli_error("the miss %s is left out: its problem is not readable",
+                     format_id(miss->id).text);
+        cJSON_Delete(problem);
+        return true;
+    }
+
+    char name[128];
+    (void)snprintf(name, sizeof name, "%.100s_%s", miss->op, format_id(miss->id).text);
+    cJSON *test_case = cJSON_CreateObject();
+    cJSON_AddStringToObject(test_case, "name", name);
+    while (problem->child) {
+        cJSON *field = cJSON_DetachItemViaPointer(problem, problem->child);
+        cJSON_AddItemToObject(test_case, field->string, field);
+    }
+    cJSON_Delete(problem);
+    json_list_add(list, test_case);
+    return true;
+}
+
+static bool miss_as_row(void *table, const hone_cache_miss *miss)
+{
+    hn_table_cell(table, "%llu", (unsigned long long)miss->count);
+    hn_table_cell(table, "%.*s", SHORT_ID_DIGITS, format_id(miss->id).text);
+    hn_table_cell(table, "%s", miss->op);
+    hn_table_cell(table, "%s", miss->bucket);
+    hn_table_cell(table, "%s", miss->device->name);
+    return true;
+}
+
+int run_misses(const request *given)
+{
+    hone_status status = HONE_OK;
+    if (given->json) {
+        json_list list = {.stream = stdout};
+        printf("{\"version\": 1, \"cases\": ");
+        status = hone_cache_visit_misses(given->cache, &given->filter, miss_as_case, &list);
+        json_list_end(&list);
+        printf("}\n");
+    } else {
+        static const char *const headings[] = {">count", "id",     "operator",
+                                               "bucket", "device", NULL};
+        hn_table *table = hn_table_create(headings);
+        status = hone_cache_visit_misses(given->cache, &given->filter, miss_as_row, table);
+        finish_table(table);
+    }
+    return exit_status(status);
+}
