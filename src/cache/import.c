@@ -65,18 +65,26 @@ static hone_status refuse_token(reader *in, const char *wanted)
     return refuse(in, "expected %s%s", wanted, peek(in) ? "" : ", but the text ends");
 }
 
-/* cJSON would silently cut a string at a zero. */
+static bool is_character_code(const char *digits, const char *end)
+{
+    enum { CODE_DIGITS = 4 };
+    char code[CODE_DIGITS + 1] = "";
+    if (end - digits >= CODE_DIGITS)
+        memcpy(code, digits, CODE_DIGITS);
+    return strspn(code, HN_HEX_DIGITS "ABCDEF") == CODE_DIGITS && strcmp(code, "0000") != 0;
+}
+
+/* cJSON would silently cut a string at a zero, and it reads a malformed \u escape as one. */
 static hone_status refuse_zeros(reader *in)
 {
-    const char escaped_zero[] = "\\u0000";
     for (const char *at = in->start; at < in->end; at++) {
         in->place = at;
         if (*at == '\0')
             return refuse(in, "there is a zero byte; an export is text in UTF-8");
-        if (*at != '\\' || in->end - at < (ptrdiff_t)strlen(escaped_zero))
+        if (*at != '\\' || at + 1 == in->end)
             continue;
-        if (memcmp(at, escaped_zero, strlen(escaped_zero)) == 0)
-            return refuse(in, "a string may not hold \\u0000");
+        if (at[1] == 'u' && !is_character_code(at + 2, in->end))
+            return refuse(in, "\\u must be followed by four hexadecimal digits, not all zero");
         at += at[1] == '\\';
     }
     return HONE_OK;
