@@ -2,8 +2,8 @@
  * by its shared_address. Its phase ends when all its arrivals and announced bytes have come. */
 #include "lib/ptx/common.cl"
 
-/* Each try sleeps briefly in hardware, so a correct kernel stays far below this. */
-#define MBARRIER_TRIES "0x1000000"
+/* A failed try sleeps for a microsecond or two, so this is several seconds. */
+#define MBARRIER_TRIES "0x200000"
 
 INLINE void mbarrier_init(uint mbarrier, uint arrivals)
 {

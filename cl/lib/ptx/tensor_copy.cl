@@ -4,36 +4,35 @@
  * do nothing. In local memory the box is swizzled, and aligned to 1024 bytes. */
 #include "lib/ptx/common.cl"
 
-/* The whole box counts on the mbarrier, zeros included. */
-INLINE void tensor_load(uint target, ulong map, int4 at, uint mbarrier)
+/* For the copies below. The cache drops streamed data before any other. */
+INLINE ulong cache_policy(bool streamed)
 {
-    __asm__ volatile("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes "
-                     "[%0], [%1, {%2, %3, %4, %5}], [%6];"
-                     :
-                     : "r"(target), "l"(map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w),
-                       "r"(mbarrier)
-                     : "memory");
+    ulong drop_first;
+    ulong normal;
+    __asm__("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(drop_first));
+    __asm__("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(normal));
+    return streamed ? drop_first : normal;
 }
 
-/* Delivers to the same target and mbarrier in each group of the cluster with a bit in `ranks`. */
-INLINE void tensor_load_multicast(uint target, ulong map, int4 at, uint mbarrier, ushort ranks)
+/* The whole box counts on the mbarrier, zeros included. */
+INLINE void tensor_load(uint target, ulong map, int4 at, uint mbarrier, ulong policy)
 {
-    __asm__ volatile(SM90A "cp.async.bulk.tensor.4d.shared::cluster.global"
-                           ".mbarrier::complete_tx::bytes.multicast::cluster "
-                           "[%0], [%1, {%2, %3, %4, %5}], [%6], %7;"
+    __asm__ volatile("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                     ".L2::cache_hint [%0], [%1, {%2, %3, %4, %5}], [%6], %7;"
                      :
                      : "r"(target), "l"(map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w),
-                       "r"(mbarrier), "h"(ranks)
+                       "r"(mbarrier), "l"(policy)
                      : "memory");
 }
 
 /* The writers of `source` call async_proxy_fence, and then meet the caller at a barrier. */
-INLINE void tensor_store(ulong map, int4 at, uint source)
+INLINE void tensor_store(ulong map, int4 at, uint source, ulong policy)
 {
-    __asm__ volatile("cp.async.bulk.tensor.4d.global.shared::cta.bulk_group "
-                     "[%0, {%1, %2, %3, %4}], [%5];"
+    __asm__ volatile("cp.async.bulk.tensor.4d.global.shared::cta.bulk_group.L2::cache_hint "
+                     "[%0, {%1, %2, %3, %4}], [%5], %6;"
                      :
-                     : "l"(map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(source)
+                     : "l"(map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(source),
+                       "l"(policy)
                      : "memory");
 }
 
@@ -61,7 +60,8 @@ typedef struct {
     __asm__("mov.u64 %0, " #kernel_name "_param_0; cvta.param.u64 %0, %0;" : "=l"(address))
 
 /* The host knows no addresses. So its maps start at address 0, and their two outer axes, with
- * strides of 16 bytes and 1 GiB, lead to the matrix. */
+ * strides of 16 bytes and 1 GiB, lead to the matrix. A box must start inside it: for one that
+ * lies wholly outside, the launch can fail. */
 INLINE int4 matrix_coordinates(const global void *matrix, int row, int column)
 {
     ulong address = (ulong)matrix;

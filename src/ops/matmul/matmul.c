@@ -22,6 +22,8 @@ static const hone_attr_def attrs[] = {
 
 /* The most specialised first: before tuning, the first that accepts a problem serves it. */
 static const hone_variant *const variants[] = {
+    &hn_matmul_wgmma,
+    &hn_matmul_mma,
     &hn_matmul_plain,
     NULL,
 };

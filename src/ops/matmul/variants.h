@@ -3,6 +3,8 @@
 
 #include <hone/extend.h>
 
+extern const hone_variant hn_matmul_wgmma;
+extern const hone_variant hn_matmul_mma;
 extern const hone_variant hn_matmul_plain;
 
 #endif

@@ -1,0 +1,186 @@
+/* y = alpha a b + beta c in f16 or bf16, on Hopper's wgmma.
+ *
+ * A group computes tiles of TILE_M x TILE_N, one after another. Its last two warps load a and b
+ * into a ring of STAGES by tensor copies, and run ahead into the next tile. Each other warp owns 16
+ * rows of the tile. With SPLITS_K, the launch's second dimension picks a part of k.
+ *
+ * SLICES       slices of 64 values of k in a stage: a small tile needs several to hide the
+ * hand-over STRIP_SLOTS  strips of y that a warp may have on their way out */
+#define TILE_K 64
+#define STRIP_WIDTH PANEL_WIDTH(TILE_N)
+
+#include "lib/ptx/wgmma.cl"
+#include "matmul/tensor/epilogue.cl"
+#include "matmul/tensor/other_launches.cl"
+#include "matmul/tensor/wgmma_ring.cl"
+
+#define GROUP_ITEMS (32 * (CONSUMER_WARPS + LOADER_WARPS))
+#define TILE_SUMS (TILE_N / 2)
+
+typedef struct {
+    tensor_map a, b, y;
+} tensor_maps;
+
+/* Bits of `streamed`: operands that the cache should drop first. */
+enum { STREAMED_A = 1, STREAMED_B = 2, STREAMED_Y = 4 };
+
+INLINE ulong describe_tile(uint address, tile_form form)
+{
+    return wgmma_descriptor(address, 2 * form.width, panel_bytes(form));
+}
+
+INLINE ulong at_k(ulong tile, tile_form form, uint k)
+{
+    uint bytes_for_each_k = form.along_k ? 2 : 2 * form.width;
+    return wgmma_advance(tile, k / TILE_K * SLICE_BYTES + k % TILE_K * bytes_for_each_k);
+}
+
+/* In both layouts, each warpgroup's 64 rows of a lie together. */
+INLINE void start_products(uint stage, int slices, uint warp, bool adds, float *sums)
+{
+    ulong a = describe_tile(stage + warp / 4 * (2 * 64 * TILE_K), A_FORM);
+    ulong b = describe_tile(stage + A_BYTES, B_FORM);
+    wgmma_fence();
+    UNROLLED
+    for (uint k = 0; k < slices * TILE_K; k += 16)
+        WGMMA_SHARED(TILE_N, sums, at_k(a, A_FORM, k), !A_ALONG_K, at_k(b, B_FORM, k), !B_ALONG_K,
+                     adds || k > 0);
+    wgmma_commit();
+}
+
+INLINE void release_previous_stage(local workspace *space, ring_cursor cursor)
+{
+    uint previous = cursor.stage == 0 ? STAGES - 1 : cursor.stage - 1;
+    if (lane_index() == 0)
+        mbarrier_arrive(shared_address(&space->emptied[previous]));
+}
+
+/* One stage's products are always queued behind another's, so the tensor cores never wait. */
+INLINE void multiply_stages(local workspace *space, ring_cursor *cursor, int stages, int slices,
+                            uint warp, bool adds, float *sums)
+{
+#pragma unroll 1
+    for (int i = 0; i < stages; i++) {
+        mbarrier_wait(shared_address(&space->filled[cursor->stage]), cursor->parity);
+        start_products(shared_address(space->slices[cursor->stage]), slices, warp, adds || i > 0,
+                       sums);
+        WGMMA_WAIT(1);
+        if (i > 0)
+            release_previous_stage(space, *cursor);
+        advance(cursor);
+    }
+    WGMMA_WAIT(0);
+    wgmma_pin(sums, TILE_SUMS);
+    if (stages > 0)
+        release_previous_stage(space, *cursor);
+}
+
+INLINE void multiply_tile(local workspace *space, ring_cursor *cursor, uint slices, uint warp,
+                          float *sums)
+{
+    multiply_stages(space, cursor, slices / SLICES, SLICES, warp, false, sums);
+    if (slices % SLICES)
+        multiply_stages(space, cursor, slices % SLICES, 1, warp, slices > SLICES, sums);
+}
+
+INLINE void stage_strip(local uchar *strip, const uint *pairs)
+{
+    uint lane = lane_index();
+    UNROLLED
+    for (int i = 0; i < STRIP_WIDTH / 16; i++)
+        store_matrices(strip + swizzled(lane % 16, 32 * i + lane / 16 * 16, STRIP_ROW_BYTES),
+                       pairs + 4 * i);
+}
+
+/* Where the results go. */
+typedef struct {
+    const global element *c;
+    global element *y;
+    global float *parts;
+    ulong map;
+    ulong policy;
+} destination;
+
+INLINE void store_strip(const tiling *p, const destination *to, global element *matrix, int row,
+                        int column, local uchar *strip, const uint *pairs)
+{
+#if Y_VECTORS
+    TENSOR_STORE_WAIT(STRIP_SLOTS - 1);
+    warp_sync();
+    stage_strip(strip, pairs);
+    async_proxy_fence();
+    warp_sync();
+    if (elect_one()) {
+        if (column < p->n)
+            tensor_store(to->map, matrix_coordinates(matrix, row, column), shared_address(strip),
+                         to->policy);
+        tensor_store_commit();
+    }
+#else
+    warp_sync();
+    stage_strip(strip, pairs);
+    warp_sync();
+    store_staged_strip(p, matrix, row, column, strip);
+#endif
+}
+
+INLINE void consume(local workspace *space, const tiling *p, uint warp, destination to)
+{
+    float sums[TILE_SUMS] = {0};
+    ring_cursor cursor = {0, 0};
+    uint strips_stored = 0;
+    for (uint tile = get_group_id(0); tile < p->tiles; tile += (uint)get_num_groups(0)) {
+        tile_place place = place_of_tile(p, tile);
+        int row = place.row + 16 * warp;
+        const global element *c = to.c + batch_offset(p->c, place);
+        global element *y = to.y + batch_offset(p->y, place);
+        prefetch_c(p, c, row, place.column, TILE_N);
+        multiply_tile(space, &cursor, slice_count(p), warp, sums);
+        if (16 * warp >= TILE_M || row >= p->m)
+            continue;
+#if SPLITS_K
+        store_partial_sums(p, matrix_of_part(p, to.parts, place), row, place.column, TILE_N, sums);
+#else
+        UNROLLED
+        for (int across = 0; across < TILE_N; across += STRIP_WIDTH) {
+            uint pairs[STRIP_PAIRS];
+            local uchar *strip = space->strips[warp][strips_stored++ % STRIP_SLOTS];
+            finish_strip(p, c, row, place.column + across, sums + across / 2, pairs);
+            store_strip(p, &to, y, row, place.column + across, strip, pairs);
+        }
+#endif
+    }
+    TENSOR_STORE_WAIT(0);
+}
+
+kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void
+matmul_wgmma(tensor_maps maps, int streamed, TILING_PARAMETERS)
+{
+    local workspace space __attribute__((aligned(1024)));
+    ulong a_map;
+    FIRST_ARGUMENT_ADDRESS(a_map, matmul_wgmma);
+    ulong b_map = a_map + sizeof(tensor_map);
+    ulong y_map = b_map + sizeof(tensor_map);
+    uint warp = warp_index();
+    if (warp == CONSUMER_WARPS && elect_one()) {
+        tensor_map_prefetch(a_map);
+        init_mbarriers(space.filled, LOADER_WARPS);
+    } else if (warp == CONSUMER_WARPS + 1 && elect_one()) {
+        tensor_map_prefetch(b_map);
+        init_mbarriers(space.emptied, CONSUMER_WARPS);
+    } else if (Y_VECTORS && warp == 0 && elect_one()) {
+        tensor_map_prefetch(y_map);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    if (warp < CONSUMER_WARPS) {
+        destination to = {c + c_offset, y + y_offset, parts + parts_offset, y_map,
+                          cache_policy(streamed & STREAMED_Y)};
+        consume(&space, &p, warp, to);
+    } else if (warp == CONSUMER_WARPS) {
+        if (elect_one())
+            load_operand(&space, &p, true, a_map, a + a_offset, streamed & STREAMED_A);
+    } else if (elect_one()) {
+        load_operand(&space, &p, false, b_map, b + b_offset, streamed & STREAMED_B);
+    }
+}

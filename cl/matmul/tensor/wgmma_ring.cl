@@ -1,0 +1,110 @@
+/* The wgmma kernel's ring of stages in local memory, and the warps that fill it. */
+#include "lib/ptx/barrier.cl"
+#include "lib/ptx/tensor_copy.cl"
+#include "matmul/tensor/tiling.cl"
+
+/* A tile of fewer than 64 rows still takes a warpgroup. Its other rows multiply whatever follows
+ * in local memory, and are dropped. */
+#define CONSUMER_WARPS ((TILE_M + 63) / 64 * 4)
+#define LOADER_WARPS 2
+
+typedef struct {
+    uchar slices[STAGES][SLICES][SLICE_BYTES]; /* each is a's tile, then b's */
+    uchar strips[CONSUMER_WARPS][STRIP_SLOTS][32 * STRIP_WIDTH];
+    ulong filled[STAGES];
+    ulong emptied[STAGES];
+} workspace;
+
+/* The stage that comes next, and the parity of the lap that it is on. */
+typedef struct {
+    uint stage;
+    uint parity;
+} ring_cursor;
+
+INLINE void advance(ring_cursor *cursor)
+{
+    cursor->stage++;
+    if (cursor->stage == STAGES) {
+        cursor->stage = 0;
+        cursor->parity ^= 1;
+    }
+}
+
+INLINE void init_mbarriers(local ulong *mbarriers, uint arrivals)
+{
+    UNROLLED
+    for (int i = 0; i < STAGES; i++)
+        mbarrier_init(shared_address(mbarriers + i), arrivals);
+    mbarrier_init_fence();
+}
+
+INLINE int first_slice(const tiling *p)
+{
+    return SPLITS_K ? (int)get_group_id(1) * p->steps : 0;
+}
+
+/* They go SLICES to a stage while enough are left, and then one to a stage. */
+INLINE int slice_count(const tiling *p)
+{
+    return SPLITS_K ? min(p->steps, (p->k + TILE_K - 1) / TILE_K - first_slice(p)) : p->steps;
+}
+
+/* One operand, as its loader sees it. */
+typedef struct {
+    tile_form form;
+    uint place_in_slice; /* in bytes */
+    ulong map;
+    ulong policy;
+    int extent; /* m or n */
+    const global element *matrix;
+    int first; /* row of a, or column of b */
+} tile_source;
+
+INLINE void load_slice(uint target, const tile_source *from, int k, uint filled)
+{
+    tile_form form = from->form;
+    UNROLLED
+    for (uint panel = 0; panel < form.panels; panel++) {
+        /* No box may lie wholly outside its matrix. What stands in for one reaches no output. */
+        int index = from->first + panel * form.width;
+        index = index < from->extent ? index : from->first;
+        int4 at = form.along_k ? matrix_coordinates(from->matrix, from->first, k)
+                               : matrix_coordinates(from->matrix, k, index);
+        tensor_load(target + panel * panel_bytes(form), from->map, at, filled, from->policy);
+    }
+}
+
+INLINE void fill_stage(local workspace *space, ring_cursor *cursor, const tile_source *from,
+                       int slice, int count)
+{
+    uint target = shared_address(space->slices[cursor->stage]) + from->place_in_slice;
+    uint filled = shared_address(&space->filled[cursor->stage]);
+    mbarrier_wait(shared_address(&space->emptied[cursor->stage]), cursor->parity ^ 1);
+    mbarrier_arrive_expecting(filled, count * from->form.panels * panel_bytes(from->form));
+    UNROLLED
+    for (int i = 0; i < count; i++)
+        load_slice(target + i * SLICE_BYTES, from, (slice + i) * TILE_K, filled);
+    advance(cursor);
+}
+
+/* Run by one work-item for a, and by one for b. */
+INLINE void load_operand(local workspace *space, const tiling *p, bool is_a, ulong map,
+                         const global element *operand, bool streamed)
+{
+    tile_source from = {is_a ? A_FORM : B_FORM, is_a ? 0 : A_BYTES, map, cache_policy(streamed),
+                        is_a ? p->m : p->n};
+    ring_cursor cursor = {0, 0};
+    int end = first_slice(p) + slice_count(p);
+    for (uint tile = get_group_id(0); tile < p->tiles; tile += (uint)get_num_groups(0)) {
+        tile_place place = place_of_tile(p, tile);
+        from.matrix = operand + batch_offset(is_a ? p->a : p->b, place);
+        from.first = is_a ? place.row : place.column;
+        int slice = first_slice(p);
+#pragma unroll 1
+        for (; slice + SLICES <= end; slice += SLICES)
+            fill_stage(space, &cursor, &from, slice, SLICES);
+#pragma unroll 1
+        for (; SLICES > 1 && slice < end; slice++)
+            fill_stage(space, &cursor, &from, slice, 1);
+    }
+}

@@ -1,0 +1,98 @@
+#include "tiling.h"
+
+#include "../../common/index.h"
+
+/* As in matmul/tensor/tiling.cl. */
+typedef struct kernel_strides {
+    int64_t outer_batch;
+    int64_t inner_batch;
+    int64_t row;
+    int64_t column;
+} kernel_strides;
+
+typedef struct kernel_tiling {
+    int32_t m, n, k;
+    float alpha, beta;
+    int32_t steps;
+    int32_t tiles;
+    int32_t full_bands;
+    hn_divisor inner_batches, batch_tiles, band_tiles, band_height, last_band_height;
+    kernel_strides a, b, c, y;
+} kernel_tiling;
+
+hn_lines hn_lines_of_a(const hn_matmul *product)
+{
+    const hn_matrix *a = &product->a;
+    if (a->layout == MATRIX_COLUMN_MAJOR)
+        return (hn_lines){false, product->k, product->m, a->strides.column};
+    return (hn_lines){true, product->m, product->k, a->strides.row};
+}
+
+hn_lines hn_lines_of_b(const hn_matmul *product)
+{
+    const hn_matrix *b = &product->b;
+    if (b->layout == MATRIX_ROW_MAJOR)
+        return (hn_lines){false, product->k, product->n, b->strides.row};
+    return (hn_lines){true, product->n, product->k, b->strides.column};
+}
+
+const char *hn_tensor_refusal(const hn_matmul *product)
+{
+    if (product->dtype == HONE_F32)
+        return "tensor cores would round f32 inputs";
+    if (product->k == 0 || product->m == 0 || product->n == 0 || product->batches == 0)
+        return "an operand is empty";
+    if (product->batch_rank > TENSOR_BATCH_AXES)
+        return "more than two batch axes remain after merging";
+    return NULL;
+}
+
+static void add_defines(hone_recipe *recipe, const hn_matmul *product, const hn_split *split)
+{
+    hn_matmul_define_epilogue(recipe, product);
+    hone_define(recipe, "SPLITS_K", split->parts > 1);
+    hone_define(recipe, "A_ALONG_K", hn_lines_of_a(product).along_k);
+    hone_define(recipe, "B_ALONG_K", hn_lines_of_b(product).along_k);
+}
+
+static kernel_strides strides_of(const hn_matrix *matrix)
+{
+    const hn_matrix_strides *strides = &matrix->strides;
+    return (kernel_strides){strides->batch[1], strides->batch[0], strides->row, strides->column};
+}
+
+void hn_tensor_arguments(hone_recipe *recipe, const hn_matmul *product, hn_tiles tiles,
+                         const hn_split *split)
+{
+    int64_t down = hone_ceil_div(product->m, tiles.m);
+    int64_t across = hone_ceil_div(product->n, tiles.n);
+    /* Bands are of nearly one height: a thin last one would read all of b for little work. */
+    int64_t bands = hone_ceil_div(down, hone_ceil_div(tiles.band_rows, tiles.m));
+    int64_t band_height = hone_ceil_div(down, bands);
+    kernel_tiling tiling = {
+        .m = (int32_t)product->m,
+        .n = (int32_t)product->n,
+        .k = (int32_t)product->k,
+        .alpha = product->alpha,
+        .beta = product->beta,
+        .steps = (int32_t)hone_ceil_div(split->depth, tiles.k),
+        .tiles = (int32_t)(product->batches * down * across),
+        .full_bands = (int32_t)(down / band_height),
+        .inner_batches = hn_make_divisor(product->batch_shape[0]),
+        .batch_tiles = hn_make_divisor(down * across),
+        .band_tiles = hn_make_divisor(band_height * across),
+        .band_height = hn_make_divisor(band_height),
+        .last_band_height = hn_make_divisor(down % band_height),
+        .a = strides_of(&product->a),
+        .b = strides_of(&product->b),
+        .c = strides_of(&product->c),
+        .y = strides_of(&product->y),
+    };
+    add_defines(recipe, product, split);
+    hone_arg_raw(recipe, &tiling, sizeof tiling);
+    hone_arg_tensor(recipe, product->a.tensor);
+    hone_arg_tensor(recipe, product->b.tensor);
+    hone_arg_tensor(recipe, product->c.tensor);
+    hone_arg_tensor(recipe, product->y.tensor);
+    hone_arg_tensor(recipe, split->parts > 1 ? &split->sums : NULL);
+}

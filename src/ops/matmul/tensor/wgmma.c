@@ -1,0 +1,133 @@
+/* Half-precision products on Hopper's wgmma: see matmul/tensor/wgmma.cl. */
+#include "wgmma.h"
+
+#include "../variants.h"
+#include "pack.h"
+#include "tensor_map.h"
+
+extern const char hn_cl_matmul_tensor_wgmma[];
+
+enum { WARP = 32, WARP_ROWS = 16, LOADER_WARPS = 2, MOST_STAGES = 12 };
+enum { LOCAL_BYTES = 226 * 1024 }; /* of the 227 KiB, the last is for the mbarriers */
+/* A quarter of a compute unit has 512 registers for each lane. */
+enum { QUARTER_REGISTERS = 512, REGISTERS_BESIDE_SUMS = 32 };
+
+static const hone_knob knob_list[] = {
+    [TILE_M] = HONE_KNOB("TILE_M", 64, 16, 32, 64, 128, 192, 256),
+    [TILE_N] = HONE_KNOB("TILE_N", 64, 16, 32, 64, 96, 128, 160, 192, 256),
+    [SLICES] = HONE_KNOB("SLICES", 1, 1, 2, 4),
+    [SPLIT] = HONE_HOST_KNOB("SPLIT", 1, 1, 2, 4, 8, 16, 32, 64, 128),
+    [SPARE_STAGES] = HONE_HOST_KNOB("SPARE_STAGES", 0, 0, 1),
+    [STREAMED] = HONE_HOST_KNOB("STREAMED", 0, 0, 1, 2, 3, 4, 5, 6, 7),
+    [BAND_ROWS] = HONE_HOST_KNOB("BAND_ROWS", 2048, 128, 512, 1024, 2048, 4096),
+    HONE_END,
+};
+
+static int32_t least(int32_t one, int32_t other)
+{
+    return one < other ? one : other;
+}
+
+static int32_t stage_bytes(const int32_t *knobs)
+{
+    return TENSOR_ELEMENT_BYTES * (knobs[TILE_M] + knobs[TILE_N]) * TILE_K * knobs[SLICES];
+}
+
+/* Two strips of y for each warp come first, then stages, then more strips. */
+static const char *share_local_memory(const int32_t *knobs, hn_wgmma_shape *shape)
+{
+    int32_t strip_width = hn_panel_width(knobs[TILE_N]);
+    int32_t strips = knobs[TILE_N] / strip_width;
+    int32_t slot_bytes = shape->consumer_warps * WARP_ROWS * strip_width * TENSOR_ELEMENT_BYTES;
+    int32_t most_stages = (LOCAL_BYTES - least(strips, 2) * slot_bytes) / stage_bytes(knobs);
+    shape->stages = least(most_stages, MOST_STAGES) - knobs[SPARE_STAGES];
+    int32_t ring_bytes = shape->stages * stage_bytes(knobs);
+    shape->strip_slots = least(strips, (LOCAL_BYTES - ring_bytes) / slot_bytes);
+    if (shape->stages < 3)
+        return "too few stages fit in local memory";
+    if (knobs[SPARE_STAGES] &&
+        (LOCAL_BYTES - ring_bytes - stage_bytes(knobs)) / slot_bytes >= strips)
+        return "the strips of y need no more room";
+    if (stage_bytes(knobs) / knobs[SLICES] + slot_bytes <
+        WARPGROUP_ROWS * TILE_K * TENSOR_ELEMENT_BYTES)
+        return "a warpgroup would read past the end of local memory";
+    return NULL;
+}
+
+const char *hn_wgmma_shape_of(const int32_t *knobs, hn_wgmma_shape *shape)
+{
+    shape->consumer_warps = 4 * (int32_t)hone_ceil_div(knobs[TILE_M], WARPGROUP_ROWS);
+    int64_t warps_in_quarter = hone_ceil_div(shape->consumer_warps + LOADER_WARPS, 4);
+    if (knobs[TILE_N] / 2 + REGISTERS_BESIDE_SUMS > QUARTER_REGISTERS / warps_in_quarter)
+        return "the sums would not fit in registers";
+    return share_local_memory(knobs, shape);
+}
+
+/* The box is one panel of a slice. */
+static hn_tensor_map map_of_operand(hn_lines lines, int32_t tile_extent)
+{
+    if (lines.along_k)
+        return hn_make_tensor_map(lines, tile_extent, TILE_K);
+    return hn_make_tensor_map(lines, TILE_K, hn_panel_width(tile_extent));
+}
+
+static void add_maps(hone_recipe *recipe, const hn_matmul *product, const int32_t *knobs)
+{
+    hn_lines of_y = {false, product->m, product->n, product->y.strides.row};
+    const hn_tensor_map maps[] = {
+        map_of_operand(hn_lines_of_a(product), knobs[TILE_M]),
+        map_of_operand(hn_lines_of_b(product), knobs[TILE_N]),
+        hn_make_tensor_map(of_y, WARP_ROWS, hn_panel_width(knobs[TILE_N])),
+    };
+    hone_arg_raw(recipe, maps, sizeof maps);
+}
+
+/* For each part of k: as few groups as finish in the same number of turns. */
+static int64_t groups_to_launch(int64_t tiles, int64_t parts, int32_t units)
+{
+    int64_t turns = hone_ceil_div(tiles, units > parts ? units / parts : 1);
+    return hone_ceil_div(tiles, turns);
+}
+
+static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
+                     hone_recipe *recipe)
+{
+    const hone_device_info *device = hone_recipe_device(recipe);
+    if (device->nvidia_sm != 90)
+        return hone_refuse(recipe, "needs NVIDIA compute capability 9.0");
+    hn_matmul product;
+    hn_wgmma_shape shape;
+    hn_matmul_geometry(problem, &product);
+    const char *refusal = hn_tensor_refusal(&product);
+    if (refusal || (refusal = hn_wgmma_shape_of(knobs, &shape)))
+        return hone_refuse(recipe, refusal);
+    if (!hn_matmul_fits_int(&product, knobs[TILE_M], knobs[TILE_N], knobs[SPLIT]))
+        return hone_refuse(recipe, "the extents need more than 32 bits");
+    hn_packed packed;
+    if (!hn_pack_operands(recipe, &product, MATRIX_ALIGNED_STARTS, &packed))
+        return false;
+
+    hn_split split = hn_matmul_split(recipe, &product, knobs[SPLIT], TILE_K);
+    hn_tiles tiles = {knobs[TILE_M], knobs[TILE_N], TILE_K, knobs[BAND_ROWS]};
+    int64_t items = WARP * (shape.consumer_warps + LOADER_WARPS);
+    int64_t groups = groups_to_launch(hn_matmul_tiles(&product, tiles.m, tiles.n), split.parts,
+                                      device->compute_units);
+    hone_define(recipe, "STAGES", shape.stages);
+    hone_define(recipe, "STRIP_SLOTS", shape.strip_slots);
+    hone_launch_2d(recipe, "matmul_wgmma", groups * items, split.parts, items, 1);
+    add_maps(recipe, &product, knobs);
+    hone_arg_int(recipe, knobs[STREAMED]);
+    hn_tensor_arguments(recipe, &product, tiles, &split);
+    hn_matmul_finish(recipe, &product, &split);
+    return true;
+}
+
+const hone_variant hn_matmul_wgmma = {
+    .size = sizeof(hone_variant),
+    .name = "wgmma",
+    .source = hn_cl_matmul_tensor_wgmma,
+    .knobs = knob_list,
+    .describe = describe,
+    .suggest = hn_wgmma_suggest,
+    .flags = HONE_VARIANT_SM90A,
+};

@@ -1,0 +1,24 @@
+/* The knobs of the wgmma variant, for its recipe and for its first guesses. */
+#ifndef HN_MATMUL_WGMMA_H
+#define HN_MATMUL_WGMMA_H
+
+#include "tiling.h"
+
+enum { TILE_M, TILE_N, SLICES, SPLIT, SPARE_STAGES, STREAMED, BAND_ROWS };
+enum { STREAMED_A = 1, STREAMED_B = 2, STREAMED_Y = 4 };
+enum { TILE_K = 64, WARPGROUP_ROWS = 64 };
+
+/* What follows from the knobs. */
+typedef struct hn_wgmma_shape {
+    int32_t consumer_warps;
+    int32_t stages;
+    int32_t strip_slots;
+} hn_wgmma_shape;
+
+/* Returns why the knobs do not fit a compute unit, or NULL. */
+const char *hn_wgmma_shape_of(const int32_t *knobs, hn_wgmma_shape *shape);
+
+bool hn_wgmma_suggest(void *user, const hone_problem *problem, const hone_device_info *device,
+                      int32_t rank, int32_t *knobs);
+
+#endif
