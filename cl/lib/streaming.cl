@@ -27,27 +27,17 @@ typedef union {
 #define LOAD_HINT ""
 #endif
 
+#if HAS_HINTS
 /* A vector as it lies in memory. */
-#if VECTOR == 1
-typedef element stored_vector;
-#else
-typedef PASTE(UNIT, VECTOR) stored_vector;
-#endif
+typedef uint4 stored_vector;
 
 INLINE floats widen(stored_vector bits)
 {
-#if VECTOR == 1
-    return to_float1(bits);
-#else
     return PASTE(to_float, VECTOR)(PASTE(as_, PASTE(ELEMENT, VECTOR))(bits));
-#endif
 }
-
-#if HAS_HINTS
-INLINE stored_vector from_words(uint a, uint b, uint c, uint d)
-{
-    return PASTE(as_, PASTE(UNIT, VECTOR))((uint4)(a, b, c, d));
-}
+#else
+typedef PASTE(element, VECTOR) stored_vector;
+#define widen PASTE(to_float, VECTOR)
 #endif
 
 INLINE floats load_once(const global element *from)
@@ -57,7 +47,7 @@ INLINE floats load_once(const global element *from)
     __asm__("ld.global" LOAD_HINT ".v4.b32 {%0, %1, %2, %3}, [%4];"
             : "=r"(a), "=r"(b), "=r"(c), "=r"(d)
             : "l"(from));
-    return widen(from_words(a, b, c, d));
+    return widen((uint4)(a, b, c, d));
 #else
     return load_vector(from);
 #endif
@@ -72,7 +62,7 @@ INLINE stored_vector read_once_if(bool wanted, const global element *from)
                      "  @wanted ld.global" LOAD_HINT ".v4.b32 {%0, %1, %2, %3}, [%4]; }"
                      : "+r"(a), "+r"(b), "+r"(c), "+r"(d)
                      : "l"(from), "r"((int)wanted));
-    return from_words(a, b, c, d);
+    return (uint4)(a, b, c, d);
 #else
     return wanted ? *(const global stored_vector *)from : (stored_vector)0;
 #endif
