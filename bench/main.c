@@ -16,6 +16,7 @@
 
 typedef struct bench {
     hn_bench_options options;
+    hn_session reading; /* with no cache, so that bad input creates no file */
     hn_session session;
     hn_workload workload;
     cJSON *slices;
@@ -55,7 +56,7 @@ static bool read_slices(bench *self, hn_fault *fault)
 static bool read_inputs(bench *self, hn_fault *fault)
 {
     const hn_bench_options *options = &self->options;
-    if (!hn_workload_read(&self->workload, self->session.runtime, options->arguments.operands,
+    if (!hn_workload_read(&self->workload, self->reading.runtime, options->arguments.operands,
                           options->arguments.operand_count, &options->filter, fault) ||
         !hn_check_choices(&self->runner, &self->workload, fault) ||
         (options->save_slices && !read_slices(self, fault)))
@@ -163,24 +164,14 @@ static int write_results(const bench *self)
     return status;
 }
 
-static int run(bench *self)
+static int measure(bench *self)
 {
     const hn_bench_options *options = &self->options;
-    hone_runtime *runtime = self->session.runtime;
-    self->report.device = hone_runtime_device(runtime);
-    self->runner = (hn_runner){.runtime = runtime,
-                               .choices = options->choices,
-                               .choice_count = options->choice_count,
-                               .iterations = (int)options->iterations,
-                               .save = options->save};
-    hn_fault fault;
-    if (!read_inputs(self, &fault)) {
-        hn_cli_error("%s", fault.text);
-        return HN_EXIT_USAGE;
-    }
-    if (options->list)
-        return list_cases(self);
-
+    const int opened = hn_session_share(&self->session, &self->reading, &options->arguments,
+                                        &options->runtime, &options->plugins);
+    if (opened != HN_CLI_CONTINUE)
+        return opened;
+    hone_runtime *runtime = self->runner.runtime = self->session.runtime;
     self->report.results = calloc(self->workload.count * options->choice_count, sizeof(hn_result));
     if (!self->report.results ||
         hn_stopwatch_create(hn_runtime_device(runtime), &self->runner.stopwatch) != HONE_OK) {
@@ -192,6 +183,23 @@ static int run(bench *self)
     return worse(status, write_results(self));
 }
 
+static int run(bench *self)
+{
+    const hn_bench_options *options = &self->options;
+    self->report.device = hone_runtime_device(self->reading.runtime);
+    self->runner = (hn_runner){.runtime = self->reading.runtime,
+                               .choices = options->choices,
+                               .choice_count = options->choice_count,
+                               .iterations = (int)options->iterations,
+                               .save = options->save};
+    hn_fault fault;
+    if (!read_inputs(self, &fault)) {
+        hn_cli_error("%s", fault.text);
+        return HN_EXIT_USAGE;
+    }
+    return options->list ? list_cases(self) : measure(self);
+}
+
 static void release(bench *self)
 {
     for (size_t i = 0; i < self->report.count; i++)
@@ -201,6 +209,7 @@ static void release(bench *self)
     cJSON_Delete(self->slices);
     hn_workload_free(&self->workload);
     hn_session_close(&self->session);
+    hn_session_close(&self->reading);
 }
 
 int main(int argc, char **argv)
@@ -208,11 +217,11 @@ int main(int argc, char **argv)
     static bench self;
     hn_bench_options *options = &self.options;
     int status = hn_bench_parse(argc, argv, options);
-    if (options->list)
-        options->runtime.cache_path = HONE_CACHE_IN_MEMORY;
+    hone_options without_cache = options->runtime;
+    without_cache.cache_path = HONE_CACHE_IN_MEMORY;
     if (status == HN_CLI_CONTINUE)
-        status = hn_session_open(&self.session, &options->arguments, &options->runtime,
-                                 &options->plugins);
+        status =
+            hn_session_open(&self.reading, &options->arguments, &without_cache, &options->plugins);
     if (status != HN_CLI_CONTINUE)
         return status;
     status = run(&self);

@@ -40,7 +40,7 @@ def peer_list(text: str) -> list[str]:
     return names
 
 
-def parse_options() -> argparse.Namespace:
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("workloads", nargs="*", help="by default, bench/workloads/*.json")
@@ -60,17 +60,25 @@ def parse_options() -> argparse.Namespace:
     add("--jobs", type=int, default=4, help="processes that prepare cases at once, on a GPU")
     add("--time-limit", type=float, metavar="SECONDS", help="then report what is done")
     add("--output-json", type=Path, metavar="FILE")
+    add("--output-text", type=Path, metavar="FILE", help="a copy of the tables")
     add("--chart", type=Path, metavar="FILE", help="a .png or .svg; needs matplotlib")
-    options = parser.parse_args()
+    return parser
+
+
+def shipped_workloads() -> list[str]:
+    return sorted(map(str, (ROOT / "bench/workloads").glob("*.json")))
+
+
+def parse_options(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    options = parser.parse_intermixed_args()
     if (options.no_tuned or options.knobs) and not options.variant:
         parser.error("--no-tuned and --knobs need --variant")
     if options.jobs < 1:
         parser.error(f"--jobs is {options.jobs}; it must be at least 1")
-    for path in (options.output_json, options.chart):
+    for path in (options.output_json, options.output_text, options.chart):
         if path and not path.parent.is_dir():
             parser.error(f"cannot write {path}: there is no folder {path.parent}")
-    shipped = sorted(map(str, (ROOT / "bench/workloads").glob("*.json")))
-    options.workloads = options.workloads or shipped
+    options.workloads = options.workloads or shipped_workloads()
     return options
 
 
@@ -263,8 +271,20 @@ class Comparison:
         )
 
 
-def main() -> int:
-    options = parse_options()
+def write_report(options: argparse.Namespace, results: Results) -> None:
+    results.note(geometric_means=report.geometric_means(results.document))
+    text = report.render(results.document)
+    print(text, flush=True)
+    if options.output_text:
+        options.output_text.write_text(text + "\n")
+    if options.chart and find_spec("matplotlib"):
+        chart.draw([results.document], options.chart)
+        print(f"The chart is in {options.chart}", file=sys.stderr)
+    elif options.chart:
+        print("There is no chart, because matplotlib is not installed", file=sys.stderr)
+
+
+def compare(options: argparse.Namespace) -> int:
     warnings.simplefilter("ignore")  # back ends explain each refusal at length
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="hone-bench-") as scratch:
@@ -276,18 +296,12 @@ def main() -> int:
         except ValueError as error:
             print(f"compare.py: {error}", file=sys.stderr)
             return 2
-        document = comparison.results.document
         try:
             comparison.run()
         finally:
-            comparison.results.note(geometric_means=report.geometric_means(document))
-            print(report.render(document), flush=True)
-    if options.chart and find_spec("matplotlib"):
-        chart.draw([document], options.chart)
-    elif options.chart:
-        print("compare.py: no chart, because matplotlib is not installed", file=sys.stderr)
+            write_report(options, comparison.results)
     return 0 if comparison.succeeded() else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(compare(parse_options(make_parser())))

@@ -10,6 +10,7 @@ enum { ALPHA, BETA };
 
 typedef struct product {
     float *memory[OPERAND_COUNT];
+    cl_uint slots[OPERAND_COUNT];     /* each operand's place in `memory` */
     hone_tensor views[OPERAND_COUNT]; /* as [batch, rows, columns] */
     float alpha;
     float beta;
@@ -61,7 +62,7 @@ static bool read_product(const hone_problem *problem, product *work)
 static float *matrix_of(const product *work, int operand, int64_t batch)
 {
     const hone_tensor *view = &work->views[operand];
-    return work->memory[operand] + view->offset + batch * view->strides[0];
+    return work->memory[work->slots[operand]] + view->offset + batch * view->strides[0];
 }
 
 static void multiply(void *arguments)
@@ -91,12 +92,20 @@ static hone_status enqueue(void *user, const hone_problem *problem, const int32_
     read_product(problem, &work);
     cl_mem memories[OPERAND_COUNT];
     const void *places[OPERAND_COUNT];
+    cl_uint count = 0;
     for (int i = 0; i < OPERAND_COUNT; i++) {
-        memories[i] = buffers[hone_operand(problem, i) ? i : Y];
-        places[i] = &work.memory[i];
+        /* PoCL takes each buffer only once. */
+        cl_mem buffer = buffers[hone_operand(problem, i) ? i : Y];
+        cl_uint slot = 0;
+        while (slot < count && memories[slot] != buffer)
+            slot++;
+        count += slot == count;
+        memories[slot] = buffer;
+        places[slot] = &work.memory[slot];
+        work.slots[i] = slot;
     }
-    const cl_int error = clEnqueueNativeKernel(queue, multiply, &work, sizeof work, OPERAND_COUNT,
-                                               memories, places, 0, NULL, NULL);
+    const cl_int error = clEnqueueNativeKernel(queue, multiply, &work, sizeof work, count, memories,
+                                               places, 0, NULL, NULL);
     return error == CL_SUCCESS ? HONE_OK : HONE_ERROR_OPENCL;
 }
 

@@ -13,20 +13,9 @@ static int give_up(hn_session *session, int status)
     return status;
 }
 
-int hn_session_open(hn_session *session, const hn_arguments *arguments, const hone_options *options,
-                    const hn_list *plugins)
+static int start_runtime(hn_session *session, const hn_arguments *arguments,
+                         const hone_options *options, const hn_list *plugins)
 {
-    *session = (hn_session){0};
-    if (hone_find_device(arguments->device, &session->device) != HONE_OK)
-        return give_up(session, arguments->device ? HN_EXIT_USAGE : HN_EXIT_FAILED);
-
-    cl_int error = CL_SUCCESS;
-    session->context = clCreateContext(NULL, 1, &session->device, NULL, NULL, &error);
-    if (!session->context) {
-        hn_cli_error("cannot open the device: clCreateContext failed with error %d", error);
-        return HN_EXIT_FAILED;
-    }
-
     hone_options chosen = HONE_OPTIONS_INIT;
     if (options)
         chosen = *options;
@@ -41,6 +30,31 @@ int hn_session_open(hn_session *session, const hn_arguments *arguments, const ho
         if (hone_load_plugin(session->runtime, plugins->items[i]) != HONE_OK)
             return give_up(session, HN_EXIT_USAGE);
     return HN_CLI_CONTINUE;
+}
+
+int hn_session_open(hn_session *session, const hn_arguments *arguments, const hone_options *options,
+                    const hn_list *plugins)
+{
+    *session = (hn_session){0};
+    if (hone_find_device(arguments->device, &session->device) != HONE_OK)
+        return give_up(session, arguments->device ? HN_EXIT_USAGE : HN_EXIT_FAILED);
+
+    cl_int error = CL_SUCCESS;
+    session->context = clCreateContext(NULL, 1, &session->device, NULL, NULL, &error);
+    if (!session->context) {
+        hn_cli_error("cannot open the device: clCreateContext failed with error %d", error);
+        return HN_EXIT_FAILED;
+    }
+
+    return start_runtime(session, arguments, options, plugins);
+}
+
+int hn_session_share(hn_session *session, const hn_session *other, const hn_arguments *arguments,
+                     const hone_options *options, const hn_list *plugins)
+{
+    *session = (hn_session){.device = other->device, .context = other->context};
+    clRetainContext(session->context);
+    return start_runtime(session, arguments, options, plugins);
 }
 
 void hn_session_close(hn_session *session)

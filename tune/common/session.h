@@ -23,6 +23,11 @@ typedef struct hn_session {
  * HN_CLI_CONTINUE, or an exit status once the reason is printed and the session closed. */
 int hn_session_open(hn_session *session, const hn_arguments *arguments, const hone_options *options,
                     const hn_list *plugins);
+
+/* The same, with a second runtime on another session's context. */
+int hn_session_share(hn_session *session, const hn_session *other, const hn_arguments *arguments,
+                     const hone_options *options, const hn_list *plugins);
+
 void hn_session_close(hn_session *session);
 
 #endif
