@@ -18,6 +18,7 @@ public_include = include_directories('include')
 internal_include = include_directories('include', 'src')
 
 subdir('src')
+subdir('packaging')
 
 development = get_option('development').disable_auto_if(meson.is_subproject()).allowed()
 if get_option('commands') or development
