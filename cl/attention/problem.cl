@@ -138,19 +138,12 @@ INLINE key_walk walk_keys(const attention *p, int batch, int head, int last_quer
     return walk;
 }
 
-/* Keeps one of `parts` even shares of a new walk, in whole tiles or entries. */
-INLINE void keep_share(const attention *p, key_walk *walk, int part, int parts,
-                                   int width)
+/* Keeps one of `parts` even shares of a new dense walk, in whole tiles. */
+INLINE void keep_share(key_walk *walk, int part, int parts, int width)
 {
-#if SPARSE
-    int share = (walk->entries_left + parts - 1) / parts;
-    walk->entry += part * share * p->shape.blocks.column;
-    walk->entries_left = clamp(walk->entries_left - part * share, 0, share);
-#else
     int share = (walk->end + parts * width - 1) / (parts * width) * width;
     walk->next = min(part * share, walk->end);
     walk->end = min(walk->next + share, walk->end);
-#endif
 }
 
 INLINE void enter_next_block(const attention *p, key_walk *walk)

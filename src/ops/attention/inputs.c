@@ -239,14 +239,16 @@ static int64_t draw_depth(uint64_t *seed)
 }
 
 /* Sets q, k and v, and gives the shape of the scores. */
-static hone_dtype set_example_inputs(hone_problem *problem, uint64_t *seed, int64_t *scores)
+static hone_dtype set_example_inputs(hone_problem *problem, uint64_t *seed, bool tiny,
+                                     int64_t *scores)
 {
     const hone_dtype dtype = (hone_dtype)hone_draw(seed, HONE_F32, HONE_BF16);
-    const int64_t key_heads = hone_draw(seed, 1, 2);
-    const int64_t depth = draw_depth(seed);
-    const int64_t value_depth = one_in(seed, 4) ? draw_depth(seed) : depth;
-    scores[0] = hone_draw(seed, 1, 2);
-    scores[1] = key_heads * hone_draw(seed, 1, 3);
+    const int64_t most = tiny ? 1 : 2;
+    const int64_t key_heads = hone_draw(seed, 1, most);
+    const int64_t depth = tiny ? 8 : draw_depth(seed);
+    const int64_t value_depth = !tiny && one_in(seed, 4) ? draw_depth(seed) : depth;
+    scores[0] = hone_draw(seed, 1, most);
+    scores[1] = key_heads * hone_draw(seed, 1, 2 * most - 1);
 
     hone_set_operand(problem, HN_ATTENTION_Q, dtype, 4,
                      (int64_t[]){scores[0], scores[1], scores[2], depth});
@@ -264,9 +266,10 @@ void hn_attention_dense_example(void *user, hone_problem *problem, uint64_t seed
     (void)user;
     static const char *const anchors[] = {"none", "top_left", "bottom_right"};
     int64_t scores[4];
-    scores[2] = hone_draw(&seed, 1, one_in(&seed, 3) ? 3 : 140);
+    const bool tiny = one_in(&seed, 4);
+    scores[2] = hone_draw(&seed, 1, tiny || one_in(&seed, 4) ? 3 : 140);
     scores[3] = hone_draw(&seed, 1, 200);
-    const hone_dtype dtype = set_example_inputs(problem, &seed, scores);
+    const hone_dtype dtype = set_example_inputs(problem, &seed, tiny, scores);
     hone_set_attr(problem, hone_choice("causal", anchors[hone_draw(&seed, 0, 2)]));
     if (!one_in(&seed, 3))
         return;
@@ -283,11 +286,12 @@ void hn_attention_sparse_example(void *user, hone_problem *problem, uint64_t see
 {
     (void)user;
     const int64_t choices[] = {64, 64, 128, hone_draw(&seed, 1, 40)};
-    const int64_t block = choices[hone_draw(&seed, 0, 3)];
-    const int64_t query_blocks = hone_draw(&seed, 1, 2);
+    const bool tiny = one_in(&seed, 4);
+    const int64_t block = tiny ? 16 : choices[hone_draw(&seed, 0, 3)];
+    const int64_t query_blocks = tiny ? 1 : hone_draw(&seed, 1, 2);
     const int64_t key_blocks = hone_draw(&seed, 1, 5);
     int64_t scores[] = {0, 0, query_blocks * block, key_blocks * block};
-    set_example_inputs(problem, &seed, scores);
+    set_example_inputs(problem, &seed, tiny, scores);
 
     const int64_t lists[] = {scores[0], scores[1], query_blocks, hone_draw(&seed, 1, 3)};
     hone_set_operand(problem, HN_ATTENTION_BLOCKS, HONE_I32, 4, lists);

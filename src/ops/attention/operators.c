@@ -195,7 +195,10 @@ static void work(void *user, const hone_problem *problem, hone_work *work)
     work->operations = 2 * pairs * (shape.depth + shape.value_depth);
 }
 
-static const hone_variant *const variants[] = {&hn_attention_plain, NULL};
+static const hone_variant *const variants[] = {
+    &hn_attention_mma_split, &hn_attention_wgmma, &hn_attention_mma,
+    &hn_attention_split,     &hn_attention_plain, NULL,
+};
 
 static const hone_operand_def dense_operands[] = {
     HONE_INPUT("q", HONE_FLOAT_TYPES),

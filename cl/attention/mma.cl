@@ -1,0 +1,305 @@
+/* Attention as problem.cl defines it, on the tensor cores of compute capability 8.0 and later.
+ *
+ * A group owns a tile of queries, and copies each tile of k and v to local memory ahead of its use.
+ * A warp owns STRIPS strips of 16 rows, whose scores and sums never leave its registers.
+ *
+ *   WARPS            in a group
+ *   STRIPS           for a warp: two halve its reads of local memory, and double its registers
+ *   KEY_TILE         keys in a tile
+ *   STAGES           tiles of k, and of v, in local memory; with one, the two are copied in turns
+ *   QUERY_REGISTERS  1 keeps the queries in registers, and 0 in local memory
+ *
+ * With SPLIT, the launch's second dimension divides the keys, and merge.cl finishes the work. */
+#define GROUP_ITEMS (32 * WARPS)
+
+#include "attention/merge.cl"
+#include "attention/mma_tiles.cl"
+#include "attention/strip.cl"
+
+#define TILE_ROWS (16 * STRIPS * WARPS)
+#define DEPTH_STEPS (DEPTH / 16)
+#define QUERY_PIECES (STRIPS * DEPTH_STEPS)
+#define K_ELEMENTS TILE_ELEMENTS(K_LAYOUT, DEPTH)
+#define V_ELEMENTS TILE_ELEMENTS(V_LAYOUT, VALUE_DEPTH)
+
+typedef struct {
+    warp_exchange exchange;
+    query_tile tile;
+    int first_strip;
+    local uint4 *parked_queries; /* this work-item's, GROUP_ITEMS apart */
+    uint4 queries[QUERY_PIECES];
+    strip_state states[STRIPS];
+    float sums[STRIPS][SUMS];
+    uint weights[STRIPS][WEIGHT_WORDS];
+} warp_work;
+
+/* ---- Queries ---- */
+
+INLINE uint read_query_pair(const attention *p, const global ushort *row, int column)
+{
+#if Q_VECTORS
+    return column < p->shape.depth ? *(const global uint *)(row + column) : 0;
+#else
+    uint first = column < p->shape.depth ? row[column * p->shape.q.column] : 0;
+    uint second = column + 1 < p->shape.depth ? row[(column + 1) * p->shape.q.column] : 0;
+    return first | second << 16;
+#endif
+}
+
+/* Rows beyond the last repeat it, and are never stored. */
+INLINE const global ushort *query_side(const attention *p, const warp_work *work, int strip,
+                                             int side)
+{
+    query_place place = place_of_side(p, work->tile, work->first_strip + 16 * strip, side);
+    int query = min(place.query, p->shape.queries - 1);
+    return (const global ushort *)query_row(p, work->tile.batch, place.head, query);
+}
+
+/* Each lane reads just the elements that it feeds to the products. */
+INLINE void read_queries(const attention *p, warp_work *work, int strip)
+{
+    const global ushort *upper = query_side(p, work, strip, 0);
+    const global ushort *lower = query_side(p, work, strip, 1);
+    UNROLLED
+    for (int step = 0; step < DEPTH_STEPS; step++) {
+        int column = 16 * step + first_lane_column();
+        uint4 piece = {read_query_pair(p, upper, column), read_query_pair(p, lower, column),
+                       read_query_pair(p, upper, column + 8), read_query_pair(p, lower, column + 8)};
+        if (QUERY_REGISTERS)
+            work->queries[strip * DEPTH_STEPS + step] = piece;
+        else
+            work->parked_queries[(strip * DEPTH_STEPS + step) * GROUP_ITEMS] = piece;
+    }
+}
+
+INLINE void fetch_queries(const warp_work *work, uint *words, int strip, int step)
+{
+    int at = strip * DEPTH_STEPS + step;
+    uint4 piece = QUERY_REGISTERS ? work->queries[at] : work->parked_queries[at * GROUP_ITEMS];
+    words[0] = piece.x;
+    words[1] = piece.y;
+    words[2] = piece.z;
+    words[3] = piece.w;
+}
+
+/* ---- One tile of keys ---- */
+
+INLINE void multiply_16x16(warp_exchange exchange, float *results, const uint *left,
+                                 const uint *right)
+{
+    mma_16x8x16(exchange, results, left, right[0], right[1]);
+    mma_16x8x16(exchange, results + 4, left, right[2], right[3]);
+}
+
+INLINE void multiply_keys(const warp_work *work, float scores[STRIPS][SCORES],
+                                const local ushort *tile)
+{
+    bool transposed = K_LAYOUT == LAYOUT_TRANSPOSED;
+    UNROLLED
+    for (int step = 0; step < DEPTH_STEPS; step++) {
+        uint left[STRIPS][4];
+        UNROLLED
+        for (int strip = 0; strip < STRIPS; strip++)
+            fetch_queries(work, left[strip], strip, step);
+        UNROLLED
+        for (int key = 0; key < KEY_TILE; key += 16) {
+            uint right[4];
+            load_right_operands(work->exchange, right, tile, transposed ? KEY_TILE : DEPTH,
+                                !transposed, key, 16 * step);
+            UNROLLED
+            for (int strip = 0; strip < STRIPS; strip++)
+                multiply_16x16(work->exchange, scores[strip] + key / 2, left[strip], right);
+        }
+    }
+}
+
+INLINE void weigh_keys(const attention *p, warp_work *work, const local ushort *tile,
+                             key_tile keys)
+{
+    float scores[STRIPS][SCORES];
+    UNROLLED
+    for (int i = 0; i < STRIPS * SCORES; i++)
+        scores[i / SCORES][i % SCORES] = 0;
+    multiply_keys(work, scores, tile);
+
+    /* All the branches come first, so that the exponentials can mingle with the next products. */
+    UNROLLED
+    for (int strip = 0; strip < STRIPS; strip++) {
+        mask_strip(p, scores[strip], work->tile, work->first_strip + 16 * strip, keys);
+        rescaling change = raise_highest(work->exchange, p, &work->states[strip], scores[strip]);
+        rescale_sums(work->sums[strip], change);
+    }
+    UNROLLED
+    for (int strip = 0; strip < STRIPS; strip++) {
+        exponentiate(p, &work->states[strip], scores[strip]);
+        pack_weights(work->weights[strip], scores[strip]);
+    }
+}
+
+INLINE void add_values(warp_work *work, const local ushort *tile)
+{
+    bool transposed = V_LAYOUT == LAYOUT_TRANSPOSED;
+    UNROLLED
+    for (int key = 0; key < KEY_TILE; key += 16) {
+        UNROLLED
+        for (int column = 0; column < VALUE_DEPTH; column += 16) {
+            uint right[4];
+            load_right_operands(work->exchange, right, tile, transposed ? KEY_TILE : VALUE_DEPTH,
+                                transposed, column, key);
+            UNROLLED
+            for (int strip = 0; strip < STRIPS; strip++)
+                multiply_16x16(work->exchange, work->sums[strip] + column / 2,
+                               work->weights[strip] + key / 4, right);
+        }
+    }
+}
+
+/* ---- The pipeline ---- */
+
+typedef struct {
+    const global element *keys, *values;
+    local ushort *key_tiles, *value_tiles;
+    key_walk walk;
+    key_tile queue[STAGES]; /* the tile in use, and those being copied */
+} pipeline;
+
+INLINE void copy_keys(const attention *p, const pipeline *line, int stage, key_tile keys)
+{
+    copy_tile(line->key_tiles + stage * K_ELEMENTS, K_LAYOUT, DEPTH, line->keys, p->shape.k,
+              p->shape.depth, keys);
+}
+
+INLINE void copy_values(const attention *p, const pipeline *line, int stage, key_tile keys)
+{
+    copy_tile(line->value_tiles + stage * V_ELEMENTS, V_LAYOUT, VALUE_DEPTH, line->values,
+              p->shape.v, p->shape.value_depth, keys);
+}
+
+#if STAGES == 1
+
+INLINE void fill_pipeline(const attention *p, pipeline *line)
+{
+    line->queue[0] = next_key_tile(p, &line->walk, KEY_TILE);
+    copy_keys(p, line, 0, line->queue[0]);
+    copy_commit();
+}
+
+INLINE void run_pipeline(const attention *p, pipeline *line, warp_work *work)
+{
+    while (line->queue[0].count > 0) {
+        COPY_WAIT(0);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        copy_values(p, line, 0, line->queue[0]);
+        copy_commit();
+        weigh_keys(p, work, line->key_tiles, line->queue[0]);
+
+        COPY_WAIT(0);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        fill_pipeline(p, line);
+        add_values(work, line->value_tiles);
+    }
+}
+
+#else
+
+INLINE key_tile copy_next_tile(const attention *p, pipeline *line, int stage)
+{
+    key_tile keys = next_key_tile(p, &line->walk, KEY_TILE);
+    copy_keys(p, line, stage, keys);
+    copy_values(p, line, stage, keys);
+    copy_commit();
+    return keys;
+}
+
+INLINE void fill_pipeline(const attention *p, pipeline *line)
+{
+    UNROLLED
+    for (int stage = 0; stage < STAGES - 1; stage++)
+        line->queue[stage] = copy_next_tile(p, line, stage);
+}
+
+INLINE void run_pipeline(const attention *p, pipeline *line, warp_work *work)
+{
+    for (uint stage = 0; line->queue[0].count > 0; stage = (stage + 1) % STAGES) {
+        COPY_WAIT(STAGES - 2);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        line->queue[STAGES - 1] = copy_next_tile(p, line, (stage + STAGES - 1) % STAGES);
+        weigh_keys(p, work, line->key_tiles + stage * K_ELEMENTS, line->queue[0]);
+        add_values(work, line->value_tiles + stage * V_ELEMENTS);
+        UNROLLED
+        for (int i = 0; i < STAGES - 1; i++)
+            line->queue[i] = line->queue[i + 1];
+    }
+}
+
+#endif
+
+/* ---- Results ---- */
+
+INLINE void store_share_side(const attention *p, const warp_work *work, global float *shares,
+                                   int strip, int side)
+{
+    float total = quad_sum(work->exchange, work->states[strip].total[side]);
+    query_place place = place_of_side(p, work->tile, work->first_strip + 16 * strip, side);
+    if (place.query >= p->shape.queries)
+        return;
+
+    global float *share = share_of(p, shares, work->tile.batch, place.head, place.query);
+    if (first_lane_column() == 0)
+        describe_share(share, work->states[strip].highest[side], total);
+    global float2 *pairs = (global float2 *)(share + SHARE_HEADER + first_lane_column());
+    UNROLLED
+    for (int i = 2 * side; i < SUMS; i += 4)
+        pairs[column_of(i) / 2] = (float2)(work->sums[strip][i], work->sums[strip][i + 1]);
+}
+
+INLINE void store_results(const attention *p, const warp_work *work, global float *shares)
+{
+    UNROLLED
+    for (int strip = 0; strip < STRIPS; strip++) {
+#if SPLIT
+        store_share_side(p, work, shares, strip, 0);
+        store_share_side(p, work, shares, strip, 1);
+#else
+        store_strip(work->exchange, p, work->tile, work->first_strip + 16 * strip,
+                    work->states[strip], work->sums[strip]);
+#endif
+    }
+}
+
+__attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) kernel void
+attention_mma(ATTENTION_PARAMETERS, query_order order, global float *shares, long shares_offset)
+{
+    WARP_EXCHANGE(exchange, GROUP_ITEMS);
+    local uint4 key_tiles[STAGES * K_ELEMENTS / 8];
+    local uint4 value_tiles[STAGES * V_ELEMENTS / 8];
+    local uint4 parked_queries[QUERY_REGISTERS ? 1 : QUERY_PIECES * GROUP_ITEMS];
+    const attention problem = ATTENTION_FROM_PARAMETERS;
+    const attention *p = &problem;
+    query_tile tile = query_tile_of(p, order, get_group_id(0), TILE_ROWS);
+
+    pipeline line;
+    line.keys = keys_of(p, tile.batch, tile.head);
+    line.values = values_of(p, tile.batch, tile.head);
+    line.key_tiles = (local ushort *)key_tiles;
+    line.value_tiles = (local ushort *)value_tiles;
+    line.walk = walk_keys(p, tile.batch, tile.head, place_of_row(p, tile, TILE_ROWS - 1).query);
+    if (SPLIT)
+        keep_share(&line.walk, get_group_id(1), get_num_groups(1), KEY_TILE);
+    fill_pipeline(p, &line);
+
+    warp_work work;
+    work.exchange = exchange;
+    work.tile = tile;
+    work.first_strip = 16 * STRIPS * warp_index();
+    work.parked_queries = parked_queries + (QUERY_REGISTERS ? 0 : get_local_id(0));
+    UNROLLED
+    for (int strip = 0; strip < STRIPS; strip++) {
+        read_queries(p, &work, strip);
+        work.states[strip] = empty_strip();
+        clear_sums(work.sums[strip]);
+    }
+
+    run_pipeline(p, &line, &work);
+    store_results(p, &work, shares + shares_offset);
+}

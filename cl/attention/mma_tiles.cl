@@ -1,0 +1,90 @@
+/* The tiles of k and v in local memory, for mma.cl.
+ *
+ * A tile keeps its tensor's order: its lines are keys, or columns if the tensor is transposed. Each
+ * line is followed by 16 unused bytes, which puts eight lines' pieces in different banks. */
+#include "attention/problem.cl"
+#include "lib/ptx/mma.cl"
+
+#define LAYOUT_SCATTERED 0
+#define LAYOUT_TRANSPOSED 2
+
+#define PITCH(line_elements) ((line_elements) + 8)
+#define TILE_ELEMENTS(layout, depth)                                                               \
+    ((layout) == LAYOUT_TRANSPOSED ? (depth)*PITCH(KEY_TILE) : KEY_TILE * PITCH(depth))
+
+/* The part of a tile that exists in a tensor. Zeros fill the rest. */
+typedef struct {
+    const global ushort *start;
+    long line_stride;
+    long element_stride;
+    int lines;
+    int elements;
+} tile_source;
+
+INLINE void copy_piece(local ushort *target, const global ushort *source, long stride,
+                             int count, bool contiguous)
+{
+    if (contiguous) {
+        copy_async(target, source, 2 * count);
+        return;
+    }
+    for (int i = 0; i < 8; i++)
+        target[i] = i < count ? source[i * stride] : 0;
+}
+
+/* Neighbouring work-items take the 16-byte pieces of a line. */
+INLINE void copy_lines(local ushort *tile, int lines, int elements, tile_source source,
+                             bool contiguous)
+{
+    uint across = elements <= 32 ? 4 : elements <= 64 ? 8 : elements <= 128 ? 16 : 32;
+    uint down = GROUP_ITEMS / across;
+    int line = (uint)get_local_id(0) / across;
+    int column = (uint)get_local_id(0) % across * 8;
+    if (across * 8 > elements && column >= elements)
+        return;
+
+    int count = clamp(source.elements - column, 0, 8);
+    const global ushort *from = source.start + line * source.line_stride;
+    from += contiguous ? column : column * source.element_stride;
+    local ushort *to = tile + line * PITCH(elements) + column;
+    UNROLLED
+    for (int step = 0; step < lines; step += down) {
+        if (lines % down == 0 || line + step < lines)
+            copy_piece(to + step * PITCH(elements), from, source.element_stride,
+                       line < source.lines - step ? count : 0, contiguous);
+        from += down * source.line_stride;
+    }
+}
+
+/* Starts to copy a tile of k or v, whose real head size is `depth`. */
+INLINE void copy_tile(local ushort *tile, int layout, int padded_depth,
+                            const global element *head, attention_strides strides, int depth,
+                            key_tile keys)
+{
+    if (keys.count == 0)
+        return;
+    const global ushort *start = (const global ushort *)head + keys.first * strides.row;
+    if (layout == LAYOUT_TRANSPOSED) {
+        tile_source source = {start, strides.column, 1, depth, keys.count};
+        copy_lines(tile, padded_depth, KEY_TILE, source, true);
+    } else {
+        tile_source source = {start, strides.row, strides.column, keys.count, depth};
+        copy_lines(tile, KEY_TILE, padded_depth, source, layout != LAYOUT_SCATTERED);
+    }
+}
+
+/* Loads the right operands of two products: 16 terms from `term`, for 16 results from `result`. */
+INLINE void load_right_operands(warp_exchange exchange, uint *words, const local ushort *tile,
+                                      int line_elements, bool lines_are_results, int result,
+                                      int term)
+{
+    uint lane = lane_index();
+    int pitch = PITCH(line_elements);
+    if (lines_are_results) {
+        const local ushort *mine = tile + (lane % 8 + lane / 16 * 8) * pitch + lane / 8 % 2 * 8;
+        load_matrices(exchange, words, mine + result * pitch + term);
+    } else {
+        const local ushort *mine = tile + lane % 16 * pitch + lane / 16 * 8;
+        load_matrices_transposed(exchange, words, mine + term * pitch + result);
+    }
+}

@@ -1,0 +1,231 @@
+/* The online softmax and the output of a strip: 16 query rows in a warp's accumulators.
+ *
+ * mma.sync and wgmma lay these out alike. Of each 8 columns a lane holds four values: two
+ * neighbours in row lane / 4, which is its side 0, and the same two in side 1, eight rows down.
+ *
+ * The host defines KEY_TILE, VALUE_DEPTH (padded), Y_VECTORS (y takes 16-byte stores), and
+ * PRESCALED. Without that, scores stay bare products until one fma makes them exponents. */
+#include "attention/merge.cl"
+#include "attention/order.cl"
+#include "lib/ptx/lanes.cl"
+
+#define SCORES (KEY_TILE / 2)
+#define WEIGHT_WORDS (KEY_TILE / 4)
+#define SUMS (VALUE_DEPTH / 2)
+
+/* A row's `highest` moves only when a score passes it by so much. Weights then reach 2^8, which f16
+ * holds as precisely as 1, and most tiles need no shuffles and no rescaling of the sums. */
+#define HEADROOM (PRESCALED ? 8 * M_LN2_F : 8.0f)
+
+typedef struct {
+    float highest[2];
+    float total[2]; /* of this lane's weights */
+} strip_state;
+
+/* What the sums so far must be multiplied by. */
+typedef struct {
+    bool needed;
+    float factor[2];
+} rescaling;
+
+INLINE int side_of(int i)
+{
+    return i / 2 % 2;
+}
+
+/* Counted from the lane's first column. */
+INLINE int column_of(int i)
+{
+    return i / 4 * 8 + i % 2;
+}
+
+INLINE int first_lane_column(void)
+{
+    return lane_index() % 4 * 2;
+}
+
+/* `strip` is the strip's first row within the tile. */
+INLINE query_place place_of_side(const attention *p, query_tile tile, int strip, int side)
+{
+    return place_of_row(p, tile, strip + lane_index() / 4 + 8 * side);
+}
+
+INLINE strip_state empty_strip(void)
+{
+    strip_state state = {{LOWEST_SCORE, LOWEST_SCORE}, {0, 0}};
+    return state;
+}
+
+INLINE void clear_sums(float *sums)
+{
+    UNROLLED
+    for (int i = 0; i < SUMS; i++)
+        sums[i] = 0;
+}
+
+/* ---- Masks ---- */
+
+INLINE void hide_columns_before(float *scores, int first)
+{
+    int lane_first = first - first_lane_column();
+    UNROLLED
+    for (int i = 0; i < SCORES; i++)
+        scores[i] = column_of(i) < lane_first ? -INFINITY : scores[i];
+}
+
+INLINE void hide_columns_from(float *scores, int side, int end)
+{
+    int lane_end = end - first_lane_column();
+    UNROLLED
+    for (int i = 0; i < SCORES; i++)
+        if (side_of(i) == side)
+            scores[i] = column_of(i) < lane_end ? scores[i] : -INFINITY;
+}
+
+/* The mask's keys are contiguous. */
+INLINE void add_mask(const attention *p, float *scores, int side, int batch,
+                           query_place place, key_tile keys)
+{
+    int query = min(place.query, p->shape.queries - 1);
+    const global mask_element *row = mask_row(p, batch, place.head, query);
+    row += keys.first + first_lane_column();
+    int lane_end = keys.count - first_lane_column();
+    UNROLLED
+    for (int i = 0; i < SCORES; i++)
+        if (side_of(i) == side)
+            scores[i] += column_of(i) < lane_end ? read_mask(row, column_of(i)) : 0;
+}
+
+INLINE void prescale(const attention *p, float *scores)
+{
+    UNROLLED
+    for (int i = 0; i < SCORES; i++)
+        scores[i] *= PRESCALED ? p->shape.scale : 1;
+}
+
+/* Makes products into scores, for a tile whose keys start in column 0. */
+INLINE void mask_strip(const attention *p, float *scores, query_tile tile, int strip,
+                             key_tile keys)
+{
+    prescale(p, scores);
+    if (MASK_DTYPE) {
+        add_mask(p, scores, 0, tile.batch, place_of_side(p, tile, strip, 0), keys);
+        add_mask(p, scores, 1, tile.batch, place_of_side(p, tile, strip, 1), keys);
+    }
+
+    if (visible_keys(p, keys, place_of_row(p, tile, strip).query) == KEY_TILE)
+        return;
+    UNROLLED
+    for (int side = 0; side < 2; side++) {
+        int query = place_of_side(p, tile, strip, side).query;
+        hide_columns_from(scores, side, visible_keys(p, keys, query));
+    }
+}
+
+/* ---- Softmax ---- */
+
+/* Brings a score to the units of `highest`: natural with PRESCALED, and else powers of two. */
+INLINE float score_unit(const attention *p)
+{
+    return PRESCALED ? 1 : p->shape.scale * M_LOG2E_F;
+}
+
+INLINE float lane_max(const float *scores, int side)
+{
+    float even = scores[2 * side];
+    float odd = scores[2 * side + 1];
+    UNROLLED
+    for (int i = 4 + 2 * side; i < SCORES; i += 4) {
+        even = fmax(even, scores[i]);
+        odd = fmax(odd, scores[i + 1]);
+    }
+    return fmax(even, odd);
+}
+
+INLINE rescaling raise_highest(warp_exchange exchange, const attention *p, strip_state *state,
+                                     const float *scores)
+{
+    float peak[2] = {lane_max(scores, 0) * score_unit(p), lane_max(scores, 1) * score_unit(p)};
+    float excess = fmax(peak[0] - state->highest[0], peak[1] - state->highest[1]);
+    rescaling change = {maybe_in_any_lane(excess > HEADROOM), {1, 1}};
+    if (!change.needed)
+        return change;
+
+    UNROLLED
+    for (int side = 0; side < 2; side++) {
+        float raised = fmax(state->highest[side], quad_max(exchange, peak[side]));
+        change.factor[side] = fast_exp2((state->highest[side] - raised) * POWERS_OF_TWO);
+        state->highest[side] = raised;
+        state->total[side] *= change.factor[side];
+    }
+    return change;
+}
+
+/* Turns scores into weights, after raise_highest. */
+INLINE void exponentiate(const attention *p, strip_state *state, float *scores)
+{
+    UNROLLED
+    for (int i = 0; i < SCORES; i++) {
+        float exponent = fma(scores[i], score_unit(p), -state->highest[side_of(i)]);
+        scores[i] = fast_exp2(exponent * POWERS_OF_TWO);
+        state->total[side_of(i)] += scores[i];
+    }
+}
+
+INLINE void rescale_sums(float *sums, rescaling change)
+{
+    if (!change.needed)
+        return;
+    UNROLLED
+    for (int i = 0; i < SUMS; i++)
+        sums[i] *= change.factor[side_of(i)];
+}
+
+/* Each four words are the left operand of the product with 16 keys' values. */
+INLINE void pack_weights(uint *words, const float *weights)
+{
+    UNROLLED
+    for (int i = 0; i < WEIGHT_WORDS; i++)
+        words[i] = pack_pair(weights[2 * i], weights[2 * i + 1]);
+}
+
+/* ---- Output ---- */
+
+INLINE void store_eight(const attention *p, global ushort *row, int column, const uint *words)
+{
+#if Y_VECTORS
+    if (column < p->shape.value_depth)
+        *(global uint4 *)(row + column) = (uint4)(words[0], words[1], words[2], words[3]);
+#else
+    UNROLLED
+    for (int i = 0; i < 8; i++)
+        if (column + i < p->shape.value_depth)
+            row[(column + i) * p->shape.y.column] = words[i / 2] >> i % 2 * 16;
+#endif
+}
+
+/* Of each 16 columns, a quad's lanes trade their pairs for eight neighbours of one side. */
+INLINE void store_strip(warp_exchange exchange, const attention *p, query_tile tile, int strip,
+                              strip_state state, const float *sums)
+{
+    float factor[2];
+    UNROLLED
+    for (int side = 0; side < 2; side++) {
+        float total = quad_sum(exchange, state.total[side]);
+        factor[side] = total == 0 ? 0 : native_recip(total);
+    }
+
+    query_place place = place_of_side(p, tile, strip, lane_index() % 2);
+    global ushort *row = (global ushort *)output_row(p, tile.batch, place.head, place.query);
+    UNROLLED
+    for (int column = 0; column < VALUE_DEPTH; column += 16) {
+        const float *eight = sums + column / 2;
+        uint words[4];
+        UNROLLED
+        for (int i = 0; i < 4; i++)
+            words[i] = pack_pair(eight[2 * i] * factor[i % 2], eight[2 * i + 1] * factor[i % 2]);
+        quad_transpose(exchange, words);
+        if (place.query < p->shape.queries)
+            store_eight(p, row, column + lane_index() / 2 % 2 * 8, words);
+    }
+}

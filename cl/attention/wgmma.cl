@@ -1,0 +1,282 @@
+/* Attention as problem.cl defines it, on Hopper's warpgroup products and copy engine.
+ *
+ * A group stays on its multiprocessor and takes one tile of queries after another. Its first
+ * warpgroup only fetches. Each of the others, a consumer, owns 64 rows: it starts the scores of one
+ * key tile together with the weighted values of the one before, and makes the new weights while
+ * the second product runs. This rhythm carries on from one tile of queries into the next.
+ *
+ *   CONSUMERS        in a group; with one, two groups share a multiprocessor
+ *   KEY_TILE         keys in a tile
+ *   STAGES           tiles of k, and of v, in local memory
+ *   QUERY_REGISTERS  1 keeps the queries in registers, and 0 in local memory
+ *   PING_PONG        1 makes the consumers start their products in turns */
+#include "attention/strip.cl"
+#include "attention/wgmma_producers.cl"
+#include "lib/ptx/wgmma.cl"
+
+#define GROUP_ITEMS (128 * (1 + CONSUMERS))
+#define DEPTH_STEPS (DEPTH / 16)
+#ifndef LATE
+#define LATE 1
+#endif
+
+#if CONSUMERS == 1
+#define ENTRY_REGISTERS 128
+#define PRODUCER_REGISTERS 40
+#define CONSUMER_REGISTERS 216
+#elif CONSUMERS == 2
+#define ENTRY_REGISTERS 168
+#define PRODUCER_REGISTERS (SPARSE ? 40 : 24)
+#define CONSUMER_REGISTERS (SPARSE ? 232 : 240)
+#else
+#define ENTRY_REGISTERS 128
+#define PRODUCER_REGISTERS 32
+#define CONSUMER_REGISTERS 160
+#endif
+
+typedef struct {
+    local shared_memory *memory;
+    uint index; /* of this warpgroup among the consumers */
+    int strip;  /* this warp's first row in the tile */
+    uint round; /* query tiles before this one */
+    uint count; /* key tiles scored so far */
+    query_tile tile;
+    tile_note note;
+    strip_state state;
+    uint queries[4 * DEPTH_STEPS];
+    float scores[SCORES];
+    uint weights[WEIGHT_WORDS];
+    float sums[SUMS];
+} consumer;
+
+/* ---- Turns ---- */
+
+INLINE void await_turn(const consumer *self)
+{
+    if (PING_PONG)
+        named_barrier_sync(1 + self->index, 256);
+}
+
+INLINE void pass_turn(const consumer *self)
+{
+    if (PING_PONG)
+        named_barrier_arrive(self->index == CONSUMERS - 1 ? 1 : 2 + self->index, 256);
+}
+
+/* ---- Products ---- */
+
+/* Where the 16 terms of a step start, in a tile whose rows run along the terms. */
+INLINE uint step_offset(int step, uint panel_bytes)
+{
+    return step / 4 * panel_bytes + step % 4 * 32;
+}
+
+INLINE void take_queries(const attention *p, query_order order, consumer *self)
+{
+    ring tiles = ring_of(self->memory, RING_Q);
+    self->tile = tile_in_round(p, order, self->round);
+    await_tile(tiles, self->round);
+    if (!QUERY_REGISTERS)
+        return;
+
+    const local uchar *tile = self->memory->queries + self->round % QUERY_STAGES * Q_BYTES;
+    uint row = self->strip + lane_index() % 16;
+    UNROLLED
+    for (int step = 0; step < DEPTH_STEPS; step++) {
+        uint offset = swizzled(row, step % 4 * 32 + lane_index() / 16 * 16, ROW_BYTES);
+        load_matrices(0, self->queries + 4 * step, tile + step / 4 * Q_PANEL_BYTES + offset);
+    }
+}
+
+/* Waits for the next keys and for this consumer's turn. */
+INLINE void start_scores(consumer *self, bool first)
+{
+    ring tiles = ring_of(self->memory, RING_K);
+    uint query_address = tile_address(ring_of(self->memory, RING_Q), self->round);
+    ulong queries = wgmma_descriptor(query_address + self->index * 64 * ROW_BYTES, ROW_BYTES, 0);
+    ulong keys = wgmma_descriptor(tile_address(tiles, self->count), ROW_BYTES, 0);
+    if (!LATE || first)
+        await_tile(tiles, self->count);
+    await_turn(self);
+
+    wgmma_fence();
+    UNROLLED
+    for (int step = 0; step < DEPTH_STEPS; step++) {
+        ulong right = wgmma_advance(keys, step_offset(step, K_PANEL_BYTES));
+#if QUERY_REGISTERS
+        WGMMA_REGISTERS(KEY_TILE, self->scores, self->queries + 4 * step, right, 0, step > 0);
+#else
+        ulong left = wgmma_advance(queries, step_offset(step, Q_PANEL_BYTES));
+        WGMMA_SHARED(KEY_TILE, self->scores, left, 0, right, 0, step > 0);
+#endif
+    }
+    wgmma_commit();
+}
+
+/* Adds the values of the last tile that was weighed. */
+INLINE void start_sums(consumer *self)
+{
+    ring tiles = ring_of(self->memory, RING_V);
+    uint address = tile_address(tiles, self->count - 1);
+    ulong values = wgmma_descriptor(address, ROW_BYTES, V_TRANSPOSED ? 0 : V_PANEL_BYTES);
+    await_tile(tiles, self->count - 1);
+
+    wgmma_pin(self->sums, SUMS);
+    wgmma_fence();
+    UNROLLED
+    for (int step = 0; step < KEY_TILE / 16; step++) {
+        uint offset = V_TRANSPOSED ? step_offset(step, V_PANEL_BYTES) : step * 16 * ROW_BYTES;
+        ulong right = wgmma_advance(values, offset);
+        WGMMA_REGISTERS(VALUE_DEPTH, self->sums, self->weights + 4 * step, right, !V_TRANSPOSED, 1);
+    }
+    wgmma_commit();
+}
+
+INLINE void finish_sums(consumer *self, uint count)
+{
+    WGMMA_WAIT(0);
+    wgmma_pin(self->sums, SUMS);
+    release_tile(ring_of(self->memory, RING_V), count);
+}
+
+/* ---- Weights ---- */
+
+INLINE void read_note(consumer *self)
+{
+    self->note = self->memory->notes[self->count % STAGES];
+}
+
+INLINE bool is_last_tile(const consumer *self)
+{
+    return self->note.count_and_last & 1;
+}
+
+INLINE void mask_scores(const attention *p, consumer *self)
+{
+    key_tile keys = {self->note.first, self->note.count_and_last >> 1};
+#if SPARSE
+    prescale(p, self->scores);
+    if (keys.count < KEY_TILE)
+        hide_columns_before(self->scores, KEY_TILE - keys.count);
+#else
+    mask_strip(p, self->scores, self->tile, self->strip, keys);
+#endif
+}
+
+/* After the scores' product has finished. `first` tells whether it was the query tile's first. */
+INLINE rescaling weigh_scores(const attention *p, consumer *self, bool first)
+{
+    wgmma_pin(self->scores, SCORES);
+    release_tile(ring_of(self->memory, RING_K), self->count);
+    if (QUERY_REGISTERS ? first : is_last_tile(self))
+        release_tile(ring_of(self->memory, RING_Q), self->round);
+    self->count++;
+
+    if (first)
+        self->state = empty_strip();
+    mask_scores(p, self);
+    rescaling change = raise_highest(0, p, &self->state, self->scores);
+    exponentiate(p, &self->state, self->scores);
+    wgmma_pin(self->scores, SCORES);
+    /* A wait here also keeps the assembler from putting the sums' wait before the exponentials. */
+    if (LATE && !is_last_tile(self))
+        await_tile(ring_of(self->memory, RING_K), self->count);
+    return change;
+}
+
+/* ---- The consumer's loop ---- */
+
+/* Weighs a new tile of keys, and adds the values of the one before. */
+INLINE rescaling advance(const attention *p, consumer *self, bool first)
+{
+    start_scores(self, first);
+    start_sums(self);
+    pass_turn(self);
+    read_note(self);
+    WGMMA_WAIT(1);
+    rescaling change = weigh_scores(p, self, first);
+    finish_sums(self, self->count - 2);
+    pack_weights(self->weights, self->scores);
+    return change;
+}
+
+INLINE void begin_first_queries(const attention *p, query_order order, consumer *self)
+{
+    if (self->index == CONSUMERS - 1)
+        pass_turn(self);
+    take_queries(p, order, self);
+    start_scores(self, true);
+    pass_turn(self);
+    read_note(self);
+    WGMMA_WAIT(0);
+    weigh_scores(p, self, true);
+    pack_weights(self->weights, self->scores);
+}
+
+/* The old queries' sums finish beside the new ones' first scores. */
+INLINE void change_queries(const attention *p, query_order order, consumer *self)
+{
+    query_tile old_tile = self->tile;
+    strip_state old_state = self->state;
+    self->round++;
+    take_queries(p, order, self);
+    advance(p, self, true);
+    store_strip(0, p, old_tile, self->strip, old_state, self->sums);
+}
+
+INLINE void consume(const attention *p, query_order order, local shared_memory *memory,
+                          uint warp)
+{
+    consumer self;
+    self.memory = memory;
+    self.index = warp / 4;
+    self.strip = 16 * warp;
+    self.round = 0;
+    self.count = 0;
+
+    begin_first_queries(p, order, &self);
+    while (true) {
+        clear_sums(self.sums);
+        while (!is_last_tile(&self))
+            rescale_sums(self.sums, advance(p, &self, false));
+        if (!has_round(order, self.round + 1))
+            break;
+        change_queries(p, order, &self);
+    }
+    start_sums(&self);
+    finish_sums(&self, self.count - 1);
+    store_strip(0, p, self.tile, self.strip, self.state, self.sums);
+}
+
+/* ---- The kernel ---- */
+
+/* There are no more groups than units, so each has a first round. */
+__attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) kernel void
+attention_wgmma(ATTENTION_PARAMETERS, query_order order, global uchar *maps, long maps_offset)
+{
+    REGISTERS_AT_ENTRY(ENTRY_REGISTERS);
+    local shared_memory memory __attribute__((aligned(1024)));
+    const attention problem = ATTENTION_FROM_PARAMETERS;
+    uint warp = warp_index();
+
+    if (get_local_id(0) == 0) {
+        init_ring(ring_of(&memory, RING_Q));
+        init_ring(ring_of(&memory, RING_K));
+        init_ring(ring_of(&memory, RING_V));
+        mbarrier_init_fence();
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    if (warp < 4) {
+        REGISTERS_SHRINK(PRODUCER_REGISTERS);
+        if (warp == RING_Q)
+            produce(&problem, order, &memory, maps + maps_offset, RING_Q);
+        else if (warp == RING_K)
+            produce(&problem, order, &memory, maps + maps_offset, RING_K);
+        else if (warp == RING_V)
+            produce(&problem, order, &memory, maps + maps_offset, RING_V);
+    } else {
+        REGISTERS_GROW(CONSUMER_REGISTERS);
+        consume(&problem, order, &memory, warp - 4);
+    }
+}

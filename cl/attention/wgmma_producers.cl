@@ -1,0 +1,134 @@
+/* The producers of wgmma.cl: a warp for each of q, k and v describes its tensor to the copy engine,
+ * and then one of its lanes keeps the ring full.
+ *
+ * The axes of a map are column, row, head, batch and block. A partly filled block is fetched from a
+ * negative row, so that its keys end the tile, and zeros stand before them in place of the padding. */
+#include "attention/wgmma_rings.cl"
+#include "lib/ptx/tensor_5d.cl"
+
+typedef struct {
+    const global element *start;
+    attention_strides strides;
+    int heads, rows, columns;
+    int block_rows; /* all of the rows, unless they are taken by block */
+    int panels, panel_rows;
+    bool transposed;
+} tensor_source;
+
+INLINE tensor_source source_of(const attention *p, int which)
+{
+    const attention_shape *shape = &p->shape;
+    int key_heads = shape->heads / shape->group;
+    int key_rows = SPARSE ? shape->block : shape->keys;
+    tensor_source q = {p->q,           shape->q,      shape->heads, shape->queries, shape->depth,
+                       shape->queries, PANELS(DEPTH), GROUP_ROWS,   false};
+    tensor_source k = {p->k,     shape->k,      key_heads, shape->keys, shape->depth,
+                       key_rows, PANELS(DEPTH), KEY_TILE,  false};
+    tensor_source v = {p->v,     shape->v, key_heads,    shape->keys, shape->value_depth,
+                       key_rows, V_PANELS, V_PANEL_ROWS, V_TRANSPOSED};
+    if (which == RING_Q)
+        return q;
+    return which == RING_K ? k : v;
+}
+
+INLINE void describe_source(const attention *p, local uint *draft, tensor_source source)
+{
+    attention_strides strides = source.strides;
+    uint4 extents = {source.columns, source.block_rows, source.heads, p->shape.batches};
+    ulong4 steps = {0, strides.row, strides.head, strides.batch};
+    if (source.transposed) {
+        extents.xy = extents.yx;
+        steps.y = strides.column;
+    }
+    uint4 box = {64, source.panel_rows, 1, 1};
+    uint blocks = source.rows / source.block_rows;
+    tensor_map_describe(draft, source.start, extents, 2 * steps, box);
+    tensor_map_add_axis(draft, blocks, blocks > 1 ? 2 * source.block_rows * strides.row : 0);
+}
+
+/* The whole warp calls it. Each group has its own maps, which saves a launch to set them up. */
+INLINE ulong make_map(const attention *p, local shared_memory *memory, global uchar *maps,
+                            int which)
+{
+    ulong map = (ulong)(maps + (get_group_id(0) * RINGS + which) * TENSOR_MAP_BYTES);
+    if (lane_index() == 0)
+        describe_source(p, memory->map_drafts[which], source_of(p, which));
+    warp_sync();
+    tensor_map_publish(map, memory->map_drafts[which]);
+    tensor_map_acquire(map);
+    warp_sync();
+    return map;
+}
+
+/* `at` is the row, head, batch and block of the tile's first row. */
+INLINE void fetch_tile(ring tiles, uint count, ulong map, tensor_source source, int4 at)
+{
+    uint mbarrier = full_mbarrier(tiles, count);
+    mbarrier_arrive_expecting(mbarrier, tiles.tile_bytes);
+    UNROLLED
+    for (int panel = 0; panel < source.panels; panel++) {
+        uint target = tile_address(tiles, count) + panel * source.panel_rows * ROW_BYTES;
+        int4 corner = {64 * panel, 0, at.y, at.z};
+        if (source.transposed)
+            corner.x += at.x;
+        else
+            corner.y += at.x;
+        tensor_load_5d(target, map, corner, at.w, mbarrier);
+    }
+}
+
+INLINE void produce_queries(const attention *p, query_order order,
+                                  local shared_memory *memory, ulong map)
+{
+    ring tiles = ring_of(memory, RING_Q);
+    for (uint round = 0; has_round(order, round); round++) {
+        query_tile tile = tile_in_round(p, order, round);
+        int4 at = {tile.first_row, tile.head, tile.batch, 0};
+        await_room(tiles, round);
+        fetch_tile(tiles, round, map, source_of(p, RING_Q), at);
+    }
+}
+
+/* An empty tile lies wholly outside the tensor, and so is all zeros. */
+INLINE int first_row_to_fetch(const attention *p, key_tile keys, int block)
+{
+    if (keys.count == 0)
+        return -64 * PANELS(KEY_TILE);
+    return SPARSE ? keys.first - block * p->shape.block + keys.count - KEY_TILE : keys.first;
+}
+
+/* Fetches one query tile's keys or values: at least one tile, which may be empty. */
+INLINE void produce_walk(const attention *p, local shared_memory *memory, ulong map,
+                               int which, query_tile tile, uint *count)
+{
+    ring tiles = ring_of(memory, which);
+    int head = (uint)tile.head / p->shape.group;
+    key_walk walk = walk_keys(p, tile.batch, tile.head, tile.first_row + GROUP_ROWS - 1);
+    key_tile keys = next_key_tile(p, &walk, KEY_TILE);
+    do {
+        int4 at = {first_row_to_fetch(p, keys, walk.block), head, tile.batch, walk.block};
+        key_tile next = next_key_tile(p, &walk, KEY_TILE);
+        await_room(tiles, *count);
+        if (which == RING_K)
+            memory->notes[*count % STAGES] =
+                (tile_note){keys.first, 2 * keys.count + (next.count == 0)};
+        fetch_tile(tiles, *count, map, source_of(p, which), at);
+        ++*count;
+        keys = next;
+    } while (keys.count > 0);
+}
+
+INLINE void produce(const attention *p, query_order order, local shared_memory *memory,
+                          global uchar *maps, int which)
+{
+    ulong map = make_map(p, memory, maps, which);
+    if (!elect_one())
+        return;
+    if (which == RING_Q) {
+        produce_queries(p, order, memory, map);
+        return;
+    }
+    uint count = 0;
+    for (uint round = 0; has_round(order, round); round++)
+        produce_walk(p, memory, map, which, tile_in_round(p, order, round), &count);
+}

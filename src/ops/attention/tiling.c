@@ -1,0 +1,97 @@
+#include "tiling.h"
+
+enum {
+    MAX_PARTS = 64, /* so that scratch stays in proportion to the output */
+    SHARE_HEADER = 4,
+    MERGE_GROUP = 128,
+};
+
+/* A section's keys and values should stay in the L2 cache, which some devices do not report. */
+static int64_t section_bytes(const hone_device_info *device)
+{
+    const int64_t megabytes = device->nvidia_sm == 80 || device->nvidia_sm >= 89 ? 24 : 4;
+    return megabytes << 20;
+}
+
+/* Where all tiles are equally long, one pack after another is best. */
+static int64_t packs_in_section(const hn_attention_shape *shape, const hone_device_info *device,
+                                int32_t pack, int64_t packs)
+{
+    if (!shape->causal)
+        return 1;
+    const int64_t key_head_bytes = 2 * (int64_t)shape->keys * (shape->depth + shape->value_depth);
+    const int64_t most = (1 + section_bytes(device) / key_head_bytes) * (shape->group / pack);
+    return hone_ceil_div(packs, hone_ceil_div(packs, most));
+}
+
+bool hn_attention_make_order(hone_recipe *recipe, const hn_attention *attention, int32_t pack,
+                             int32_t rows, hn_attention_order *order)
+{
+    const hone_device_info *device = hone_recipe_device(recipe);
+    const hn_attention_shape *shape = &attention->shape;
+    const int64_t heads = (int64_t)shape->batches * shape->heads;
+    if (heads * shape->queries > HN_ATTENTION_MAX_COUNT)
+        return hone_refuse(recipe, "there are too many queries");
+    if (shape->keys == 0 || shape->depth == 0 || hone_element_count(attention->y) == 0)
+        return hone_refuse(recipe, "an operand is empty");
+
+    hone_define(recipe, "PACKED", pack > 1);
+    order->tiles = (int32_t)hone_ceil_div((int64_t)shape->queries * pack, rows);
+    order->packs = (int32_t)(heads / pack);
+    order->section = (int32_t)packs_in_section(shape, device, pack, order->packs);
+    order->units = order->tiles * order->packs;
+    return true;
+}
+
+int64_t hn_attention_count_parts(const hn_attention *attention, const hn_attention_order *order,
+                                 int64_t groups, int32_t least_keys)
+{
+    const int64_t wanted = groups / order->units;
+    const int64_t possible = attention->shape.keys / least_keys;
+    const int64_t parts = wanted < possible ? wanted : possible;
+    if (parts < 1)
+        return 1;
+    return parts < MAX_PARTS ? parts : MAX_PARTS;
+}
+
+hone_tensor hn_attention_make_shares(hone_recipe *recipe, const hn_attention *attention,
+                                     int64_t parts)
+{
+    const hn_attention_shape *shape = &attention->shape;
+    const int64_t extents[] = {(int64_t)shape->batches * shape->heads * shape->queries, parts,
+                               SHARE_HEADER + hn_attention_padded(shape->value_depth)};
+    return hone_scratch(recipe, HONE_F32, 3, extents);
+}
+
+void hn_attention_merge_shares(hone_recipe *recipe, const hn_attention *attention,
+                               const hone_tensor *shares)
+{
+    const int32_t limit = hone_recipe_device(recipe)->max_group;
+    hone_launch_1d(recipe, "attention_merge", shares->shape[0] * (shares->shape[2] - SHARE_HEADER),
+                   MERGE_GROUP < limit ? MERGE_GROUP : limit);
+    hn_attention_arguments(recipe, attention);
+    hone_arg_tensor(recipe, shares);
+    hone_arg_int(recipe, (int32_t)shares->shape[1]);
+}
+
+const char *hn_attention_strip_refusal(const hn_attention *attention, int32_t rows)
+{
+    const hn_attention_shape *shape = &attention->shape;
+    if (attention->q->dtype == HONE_F32)
+        return "tensor cores would narrow f32";
+    if (attention->mask && shape->mask.column != 1)
+        return "the mask's keys are not contiguous";
+    if (attention->blocks && shape->block % rows != 0)
+        return "the tile of queries does not divide the block";
+    return NULL;
+}
+
+void hn_attention_define_strip(hone_recipe *recipe, const hn_attention *attention, bool split)
+{
+    hn_attention_define(recipe, attention);
+    hone_define(recipe, "DEPTH", hn_attention_padded(attention->shape.depth));
+    hone_define(recipe, "VALUE_DEPTH", hn_attention_padded(attention->shape.value_depth));
+    hone_define(recipe, "PRESCALED", attention->mask || attention->shape.scale <= 0);
+    hone_define(recipe, "SPLIT", split);
+    hone_define(recipe, "Y_VECTORS", hn_attention_layout_of(attention->y) == HN_LAYOUT_ROWS);
+}

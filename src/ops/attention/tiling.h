@@ -1,0 +1,36 @@
+/* The host's side of cl/attention/order.cl, merge.cl and strip.cl, which several variants use. */
+#ifndef HN_OPS_ATTENTION_TILING_H
+#define HN_OPS_ATTENTION_TILING_H
+
+#include "attention.h"
+
+/* ---- order.cl ---- */
+
+/* Passed by value to its twin in order.cl. */
+typedef struct hn_attention_order {
+    int32_t tiles, packs, section, units;
+} hn_attention_order;
+
+/* For tiles of `rows` rows, with `pack` query heads to a pack. Defines PACKED, or refuses. */
+bool hn_attention_make_order(hone_recipe *recipe, const hn_attention *attention, int32_t pack,
+                             int32_t rows, hn_attention_order *order);
+
+/* ---- merge.cl ---- */
+
+/* Scratch for a split over keys. Its second extent is `parts`. */
+hone_tensor hn_attention_make_shares(hone_recipe *recipe, const hn_attention *attention,
+                                     int64_t parts);
+/* How many parts, from 1 up, make at most `groups` groups with `least_keys` keys or more each. */
+int64_t hn_attention_count_parts(const hn_attention *attention, const hn_attention_order *order,
+                                 int64_t groups, int32_t least_keys);
+void hn_attention_merge_shares(hone_recipe *recipe, const hn_attention *attention,
+                               const hone_tensor *shares);
+
+/* ---- strip.cl ---- */
+
+/* Why no tensor-core kernel can take tiles of `rows` queries, or NULL. */
+const char *hn_attention_strip_refusal(const hn_attention *attention, int32_t rows);
+/* Defines what strip.cl and the files under it need. */
+void hn_attention_define_strip(hone_recipe *recipe, const hn_attention *attention, bool split);
+
+#endif

@@ -1,0 +1,168 @@
+/* The Hopper variant: cl/attention/wgmma.cl. */
+#include "tiling.h"
+
+#include <string.h>
+
+extern const char hn_cl_attention_wgmma[];
+
+enum { CONSUMERS, KEY_TILE, STAGES, QUERY_REGISTERS, PING_PONG, KNOB_COUNT };
+
+enum {
+    ROW_BYTES = 128,
+    BOOKKEEPING_BYTES = 1024,      /* mbarriers, notes and drafts of maps */
+    MULTIPROCESSOR_BYTES = 233472, /* of local memory, of which each group loses 1024 */
+    MAP_BYTES = 3 * 128,
+};
+
+static const hone_knob knob_list[] = {
+    HONE_KNOB("CONSUMERS", 2, 1, 2, 3), HONE_KNOB("KEY_TILE", 128, 64, 80, 96, 128, 160, 176, 192),
+    HONE_KNOB("STAGES", 2, 2, 3, 4),    HONE_KNOB("QUERY_REGISTERS", 1, 0, 1),
+    HONE_KNOB("PING_PONG", 1, 0, 1),    HONE_END,
+};
+
+static int32_t groups_per_unit(const int32_t *knobs)
+{
+    return knobs[CONSUMERS] == 1 ? 2 : 1;
+}
+
+static int32_t tile_rows(const int32_t *knobs)
+{
+    return 64 * knobs[CONSUMERS];
+}
+
+static bool has_transposed_values(const hn_attention *attention)
+{
+    return hn_attention_layout_of(attention->v) == HN_LAYOUT_TRANSPOSED;
+}
+
+static int64_t panel_bytes(int32_t rows, int32_t columns)
+{
+    return hone_ceil_div(columns, 64) * rows * ROW_BYTES;
+}
+
+/* How many tiles of queries fit beside the keys and values: 0, or as many as are useful. */
+static int32_t query_stages(const hn_attention *attention, const hone_device_info *device,
+                            const int32_t *knobs)
+{
+    const int32_t depth = attention->shape.depth;
+    const int32_t value_depth = hn_attention_padded(attention->shape.value_depth);
+    const int64_t value_bytes = has_transposed_values(attention)
+                                    ? panel_bytes(value_depth, knobs[KEY_TILE])
+                                    : panel_bytes(knobs[KEY_TILE], value_depth);
+    const int64_t share = MULTIPROCESSOR_BYTES / groups_per_unit(knobs) - 1024;
+    const int64_t limit =
+        share < device->declared_local_bytes ? share : device->declared_local_bytes;
+    const int64_t left = limit - BOOKKEEPING_BYTES -
+                         knobs[STAGES] * (panel_bytes(knobs[KEY_TILE], depth) + value_bytes);
+    const int64_t query_bytes = panel_bytes(64 * knobs[CONSUMERS], depth);
+    if (left < query_bytes)
+        return 0;
+    return left >= 2 * query_bytes && !knobs[QUERY_REGISTERS] ? 2 : 1;
+}
+
+static bool fits_registers(const hn_attention *attention, const int32_t *knobs)
+{
+    static const int32_t for_arrays[] = {0, 192, 216, 144};
+    const int32_t queries = hn_attention_padded(attention->shape.depth) / 4;
+    const int32_t sums = hn_attention_padded(attention->shape.value_depth) / 2;
+    const int32_t scores_and_weights = knobs[KEY_TILE] * 3 / 4;
+    return sums + scores_and_weights + knobs[QUERY_REGISTERS] * queries <=
+           for_arrays[knobs[CONSUMERS]];
+}
+
+/* The copy engine takes strides below 2^40 bytes. */
+static bool has_short_strides(const hn_attention_strides *strides, int32_t block)
+{
+    const int64_t limit = INT64_C(1) << 39;
+    return strides->batch < limit && strides->head < limit && strides->column < limit &&
+           strides->row < limit / (block > 0 ? block : 1);
+}
+
+static const char *layout_refusal(const hn_attention *attention)
+{
+    const hn_attention_shape *shape = &attention->shape;
+    if (hn_attention_layout_of(attention->q) != HN_LAYOUT_ROWS ||
+        hn_attention_layout_of(attention->k) != HN_LAYOUT_ROWS ||
+        hn_attention_layout_of(attention->v) == HN_LAYOUT_SCATTERED)
+        return "the copy engine needs aligned, contiguous rows";
+    if (!has_short_strides(&shape->q, 0) || !has_short_strides(&shape->k, shape->block) ||
+        !has_short_strides(&shape->v, shape->block))
+        return "a stride is too long for the copy engine";
+    if (has_transposed_values(attention) && attention->sizes)
+        return "partial blocks of a transposed v would start unaligned";
+    return NULL;
+}
+
+static const char *refusal(const hn_attention *attention, const hone_device_info *device,
+                           const int32_t *knobs)
+{
+    if (device->nvidia_sm != 90)
+        return "it needs compute capability 9.0";
+    if (attention->shape.queries <= 32)
+        return "most of a warpgroup's rows would be empty";
+    if (knobs[PING_PONG] && knobs[CONSUMERS] == 1)
+        return "one consumer has nobody to take turns with";
+    if (attention->blocks && attention->shape.block % knobs[KEY_TILE] != 0)
+        return "the tile of keys does not divide the block";
+    if (!fits_registers(attention, knobs))
+        return "the registers would spill";
+    if (query_stages(attention, device, knobs) == 0)
+        return "the tiles do not fit in local memory";
+    const char *reason = hn_attention_strip_refusal(attention, tile_rows(knobs));
+    return reason ? reason : layout_refusal(attention);
+}
+
+static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
+                     hone_recipe *recipe)
+{
+    (void)user;
+    const hone_device_info *device = hone_recipe_device(recipe);
+    const hn_attention attention = hn_attention_of(problem);
+    const char *reason = refusal(&attention, device, knobs);
+    if (reason)
+        return hone_refuse(recipe, reason);
+    hn_attention_order order;
+    if (!hn_attention_make_order(recipe, &attention, 1, tile_rows(knobs), &order))
+        return false;
+
+    const int32_t resident = device->compute_units * groups_per_unit(knobs);
+    const int64_t groups = order.units < resident ? order.units : resident;
+    const int64_t items = 128 * (int64_t)(1 + knobs[CONSUMERS]);
+    const hone_tensor maps = hone_scratch(recipe, HONE_BYTES, 2, (int64_t[]){groups, MAP_BYTES});
+
+    hn_attention_define_strip(recipe, &attention, false);
+    hone_define(recipe, "V_TRANSPOSED", has_transposed_values(&attention));
+    hone_define(recipe, "QUERY_STAGES", query_stages(&attention, device, knobs));
+    hone_launch_1d(recipe, "attention_wgmma", groups * items, items);
+    hn_attention_arguments(recipe, &attention);
+    hone_arg_raw(recipe, &order, sizeof order);
+    hone_arg_tensor(recipe, &maps);
+    return true;
+}
+
+static bool suggest(void *user, const hone_problem *problem, const hone_device_info *device,
+                    int32_t rank, int32_t *knobs)
+{
+    (void)user;
+    static const int32_t choices[][KNOB_COUNT] = {
+        {2, 128, 2, 1, 1}, {3, 128, 2, 0, 1}, {2, 128, 2, 0, 1}, {2, 80, 2, 0, 1},
+        {2, 64, 2, 0, 1},  {1, 64, 2, 1, 0},  {1, 64, 2, 0, 0},
+    };
+    const hn_attention attention = hn_attention_of(problem);
+    for (size_t i = 0; i < sizeof choices / sizeof choices[0]; i++)
+        if (!refusal(&attention, device, choices[i]) && rank-- == 0) {
+            memcpy(knobs, choices[i], sizeof choices[i]);
+            return true;
+        }
+    return false;
+}
+
+const hone_variant hn_attention_wgmma = {
+    .size = sizeof(hone_variant),
+    .name = "wgmma",
+    .source = hn_cl_attention_wgmma,
+    .knobs = knob_list,
+    .describe = describe,
+    .suggest = suggest,
+    .flags = HONE_VARIANT_SM90A,
+};

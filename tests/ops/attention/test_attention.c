@@ -1,0 +1,231 @@
+/* Dense attention, on every variant. Most cases share a type and head size, and so their builds. */
+#include "support/personas.h"
+#include "support/variants.h"
+
+#include <float.h>
+#include <math.h>
+
+enum { Q, K, V, Y, MASK };
+enum { DEPTH = 16 };
+
+typedef struct inputs {
+    hone_tensor q, k, v;
+} inputs;
+
+static inputs make_inputs(hone_dtype dtype, int64_t heads, int64_t key_heads, int64_t queries,
+                          int64_t keys)
+{
+    return (inputs){hone_dense(NULL, dtype, SHAPE(1, heads, queries, DEPTH)),
+                    hone_dense(NULL, dtype, SHAPE(1, key_heads, keys, DEPTH)),
+                    hone_dense(NULL, dtype, SHAPE(1, key_heads, keys, DEPTH))};
+}
+
+static variant_test make_test(const inputs *given, const char *causal)
+{
+    return (variant_test){.op = "attention",
+                          .operands = {&given->q, &given->k, &given->v},
+                          .attrs = {hone_choice("causal", causal)}};
+}
+
+static void fill_rows(double *values, const double *row_values, int rows)
+{
+    for (int i = 0; i < rows * DEPTH; i++)
+        values[i] = row_values[i / DEPTH];
+}
+
+/* With q = 0 and v[j] = j, a row's result is the mean position of the keys that it sees. */
+static void number_the_keys(const hone_problem *problem, hone_data *data)
+{
+    hone_fill_uniform(data, Q, 0, 0);
+    for (int64_t key = 0; key < hone_operand(problem, V)->shape[2]; key++)
+        for (int64_t column = 0; column < DEPTH; column++)
+            hone_write(data, V, (int64_t[]){0, 0, key, column}, (double)key);
+}
+
+static const struct {
+    const char *causal;
+    int queries, keys;
+    double means[4];
+} anchor_cases[] = {
+    {"top_left", 2, 5, {0, 0.5}},
+    {"bottom_right", 2, 5, {1.5, 2}},
+    {"none", 2, 5, {2, 2}},
+    {"top_left", 4, 3, {0, 0.5, 1, 1}},
+    {"bottom_right", 4, 2, {0, 0, 0, 0.5}},
+    {"bottom_right", 2, 300, {149, 149.5}},
+};
+
+START_TEST(a_causal_anchor_chooses_the_visible_keys)
+{
+    const inputs given =
+        make_inputs(HONE_F16, 1, 1, anchor_cases[_i].queries, anchor_cases[_i].keys);
+    double expected[4 * DEPTH];
+    fill_rows(expected, anchor_cases[_i].means, anchor_cases[_i].queries);
+
+    variant_test test = make_test(&given, anchor_cases[_i].causal);
+    test.fill = number_the_keys;
+    test.expected = expected;
+    test.tolerance = 1e-4;
+    check_every_variant(&test);
+}
+END_TEST
+
+START_TEST(a_fully_masked_row_is_zero_and_a_lowest_finite_mask_is_not)
+{
+    const inputs given = make_inputs(HONE_F16, 1, 1, 4, 4);
+    const hone_tensor mask = hone_dense(NULL, HONE_F32, SHAPE(4, 4));
+    const double rows[4][4] = {{-INFINITY, -INFINITY, -INFINITY, -INFINITY},
+                               {-INFINITY, -INFINITY, 0, 0},
+                               {-FLT_MAX, -FLT_MAX, -FLT_MAX, -FLT_MAX},
+                               {-FLT_MAX, -30000, -FLT_MAX, -INFINITY}};
+    double expected[4 * DEPTH];
+    fill_rows(expected, (double[]){0, 2.5, 1.5, 1}, 4);
+
+    variant_test test = make_test(&given, "none");
+    test.operands[MASK] = &mask;
+    test.inputs[MASK] = (const double *)rows;
+    test.fill = number_the_keys;
+    test.expected = expected;
+    test.tolerance = 1e-4;
+    check_every_variant(&test);
+}
+END_TEST
+
+START_TEST(a_mask_broadcasts_and_joins_a_causal_anchor)
+{
+    const inputs given = make_inputs(HONE_F16, 2, 2, _i == 0 ? 3 : 70, 150);
+    const hone_tensor masks[] = {
+        hone_dense(NULL, HONE_F32, SHAPE(2, 3, 150)), hone_dense(NULL, HONE_F32, SHAPE(150)),
+        hone_dense(NULL, HONE_F32, SHAPE(1, 1, 70, 150)), hone_dense(NULL, HONE_F32, SHAPE(70, 1))};
+    variant_test test = make_test(&given, "bottom_right");
+    test.operands[MASK] = &masks[_i];
+    check_every_variant(&test);
+}
+END_TEST
+
+static const int64_t lengths[][2] = {{1, 1},   {1, 257}, {15, 17},   {16, 131}, {63, 65},
+                                     {64, 64}, {65, 63}, {127, 129}, {129, 31}, {193, 128}};
+static const char *const anchors[] = {"none", "top_left", "bottom_right"};
+
+START_TEST(ragged_lengths_are_right_and_leave_the_gaps_in_y)
+{
+    const int64_t *length = lengths[_i];
+    const inputs given = make_inputs(HONE_F16, 2, 2, length[0], length[1]);
+    const hone_tensor wide = hone_dense(NULL, HONE_F16, SHAPE(1, 2, length[0], 2 * DEPTH));
+    const hone_tensor y = hone_slice(&wide, 3, 8, DEPTH);
+    for (int anchor = 0; anchor < COUNT_OF(anchors); anchor++) {
+        variant_test test = make_test(&given, anchors[anchor]);
+        test.operands[Y] = &y;
+        check_every_variant(&test);
+    }
+}
+END_TEST
+
+static hone_tensor make_bshd(int64_t heads, int64_t length, int64_t depth)
+{
+    const hone_tensor stored = hone_dense(NULL, HONE_BF16, SHAPE(2, length, heads, depth));
+    return hone_transpose(&stored, 1, 2);
+}
+
+/* A view of a longer cache, so that it ends within a 16-byte piece. */
+static hone_tensor make_transposed(int64_t heads, int64_t length, int64_t depth)
+{
+    const hone_tensor stored = hone_dense(NULL, HONE_BF16, SHAPE(2, heads, depth, 144));
+    const hone_tensor used = hone_slice(&stored, 3, 0, length);
+    return hone_transpose(&used, 2, 3);
+}
+
+START_TEST(grouped_heads_in_bshd_with_a_transposed_v_need_no_copy)
+{
+    const int64_t queries = _i == 0 ? 1 : 37;
+    const inputs given = {make_bshd(3, queries, 24), make_bshd(1, 139, 24),
+                          make_transposed(1, 139, 40)};
+    const hone_tensor y = make_bshd(3, queries, 40);
+    variant_test test = make_test(&given, "bottom_right");
+    test.operands[Y] = &y;
+    check_every_variant(&test);
+}
+END_TEST
+
+START_TEST(odd_strides_offsets_and_a_negative_scale_are_right)
+{
+    const inputs given = {
+        hone_strided(NULL, HONE_F16, SHAPE(1, 2, 5, 13), (int64_t[]){0, 0, 29, 2}, 1),
+        hone_strided(NULL, HONE_F16, SHAPE(1, 2, 130, 13), (int64_t[]){0, 2000, 1, 136}, 8),
+        hone_strided(NULL, HONE_F16, SHAPE(1, 2, 130, 7), (int64_t[]){0, 1201, 9, 1}, 3)};
+    const hone_tensor y =
+        hone_strided(NULL, HONE_F16, SHAPE(1, 2, 5, 7), (int64_t[]){0, 1, 2, 11}, 1);
+    variant_test test = make_test(&given, "none");
+    test.operands[Y] = &y;
+    test.attrs[1] = hone_real("scale", -0.3);
+    check_every_variant(&test);
+}
+END_TEST
+
+static void make_values_one(const hone_problem *problem, hone_data *data)
+{
+    (void)problem;
+    hone_fill_uniform(data, V, 1, 1);
+}
+
+START_TEST(a_long_mean_of_ones_stays_one)
+{
+    const inputs given = make_inputs(HONE_F32, 1, 1, 2, 100000);
+    double expected[2 * DEPTH];
+    fill_rows(expected, (double[]){1, 1}, 2);
+    variant_test test = make_test(&given, "none");
+    test.fill = make_values_one;
+    test.expected = expected;
+    test.tolerance = 1e-5;
+    check_every_variant(&test);
+}
+END_TEST
+
+START_TEST(no_keys_give_zeros)
+{
+    const inputs given = make_inputs(HONE_F16, 1, 1, 3, 0);
+    const double zeros[3 * DEPTH] = {0};
+    variant_test test = make_test(&given, "none");
+    test.expected = zeros;
+    check_every_variant(&test);
+}
+END_TEST
+
+static const int64_t head_sizes[][2] = {{64, 64},   {128, 128}, {256, 256}, {80, 96},
+                                        {192, 128}, {8, 256},   {1, 1},     {100, 36}};
+
+/* With enough heads that a group which stays on its multiprocessor takes several tiles. */
+START_TEST(every_head_size_and_type_is_right)
+{
+    const int64_t *size = head_sizes[_i];
+    const hone_dtype dtype = (hone_dtype)(HONE_F32 + (_i + 1) % 3);
+    const int64_t heads = test_persona(0)->device.info.kind == HONE_DEVICE_GPU ? 160 : 2;
+    for (int64_t queries = 1; queries < 300; queries += 269) {
+        const inputs given = {hone_dense(NULL, dtype, SHAPE(1, heads, queries, size[0])),
+                              hone_dense(NULL, dtype, SHAPE(1, heads / 2, 203, size[0])),
+                              hone_dense(NULL, dtype, SHAPE(1, heads / 2, 203, size[1]))};
+        variant_test test = make_test(&given, anchors[_i % 3]);
+        test.seed = _i;
+        check_every_variant(&test);
+    }
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("attention");
+    TCase *tests = test_case(suite, "dense");
+    tcase_add_loop_test(tests, a_causal_anchor_chooses_the_visible_keys, 0, COUNT_OF(anchor_cases));
+    tcase_add_test(tests, a_fully_masked_row_is_zero_and_a_lowest_finite_mask_is_not);
+    tcase_add_loop_test(tests, a_mask_broadcasts_and_joins_a_causal_anchor, 0, 4);
+    tcase_add_loop_test(tests, ragged_lengths_are_right_and_leave_the_gaps_in_y, 0,
+                        COUNT_OF(lengths));
+    tcase_add_loop_test(tests, grouped_heads_in_bshd_with_a_transposed_v_need_no_copy, 0, 2);
+    tcase_add_test(tests, odd_strides_offsets_and_a_negative_scale_are_right);
+    tcase_add_test(tests, a_long_mean_of_ones_stays_one);
+    tcase_add_test(tests, no_keys_give_zeros);
+    if (test_is_full())
+        tcase_add_loop_test(test_case(suite, "sizes"), every_head_size_and_type_is_right, 0,
+                            COUNT_OF(head_sizes));
+    return suite;
+}
