@@ -50,6 +50,20 @@ def test_every_format_tells_the_same_story(folder):
     assert memory["metric"] == peak
 
 
+def test_a_decimal_comma_locale_changes_nothing(folder, monkeypatch):
+    folder.run("localedef", "-i", "de_DE", "-f", "ISO-8859-1", "./de_DE")
+    monkeypatch.setenv("LOCPATH", str(folder.path))
+    monkeypatch.setenv("LC_ALL", "de_DE")
+    assert folder.run("locale", "decimal_point").stdout == ",\n"
+    tensors = {"a": [2, 2], "b": [2, 2]}
+    folder.write({"name": "mm", "op": "matmul", "tensors": tensors, "attrs": {"alpha": 0.5}})
+    assert json.loads(folder.bench("--list", "--output-json=-").stdout)["cases"][0]["attrs"] == {
+        "alpha": 0.5
+    }
+    [row] = csv.DictReader(folder.bench("--variant=plain", "--output-csv=-").stdout.splitlines())
+    assert None not in row and float(row["gb_per_s"]) > 0
+
+
 def test_a_second_process_neither_tunes_nor_builds(folder):
     folder.write(copy("a"))
     flags = [PLUGIN, "--cache=c.db", "--output-json=-"]

@@ -52,6 +52,11 @@ START_TEST(columns_align_by_what_is_shown)
                   "name      time  size\n"
                   "\xc3\xa9\\x09  2.10 ms  1.5 KiB\n"
                   "b            -\n");
+    /* A wide character, and then an accent that combines with it. */
+    assert_prints(print_table, "\xe8\xa1\xa8\xcc\x81",
+                  "name     time  size\n"
+                  "\xe8\xa1\xa8\xcc\x81    2.10 ms  1.5 KiB\n"
+                  "b           -\n");
 }
 END_TEST
 
