@@ -201,6 +201,7 @@ static const char *const refusals[][2] = {
     {"{'version': 1,\n'cases': ['caf\xe9']}", "line 2 is not UTF-8"},
     {FILE_OF("{'name': 'a\\u0000b'}"), "\\u0000"},
     {SUM("'tensors': {'x': [2], 'x': [3]}"), "item 1: tensors: the key \"x\" is repeated"},
+    {SUM_OF("{'file': 'data\\users.npy'}"), "\\u needs four hex digits"},
     {SUM("'tensor': {}"), "case 1 (s): unknown key \"tensor\""},
     {SUM("'tensors': {'X': [2]}"), "tensors: unknown key \"X\"; the keys are x, y"},
     {SUM("'tensors': {}"), "tensors: x: shape: missing"},

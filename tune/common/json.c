@@ -1,5 +1,6 @@
 #include "json.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,16 +22,25 @@ static bool fault_at_position(const char *text, const char *position, hn_fault *
     return hn_fault_at(fault, "line %zu, column %zu", line, column);
 }
 
+/* cJSON would end the string at either of these, and say nothing. */
+static bool check_escape(const char *at, hn_fault *fault)
+{
+    if (at[0] != '\\' || at[1] != 'u')
+        return true;
+    for (int i = 2; i < 6; i++)
+        if (!isxdigit((unsigned char)at[i]))
+            return hn_fault_set(fault, "\\u needs four hex digits; a backslash is written twice");
+    return strncmp(at, "\\u0000", 6) != 0 || hn_fault_set(fault, "a string may not hold \\u0000");
+}
+
 /* Finds what cJSON would accept wrongly or refuse without a reason. */
 static bool check_text(const char *text, hn_fault *fault)
 {
     int depth = 0;
     bool in_string = false;
     for (const char *at = text; *at; at++) {
-        if (in_string && strncmp(at, "\\u0000", 6) == 0) {
-            hn_fault_set(fault, "a string may not hold \\u0000");
+        if (in_string && !check_escape(at, fault))
             return fault_at_position(text, at, fault);
-        }
         if (in_string && *at == '\\' && at[1] != '\0')
             at++;
         else if (*at == '"')
