@@ -26,14 +26,17 @@ static hone_status resolve_step(void *user, const hone_problem *problem, hn_exec
     return status;
 }
 
-static void build(hn_contest *contest, hn_build_result *result)
+static void build(hn_contest *contest, bool on_own_thread, hn_build_result *result)
 {
+    const hn_prebuilder *helper = &contest->tuner->prebuilder;
     step_tuning outer = {contest, &result->candidate};
     const hn_resolver resolver = {resolve_step, &outer};
     hn_executable *executable = calloc(1, sizeof *executable);
     result->status = HONE_ERROR_MEMORY;
     if (executable) {
         hn_notify(contest, &result->candidate, HN_STAGE_BUILD, true);
+        if (on_own_thread && helper->prebuild)
+            helper->prebuild(helper->user, contest->request->problem, &result->candidate);
         result->status =
             contest->lab->build(contest->lab, &result->candidate, &resolver, executable);
         hn_notify(contest, &result->candidate, HN_STAGE_BUILD, false);
@@ -50,7 +53,7 @@ static void build(hn_contest *contest, hn_build_result *result)
 void hn_build_here(hn_contest *contest, const hn_candidate *candidate, hn_build_result *result)
 {
     *result = (hn_build_result){.candidate = *candidate};
-    build(contest, result);
+    build(contest, false, result);
 }
 
 void hn_discard_build(hn_contest *contest, const hn_build_result *result)
@@ -68,7 +71,7 @@ static void *run_job(void *argument)
 
     job->result.banned = !hn_mark(contest, &job->result.candidate);
     if (!job->result.banned) {
-        build(contest, &job->result);
+        build(contest, job->has_thread, &job->result);
         hn_unmark(contest, &job->result.candidate);
     }
     if (!job->has_thread)
@@ -111,7 +114,9 @@ void hn_builds_destroy(hn_builds *builds)
 bool hn_builds_have_room(hn_builds *builds)
 {
     const size_t taken = builds->tickets - (size_t)builds->held;
-    return builds->held < builds->threads && (size_t)builds->held < FIRST_WAVE + taken;
+    const bool is_parallel = builds->contest->tuner->prebuilder.prebuild != NULL;
+    return builds->held < builds->threads &&
+           (is_parallel || (size_t)builds->held < FIRST_WAVE + taken);
 }
 
 /* The second estimate is the larger where the driver makes builds queue for one compiler. */
@@ -123,6 +128,14 @@ double hn_builds_expected_seconds(hn_builds *builds)
     const double in_a_queue = builds->busy_seconds / finished * (builds->running + 1);
     pthread_mutex_unlock(&builds->lock);
     return fmax(side_by_side, in_a_queue);
+}
+
+double hn_builds_pace_seconds(hn_builds *builds)
+{
+    pthread_mutex_lock(&builds->lock);
+    const double pace = builds->busy_seconds / fmax(1, (double)builds->finished);
+    pthread_mutex_unlock(&builds->lock);
+    return pace;
 }
 
 int hn_builds_running(hn_builds *builds)

@@ -42,6 +42,8 @@ void hn_builds_destroy(hn_builds *builds);
 bool hn_builds_have_room(hn_builds *builds);
 /* How long a build that was ordered now would take to finish. */
 double hn_builds_expected_seconds(hn_builds *builds);
+/* How often one finishes. */
+double hn_builds_pace_seconds(hn_builds *builds);
 int hn_builds_running(hn_builds *builds);
 
 void hn_builds_order(hn_builds *builds, const hn_candidate *candidate);

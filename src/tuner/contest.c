@@ -42,8 +42,10 @@ static double seconds_left(heats *run)
     const hn_contest *contest = run->contest;
     if (isinf(contest->budget))
         return INFINITY;
-    const double finals = hn_finals_seconds(contest, hn_builds_expected_seconds(&run->builds));
-    return contest->budget * (1 - CLOSING_SHARE) - finals - hn_spent(contest);
+    const double a_build = hn_builds_pace_seconds(&run->builds);
+    /* PoCL compiles again when it is asked for the winner's binary. */
+    const double closing = CLOSING_SHARE * contest->budget + (run->overlaps ? 0 : a_build);
+    return contest->budget - hn_finals_seconds(contest, a_build) - closing - hn_spent(contest);
 }
 
 static bool may_build_more(heats *run)

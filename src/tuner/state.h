@@ -13,6 +13,7 @@ struct hn_tuner {
     uint32_t seed;
     int build_threads;
     hn_watch watch;
+    hn_prebuilder prebuilder;
     hn_lab_opener open_lab;
     void *lab_user;
     _Atomic(hn_stopwatch *) spare_stopwatch; /* kept between keys: it holds a large buffer */

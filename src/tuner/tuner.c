@@ -52,6 +52,11 @@ void hn_tuner_set_watch(hn_tuner *tuner, hn_watch watch)
     tuner->watch = watch;
 }
 
+void hn_tuner_set_prebuilder(hn_tuner *tuner, hn_prebuilder prebuilder)
+{
+    tuner->prebuilder = prebuilder;
+}
+
 void hn_tuner_set_build_threads(hn_tuner *tuner, int threads)
 {
     tuner->build_threads = threads;

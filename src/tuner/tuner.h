@@ -79,8 +79,15 @@ typedef struct hn_watch {
     void *user;
 } hn_watch;
 
+/* Called on a build thread before its build, so that another process may do the compiling. */
+typedef struct hn_prebuilder {
+    void (*prebuild)(void *user, const hone_problem *problem, const hn_candidate *candidate);
+    void *user;
+} hn_prebuilder;
+
 /* Call these while nothing is being tuned. */
 void hn_tuner_set_watch(hn_tuner *tuner, hn_watch watch);
+void hn_tuner_set_prebuilder(hn_tuner *tuner, hn_prebuilder prebuilder);
 /* The most builds at once; 1 builds on the tuning thread, and 0 suits the device. */
 void hn_tuner_set_build_threads(hn_tuner *tuner, int threads);
 

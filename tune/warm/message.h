@@ -49,8 +49,9 @@ typedef struct warm_progress {
 } warm_progress;
 
 typedef enum warm_message_kind {
-    WARM_SAY_BAN,  /* to the worker: store this trial, which killed an earlier one */
-    WARM_SAY_TUNE, /* to the worker */
+    WARM_SAY_BAN,   /* to the worker: store this trial, which killed an earlier one */
+    WARM_SAY_TUNE,  /* to the worker */
+    WARM_SAY_BUILD, /* to a scout */
     WARM_SAY_BEGIN,
     WARM_SAY_END,
     WARM_SAY_PROGRESS,

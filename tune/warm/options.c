@@ -130,6 +130,7 @@ int warm_parse_options(int argc, char **argv, warm_options *options)
         {"dry-run", NULL, "only list the cases and their keys", .on = &options->dry_run},
         {"json", NULL, "print the results as JSON", .on = &options->json},
         {"worker", "DEVICE", NULL, .text = &options->worker_device},
+        {"scout", NULL, NULL, .on = &options->is_scout},
         {0},
     };
     const hn_command command = {

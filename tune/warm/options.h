@@ -26,6 +26,7 @@ typedef struct warm_options {
     double run_limit;      /* 0 suits the problem */
     double build_limit;
     const char *worker_device; /* NULL except in a worker */
+    bool is_scout;
     char shard_cache[PATH_MAX];
 } warm_options;
 

@@ -31,13 +31,11 @@ static int spawn(char **arguments, int socket, pid_t *id)
     return error;
 }
 
-static int spawn_worker(const warm_options *options, int device_index, int socket, pid_t *id)
+static int spawn_with_flag(const warm_options *options, char *flag, int socket, pid_t *id)
 {
     char **arguments = calloc((size_t)options->argc + 2, sizeof *arguments);
     if (!arguments)
         return ENOMEM;
-    char flag[32];
-    (void)snprintf(flag, sizeof flag, "--worker=%d", device_index);
     arguments[0] = options->argv[0];
     arguments[1] = flag;
     memcpy(arguments + 2, options->argv + 1, (size_t)(options->argc - 1) * sizeof *arguments);
@@ -53,15 +51,13 @@ static bool pass_timing_lock(int timing_lock)
     return timing_lock < 0 || setenv("HONE_TIMING_LOCK", path, 1) == 0;
 }
 
-bool warm_start_process(const warm_options *options, int device_index, int timing_lock,
-                        warm_process *process)
+static bool start_with_flag(const warm_options *options, char *flag, warm_process *process)
 {
     int ends[2];
-    if (!pass_timing_lock(timing_lock) ||
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
     pid_t id = 0;
-    const int error = spawn_worker(options, device_index, ends[1], &id);
+    const int error = spawn_with_flag(options, flag, ends[1], &id);
     close(ends[1]);
     if (error) {
         close(ends[0]);
@@ -70,6 +66,19 @@ bool warm_start_process(const warm_options *options, int device_index, int timin
     }
     *process = (warm_process){id, ends[0]};
     return true;
+}
+
+bool warm_start_process(const warm_options *options, int device_index, int timing_lock,
+                        warm_process *process)
+{
+    char flag[32];
+    (void)snprintf(flag, sizeof flag, "--worker=%d", device_index);
+    return pass_timing_lock(timing_lock) && start_with_flag(options, flag, process);
+}
+
+bool warm_start_scout(const warm_options *options, warm_process *process)
+{
+    return start_with_flag(options, "--scout", process);
 }
 
 int warm_end_process(warm_process *process, double grace_seconds)

@@ -16,6 +16,9 @@ typedef struct warm_process {
 bool warm_start_process(const warm_options *options, int device_index, int timing_lock,
                         warm_process *process);
 
+/* From a worker's main thread, since a scout ends with the thread that started it. */
+bool warm_start_scout(const warm_options *options, warm_process *process);
+
 /* Hangs up, gives the process this long to leave, and kills it. Returns its wait status. */
 int warm_end_process(warm_process *process, double grace_seconds);
 

@@ -90,7 +90,7 @@ static bool add_case(cJSON *cases, const warm_row *row, const warm_task *task)
            cJSON_AddStringToObject(json, "device", task->device->name) &&
            cJSON_AddStringToObject(json, "status", status_name(row, task)) &&
            (!*result->variant ? cJSON_AddNullToObject(json, "variant")
-                   : cJSON_AddStringToObject(json, "variant", result->variant)) &&
+                              : cJSON_AddStringToObject(json, "variant", result->variant)) &&
            add_knobs(json, result->knobs) && add_time(json, "median_us", result->median_us) &&
            add_time(json, "default_us", result->default_us) &&
            cJSON_AddNumberToObject(json, "rejected", (double)result->rejected) &&

@@ -5,6 +5,7 @@
 #include "common/session.h"
 #include "message.h"
 #include "runtime/internal.h"
+#include "scouts.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -16,6 +17,7 @@
 typedef struct worker {
     const warm_options *options;
     hone_runtime *runtime;
+    warm_scouts *scouts;
 } worker;
 
 static void tell(const worker *self, warm_message *message)
@@ -133,8 +135,8 @@ static void tune(worker *self, const hone_problem *problem, const warm_order *or
         .progress_user = self,
     };
     hn_tuner *tuner = hn_runtime_tuner(self->runtime);
-    hn_tuner_set_build_threads(tuner,
-                               order->builds_one_at_a_time ? 1 : (int)options->build_threads);
+    const int threads = self->scouts ? warm_scout_count(self->scouts) : (int)options->build_threads;
+    hn_tuner_set_build_threads(tuner, order->builds_one_at_a_time ? 1 : threads);
 
     hn_ranking ranking;
     const hone_status status = hn_tune(tuner, &request, &ranking);
@@ -155,11 +157,13 @@ static void obey(worker *self, const warm_message *order)
     hn_workload workload = {0};
     hone_problem problem;
     hn_fault fault;
-    if (warm_read_problem(&workload, self->runtime, "case", order->problem, &fault) &&
-        warm_case_problem(self->runtime, workload.cases[0], &problem, &fault))
-        tune(self, &problem, &order->order, &reply.result);
-    else
+    if (!warm_read_problem(&workload, self->runtime, "case", order->problem, &fault) ||
+        !warm_case_problem(self->runtime, workload.cases[0], &problem, &fault))
         WARM_COPY(reply.result.reason, fault.text);
+    else if (order->kind == WARM_SAY_BUILD)
+        warm_scout_build(self->runtime, &problem, order->trial.variant, order->trial.knobs);
+    else
+        tune(self, &problem, &order->order, &reply.result);
     hn_workload_free(&workload);
     hone_save(self->runtime);
     tell(self, &reply);
@@ -177,13 +181,19 @@ int warm_work(const warm_options *options)
     settings.effort = options->effort;
     settings.budget_seconds = options->budget;
     settings.seed = options->seed;
+    if (options->is_scout) {
+        settings.cache_path = HONE_CACHE_IN_MEMORY;
+        /* Whatever a scout has to say, the worker will say too. */
+        (void)!freopen("/dev/null", "w", stderr);
+    }
     const hn_arguments arguments = {options->arguments.cache, options->worker_device, 0, NULL};
     hn_session session;
     const int status = hn_session_open(&session, &arguments, &settings, &options->plugins);
     if (status != HN_CLI_CONTINUE)
         return status;
 
-    worker self = {options, session.runtime};
+    worker self = {options, session.runtime,
+                   options->is_scout ? NULL : warm_hire_scouts(options, session.runtime)};
     hn_tuner_set_watch(hn_runtime_tuner(self.runtime), (hn_watch){tell_stage, &self});
     warm_message message;
     while (warm_receive(WARM_WORKER_SOCKET, &message)) {
@@ -192,6 +202,7 @@ int warm_work(const warm_options *options)
         else
             obey(&self, &message);
     }
+    warm_dismiss_scouts(self.scouts);
     hn_session_close(&session);
     return HN_EXIT_DONE;
 }
