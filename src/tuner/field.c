@@ -82,7 +82,7 @@ static bool competes(const hn_tune_request *request, const hn_variant *variant)
     return !hn_is_library(variant) || request->effort >= HONE_EFFORT_NORMAL;
 }
 
-static bool is_banned(const hone_cache_trial *trial)
+static bool is_barred(const hone_cache_trial *trial)
 {
     return trial->status == HONE_TRIAL_WRONG || trial->status == HONE_TRIAL_CRASHED ||
            trial->status == HONE_TRIAL_HUNG || (trial->flags & HONE_TRIAL_BARRED) != 0;
@@ -92,12 +92,14 @@ static bool is_banned(const hone_cache_trial *trial)
 static bool still_holds(const hn_contest *contest, const hn_entry *stored,
                         const hone_cache_trial *trial)
 {
+    if (trial->status == HONE_TRIAL_CRASHED || trial->status == HONE_TRIAL_HUNG)
+        return true;
     const bool was_background = (trial->flags & HONE_TRIAL_BACKGROUND) != 0;
     if (was_background != contest->request->background ||
         strcmp(trial->problem, contest->problem_text) != 0)
-        return false;
-    /* Where everything failed, the fault may have been the machine's: a full disk, say. */
-    return trial->median_us > 0 || stored->usable_count > 0;
+        return is_barred(trial);
+    /* Where everything failed, the fault may lie elsewhere: in a full disk, or the reference. */
+    return !contest->request->force && stored->usable_count > 0;
 }
 
 static hone_status resume(hn_contest *contest, const hn_entry *stored)
@@ -108,9 +110,9 @@ static hone_status resume(hn_contest *contest, const hn_entry *stored)
             .status = trial->status, .median_us = trial->median_us, .samples = trial->samples};
         if (!hn_recognise(contest->request->problem->op, trial, &record.candidate))
             continue;
-        if (is_banned(trial) && hn_is_timed(&record))
+        if (is_barred(trial) && hn_is_timed(&record))
             record.status = HONE_TRIAL_WRONG;
-        if (!is_banned(trial) && !still_holds(contest, stored, trial))
+        if (!still_holds(contest, stored, trial))
             continue;
         if (!hn_is_timed(&record) && *trial->reason)
             hn_note_failure(contest, &record.candidate, trial->reason);
@@ -225,7 +227,7 @@ hone_status hn_field_open(hn_contest *contest, const hn_entry *stored)
         hn_search_create(contest->field.spaces, contest->field.count, accepts, contest, seed);
     if (!contest->search)
         return hn_out_of_memory();
-    if (stored && !request->force)
+    if (stored)
         HN_TRY(resume(contest, stored));
     return queue_starts(contest, stored);
 }

@@ -125,6 +125,21 @@ START_TEST(a_new_driver_or_bucket_starts_from_the_known_winner)
 }
 END_TEST
 
+START_TEST(a_candidate_that_was_wrong_anywhere_in_the_bucket_stays_out)
+{
+    fake_world *world = fake_open(FAKE_SMALL, NULL, best_is_wrong);
+    assert_ok(fake_tune(world));
+    fake_set_length(world, 508);
+    world->behave = steady;
+    world->request.effort = HONE_EFFORT_NORMAL;
+    world->request.force = _i;
+    assert_ok(fake_tune(world));
+    ck_assert_int_gt(fake_runs_of(world, "small A=2"), 0);
+    ck_assert_int_eq(fake_runs_of(world, "small A=3"), 0);
+    fake_close(world);
+}
+END_TEST
+
 START_TEST(background_results_are_measured_again_offline)
 {
     fake_world *world = fake_open(FAKE_SMALL, NULL, steady);
@@ -266,6 +281,7 @@ void add_memory_tests(Suite *suite)
     tcase_add_test(tests, cancelled_work_is_kept_and_more_effort_repeats_no_trial);
     tcase_add_test(tests, a_new_variant_reopens_the_search_while_the_old_winner_serves);
     tcase_add_loop_test(tests, a_new_driver_or_bucket_starts_from_the_known_winner, 0, 2);
+    tcase_add_loop_test(tests, a_candidate_that_was_wrong_anywhere_in_the_bucket_stays_out, 0, 2);
     tcase_add_test(tests, background_results_are_measured_again_offline);
     tcase_add_test(tests, tuning_one_variant_neither_settles_the_key_nor_unseats_a_faster_one);
     tcase_add_test(tests, a_miss_takes_the_nearest_winner_that_accepts_it);

@@ -152,12 +152,15 @@ START_TEST(where_nothing_passes_the_error_has_each_reason)
 {
     fake_world *world = fake_open(FAKE_SMALL | FAKE_TINY, NULL, always_wrong);
     fake_set_length(world, 4096);
-    for (int attempt = 0; attempt < 2; attempt++) {
-        assert_fails(fake_tune(world), HONE_ERROR_NO_CANDIDATE, "small: y[0] is off");
-        ck_assert(test_error_mentions("tiny: too long for it"));
-    }
+    assert_fails(fake_tune(world), HONE_ERROR_NO_CANDIDATE, "small: y[0] is off");
+    ck_assert(test_error_mentions("tiny: too long for it"));
     hn_rank_exact(world->tuner, &world->problem, &world->key, &world->ranking);
     ck_assert_int_eq(world->ranking.count, 0);
+
+    /* As when the mistake was in the reference. */
+    world->behave = ladder;
+    assert_ok(fake_tune(world));
+    assert_winner(world, "small A=4");
     fake_close(world);
 }
 END_TEST

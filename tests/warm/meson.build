@@ -1,2 +1,2 @@
 test('warm', pytest, args: meson.current_source_dir(), env: test_env, timeout: 600,
-     depends: [tune_warm, faulty_plugin])
+     depends: [tune_warm, tune_cache, tune_bench, faulty_plugin])

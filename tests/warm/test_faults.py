@@ -1,5 +1,6 @@
 """Candidates that crash or hang, and users who stop the command."""
 
+import json
 import os
 import signal
 import time
@@ -52,6 +53,16 @@ def test_crashes_and_hangs_are_named_and_not_retried(compiled):
     forced = hone.warm("work.json", "--force", FAULTY_VARIANTS="crash,right")
     assert "crash crashed" in hone.errors
     assert forced["cases"][0]["status"] == "tuned"
+
+
+def test_building_processes_end_with_a_worker_that_crashes(compiled):
+    hone = compiled
+    flags = hone.warm_command("work.json", "--build-threads", "3")
+    command = hone.start(*flags, FAULTY_VARIANTS="right,crash")
+    wait_until(lambda: len(live_processes(command.pid)) >= 5)
+    case = json.loads(command.communicate(timeout=300)[0])["cases"][0]
+    assert (case["variant"], case["rejected"]) == ("right", 1)
+    wait_until(lambda: not live_processes(command.pid))
 
 
 def test_a_build_over_its_limit_counts_as_hung(hone):
