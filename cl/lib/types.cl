@@ -31,6 +31,13 @@
 #define HAS_PTX 0
 #endif
 
+/* An x86 CPU's own f16 conversions. PoCL's vstore_half_rte does without them, and is slow. */
+#if defined(__clang__) && defined(__F16C__)
+#define HAS_F16C 1
+#else
+#define HAS_F16C 0
+#endif
+
 /* Of a power of two. */
 INLINE int log2_of(int value)
 {
@@ -55,6 +62,8 @@ INLINE float half_to_float(ushort bits)
     float value;
     __asm__("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
     return value;
+#elif HAS_F16C
+    return __builtin_ia32_vcvtph2ps((short8)bits)[0];
 #else
     return vload_half(0, (const private half *)&bits);
 #endif
@@ -65,6 +74,8 @@ INLINE ushort float_to_half(float value)
     ushort bits;
 #if HAS_PTX
     __asm__("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+#elif HAS_F16C
+    bits = __builtin_ia32_vcvtps2ph((float4)value, 0)[0];
 #else
     vstore_half_rte(value, 0, (private half *)&bits);
 #endif
@@ -180,7 +191,7 @@ INLINE uint pack_pair(float first, float second)
     {                                                                                              \
         return PASTE(convert_, PASTE(ELEMENT, N))(values);                                         \
     }
-#elif HAS_PTX
+#elif HAS_PTX || (HAS_F16C && DTYPE == F16)
 #define CONVERSIONS(N, HALF_N)                                                                     \
     INLINE float##N to_float##N(element##N bits)                                                   \
     {                                                                                              \
@@ -237,8 +248,30 @@ CONVERSIONS(2, 1)
 #define UNIT8 PASTE(ELEMENT, 8)
 #define UNIT16 PASTE(ELEMENT, 16)
 #endif
+#if HAS_F16C && DTYPE == F16
+INLINE float8 to_float8(element8 bits)
+{
+    return __builtin_ia32_vcvtph2ps256(as_short8(bits));
+}
+
+INLINE element8 from_float8(float8 values)
+{
+    return as_ushort8(__builtin_ia32_vcvtps2ph256(values, 0));
+}
+
+INLINE float4 to_float4(element4 bits)
+{
+    return to_float8((element8)(bits, bits)).lo;
+}
+
+INLINE element4 from_float4(float4 values)
+{
+    return from_float8((float8)(values, values)).lo;
+}
+#else
 CONVERSIONS(4, 2)
 CONVERSIONS(8, 4)
+#endif
 CONVERSIONS(16, 8)
 
 INLINE float load1(const global element *from)
@@ -254,6 +287,20 @@ INLINE void store1(global element *to, float value)
 #define load1_any load1
 #define store1_any store1
 
+/* read_any(8, p) and write_any(8, p, bits) move elements as they are, as vload8 and vstore8 do.
+ * PoCL's work element by element, and the compiler often fails to put the pieces together. */
+#if HONE_CPU && defined(__clang__)
+typedef element2 unaligned2 __attribute__((aligned(sizeof(element))));
+typedef element4 unaligned4 __attribute__((aligned(sizeof(element))));
+typedef element8 unaligned8 __attribute__((aligned(sizeof(element))));
+typedef element16 unaligned16 __attribute__((aligned(sizeof(element))));
+#define read_any(N, from) (*(const global PASTE(unaligned, N) *)(from))
+#define write_any(N, to, bits) (*(global PASTE(unaligned, N) *)(to) = (bits))
+#else
+#define read_any(N, from) PASTE(vload, N)(0, from)
+#define write_any(N, to, bits) PASTE(vstore, N)(bits, 0, to)
+#endif
+
 #define ACCESSES(N)                                                                                \
     INLINE float##N load##N(const global element *from)                                            \
     {                                                                                              \
@@ -265,11 +312,11 @@ INLINE void store1(global element *to, float value)
     }                                                                                              \
     INLINE float##N load##N##_any(const global element *from)                                      \
     {                                                                                              \
-        return to_float##N(vload##N(0, from));                                                     \
+        return to_float##N(read_any(N, from));                                                     \
     }                                                                                              \
     INLINE void store##N##_any(global element *to, float##N values)                                \
     {                                                                                              \
-        vstore##N(from_float##N(values), 0, to);                                                   \
+        write_any(N, to, from_float##N(values));                                                   \
     }
 
 ACCESSES(2)

@@ -6,7 +6,7 @@
 #define load_elements(from) (*(from))
 #else
 #define VECTOR_OF(type) PASTE(type, VECTOR)
-#define load_elements(from) PASTE(vload, VECTOR)(0, from)
+#define load_elements(from) read_any(VECTOR, from)
 #endif
 
 typedef VECTOR_OF(NUMBER) numbers;

@@ -22,6 +22,13 @@ typedef union {
     float of[VECTOR];
 } lanes;
 
+typedef PASTE(element, VECTOR) elements;
+
+typedef union {
+    elements all;
+    element of[VECTOR];
+} element_lanes;
+
 /* As decay. The library's exp takes several times as long, for ranges that cannot occur here. */
 INLINE floats decay_lanes(floats x)
 {
@@ -57,24 +64,25 @@ INLINE floats normalise_lanes(floats x, floats peak, floats by)
 /* Up to `count` elements. The other lanes are -inf. */
 INLINE floats load_some(const global element *from, long stride, long count)
 {
-    if (IS_CONTIGUOUS && count >= VECTOR)
+    if (IS_CONTIGUOUS & (count >= VECTOR))
         return load_vector_any(from);
-    element some[VECTOR];
-    for (int lane = 0; lane < VECTOR; lane++)
-        some[lane] = lane < count ? from[lane * stride] : element_constant(-INFINITY);
-    return PASTE(to_float, VECTOR)(PASTE(vload, VECTOR)(0, some));
+    element_lanes some = {(elements)element_constant(-INFINITY)};
+#pragma unroll 1
+    for (int lane = 0; lane < min(count, (long)VECTOR); lane++)
+        some.of[lane] = from[lane * stride];
+    return PASTE(to_float, VECTOR)(some.all);
 }
 
 INLINE void store_some(global element *to, long stride, long count, floats values)
 {
-    if (IS_CONTIGUOUS && count >= VECTOR) {
+    if (IS_CONTIGUOUS & (count >= VECTOR)) {
         store_vector_any(to, values);
         return;
     }
-    element some[VECTOR];
-    PASTE(vstore, VECTOR)(PASTE(from_float, VECTOR)(values), 0, some);
+    element_lanes some = {PASTE(from_float, VECTOR)(values)};
+#pragma unroll 1
     for (int lane = 0; lane < min(count, (long)VECTOR); lane++)
-        to[lane * stride] = some[lane];
+        to[lane * stride] = some.of[lane];
 }
 
 #if IS_ROWS
