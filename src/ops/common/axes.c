@@ -49,12 +49,13 @@ hone_status hn_run_over_axes(hone_runtime *runtime, const char *op, const hone_t
                              cl_uint wait_count, const cl_event *wait_list, cl_event *event)
 {
     /* A list longer than any rank is rejected by the call, which reads none of it. */
-    hone_attr attr = {.name = "axis", .type = HONE_ATTR_INTS};
+    hone_attr attr = {.name = "axis"};
     for (hone_axes rest = axes; rest; rest &= rest - 1) {
         if (attr.count < HONE_MAX_RANK)
             attr.ints[attr.count] = __builtin_ctz(rest) - HONE_MAX_RANK;
         attr.count++;
     }
+    attr.type = attr.count == 1 ? HONE_ATTR_INT : HONE_ATTR_INTS;
     const hone_tensor *operands[] = {x, y};
     hone_call call = hone_make_call(op, operands, 2, &attr, axes ? 1 : 0);
     return hone_run(runtime, &call, queue, wait_count, wait_list, event);
