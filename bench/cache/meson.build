@@ -1,0 +1,1 @@
+executable('cache-scale', 'scale.c', dependencies: internal_dep)

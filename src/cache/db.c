@@ -13,7 +13,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { HEADER_BYTES = 100, APPLICATION_ID_AT = 68 };
+enum { HEADER_BYTES = 100, COMMIT_COUNT_AT = 24, APPLICATION_ID_AT = 68 };
+enum { PATIENCE_IN_A_QUEUE = 8 }; /* times the usual */
 
 static bool is_in_memory(const hn_db *db)
 {
@@ -108,17 +109,49 @@ static void execute(hn_db *db, const char *sql)
 
 /* ---- Connecting ---- */
 
-/* SQLite's own handler backs off to long sleeps, and so starves the oldest of many waiters. */
+/* Reads through SQLite's descriptor, since closing one of our own would drop this process's locks.
+ * Returns the size of the file, or -1. What lies past its end reads as zero. */
+static int64_t peek_at_header(hn_db *db, unsigned char header[HEADER_BYTES])
+{
+    sqlite3_file *file = NULL;
+    sqlite3_int64 size = 0;
+    sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    if (!file || !file->pMethods || file->pMethods->xFileSize(file, &size) != SQLITE_OK)
+        return -1;
+
+    const int result = file->pMethods->xRead(file, header, HEADER_BYTES, 0);
+    return result == SQLITE_OK || result == SQLITE_IOERR_SHORT_READ ? size : -1;
+}
+
+static uint32_t count_commits(hn_db *db)
+{
+    unsigned char header[HEADER_BYTES];
+    uint32_t commits = 0;
+    if (peek_at_header(db, header) > 0)
+        memcpy(&commits, header + COMMIT_COUNT_AT, sizeof commits);
+    return commits;
+}
+
+/* SQLite's own handler backs off to long sleeps, and so starves the oldest of many waiters. While
+ * others keep committing, the lock is only in demand, and worth waiting longer for. */
 static int wait_for_lock(void *context, int attempts)
 {
     hn_db *db = context;
-    const bool hopeless = db->writing ? db->writes_locked : db->reads_locked;
-    if (hopeless || db->waited >= db->patience)
+    if (db->writing ? db->writes_locked : db->reads_locked)
         return 0;
 
-    const double start = hn_seconds();
+    const double now = hn_seconds();
+    const uint32_t commits = count_commits(db);
+    if (db->waiting_since == 0)
+        db->waiting_since = now;
+    if (attempts == 0 || commits != db->commits_seen)
+        db->stalled_since = now;
+    db->commits_seen = commits;
+    if (now - db->stalled_since >= db->patience ||
+        now - db->waiting_since >= PATIENCE_IN_A_QUEUE * db->patience)
+        return 0;
+
     hn_sleep(0.001 * (1 + attempts % 3));
-    db->waited += hn_seconds() - start;
     return 1;
 }
 
@@ -139,23 +172,14 @@ static void open_handle(hn_db *db, const char *name)
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
 }
 
-/* Looks before SQLite does, which would recover or checkpoint another program's database. It reads
- * through SQLite's descriptor, since closing one of our own would drop this process's locks. */
+/* Looks before SQLite does, which would recover or checkpoint another program's database. */
 static void check_header(hn_db *db)
 {
-    sqlite3_file *file = NULL;
-    sqlite3_int64 size = 0;
-    if (!hn_db_ok(db) || !hn_db_check(db, sqlite3_file_control(db->handle, "main",
-                                                               SQLITE_FCNTL_FILE_POINTER, &file)))
-        return;
-    if (!hn_db_check(db, file->pMethods->xFileSize(file, &size)) || size == 0)
-        return;
-
-    unsigned char header[HEADER_BYTES] = {0};
-    const int result = file->pMethods->xRead(file, header, sizeof header, 0);
-    if (result != SQLITE_IOERR_SHORT_READ && !hn_db_check(db, result))
-        return;
-    if (memcmp(header + APPLICATION_ID_AT, "Hone", 4) != 0)
+    unsigned char header[HEADER_BYTES];
+    const int64_t size = hn_db_ok(db) ? peek_at_header(db, header) : 0;
+    if (size < 0)
+        fail_with_errno(db, "cannot read it", errno);
+    else if (size > 0 && memcmp(header + APPLICATION_ID_AT, "Hone", 4) != 0)
         fail_as_foreign(db);
 }
 
@@ -281,7 +305,7 @@ static void establish(hn_db *db)
 void hn_db_begin(hn_db *db, bool writing)
 {
     db->error = SQLITE_OK;
-    db->waited = 0;
+    db->waiting_since = 0;
     db->writing = writing;
     if (!db->handle)
         establish(db);

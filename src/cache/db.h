@@ -21,8 +21,10 @@ typedef struct hn_db {
     hn_access access;
     uint64_t site; /* tells this file's miss counts from another's */
 
-    double patience; /* seconds that a transaction may wait for locks */
-    double waited;
+    double patience; /* seconds to wait for a lock whose holder commits nothing */
+    double waiting_since;
+    double stalled_since;
+    uint32_t commits_seen;
     bool writing;
     bool reads_locked; /* the last attempt timed out, so the next does not wait */
     bool writes_locked;

@@ -31,6 +31,26 @@ START_TEST(an_unusable_file_costs_one_warning_and_nothing_that_was_tuned)
         ck_assert_uint_eq(hash_file(trouble->path), before);
 }
 
+START_TEST(the_public_calls_report_an_unusable_file_and_leave_it_alone)
+{
+    const hazard *trouble = &hazards[_i];
+    hone_cache *from = NULL;
+    fill("from.db", 10, 10);
+    assert_ok(hone_cache_open("from.db", 0, &from));
+    trouble->set_up();
+    const uint64_t before = trouble->must_not_change ? hash_file(trouble->path) : 0;
+
+    hone_cache *cache = NULL;
+    hone_status status = hone_cache_open(trouble->path, HONE_CACHE_CREATE, &cache);
+    if (status == HONE_OK)
+        status = hone_cache_merge(cache, from, NULL, 0, NULL);
+    ck_assert_msg(status != HONE_OK && test_error_mentions(trouble->warning), "%s", hone_last_error());
+    hone_cache_close(cache);
+    hone_cache_close(from);
+    if (trouble->must_not_change)
+        ck_assert_uint_eq(hash_file(trouble->path), before);
+}
+
 START_TEST(a_read_only_file_serves_what_it_has_without_a_warning)
 {
     const hazard *trouble = &hazards[2 + _i];
@@ -230,6 +250,7 @@ Suite *test_suite(void)
     TCase *tests = cache_case(suite, "faults");
     tcase_add_loop_test(tests, an_unusable_file_costs_one_warning_and_nothing_that_was_tuned, 0,
                         HAZARD_COUNT);
+    tcase_add_loop_test(tests, the_public_calls_report_an_unusable_file_and_leave_it_alone, 0, HAZARD_COUNT);
     tcase_add_loop_test(tests, a_read_only_file_serves_what_it_has_without_a_warning, 0, 2);
     tcase_add_test(tests, a_missing_read_only_cache_is_a_warning_and_is_not_created);
     tcase_add_test(tests, a_file_that_is_deleted_while_in_use_is_made_again);

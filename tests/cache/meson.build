@@ -4,7 +4,8 @@ cache_support = static_library(
 
 wrap_heap = '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=free'
 
-foreach name : ['allocations', 'faults', 'import', 'processes', 'store', 'transfer']
+foreach name : ['allocations', 'faults', 'import', 'operators', 'processes', 'store', 'transfer',
+                'versions']
   test('cache_' + name,
        executable('test_cache_' + name, name + '.c', link_with: cache_support,
                   link_args: name == 'allocations' ? wrap_heap : [], dependencies: test_dep),

@@ -71,7 +71,7 @@ static void print_as_text(const char *path, const hone_cache_totals *totals, con
            (unsigned long long)totals->searches);
     if (sums->gains)
         printf("gain      %.2fx over the defaults (geometric mean)\n", mean_gain(sums));
-    printf("misses    %llu keys\n", (unsigned long long)totals->misses);
+    printf("misses    %llu\n", (unsigned long long)totals->misses);
     printf("binaries  %llu (%.1f MiB)\n", (unsigned long long)totals->binaries,
            (double)totals->binary_bytes / mebibyte);
 }
