@@ -1,14 +1,15 @@
 /* How the cache behaves with 10,000 and 100,000 keys.
  *
- *   cache-scale TUNE_CACHE EMPTY_FOLDER
+ *   cache-scale TUNE_CACHE FOLDER
  *
  * One key is really tuned. The others are its neighbours on a grid, with made-up times, all of one
- * family on one device: the hardest case for a search of the nearest. */
+ * family on one device: the hardest case for a search of the nearest. The caches stay in the
+ * folder, and a second run uses them again. */
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "cache/handle.h"
-#include "cache/layers.h"
+#include "cache/identity.h"
 #include "runtime/internal.h"
 
 #include <fcntl.h>
@@ -62,8 +63,9 @@ static void name_bucket(hn_key *key)
     for (const char *at = key->family; *at; at++) {
         char *end = key->bucket + length;
         const size_t room = sizeof key->bucket - length;
-        length += (size_t)(*at == '*' ? snprintf(end, room, "%lld", (long long)key->extents[extent++])
-                                      : snprintf(end, room, "%c", *at));
+        length +=
+            (size_t)(*at == '*' ? snprintf(end, room, "%lld", (long long)key->extents[extent++])
+                                : snprintf(end, room, "%c", *at));
     }
     key->id = hn_hash_text(0, key->bucket);
 }
@@ -73,47 +75,56 @@ static hn_key grid_key(const hn_key *model, int position, int count)
     const int side = (int)ceil(pow(count, 1.0 / model->extent_count));
     hn_key key = *model;
     for (int at = 0; at < key.extent_count; at++, position /= side)
-        key.extents[at] = position % side + llround(exp2(LARGEST_LOG * (position % side) / (double)side));
+        key.extents[at] =
+            position % side + llround(exp2(LARGEST_LOG * (position % side) / (double)side));
     name_bucket(&key);
     return key;
 }
 
-static void add_key(hn_store *store, const bench *run, const hn_key *key, hone_cache_trial trial)
+/* Gives the key the tuned key's problem, its search, and trials like its winner's. */
+static void copy_rows(hn_db *db, hn_db *tuned, const hn_db_table *table, uint64_t id)
 {
-    char knobs[32];
-    trial.knobs = knobs;
-    for (int rank = TRIALS_PER_KEY; rank > 0; rank--) {
-        (void)snprintf(knobs, sizeof knobs, "GROUP=%d,WIDTH=4", 32 << rank);
-        trial.median_us = trial.cost = rank + (double)(key->id % 1000) / 7;
-        hn_store_save_trial(store, key, run->info, &trial);
+    hn_row row;
+    if (!hn_row_next(tuned, table, hn_select_rows(tuned, table, HN_SELECT_ALL), &row))
+        require(hn_fail(HONE_ERROR_CACHE, "the tuned key has no %s", table->name));
+    row.cells[RUN_KEY] = hn_id(id);
+    if (table != &hn_trials) {
+        hn_row_put(db, table, &row);
+        return;
     }
-    const hn_stored_search search = {HONE_EFFORT_QUICK, false, 1, &trial.source, 1, &trial};
-    hn_store_save_search(store, key, run->info, &search);
+    for (int rank = 1; rank <= TRIALS_PER_KEY; rank++) {
+        char knobs[32];
+        (void)snprintf(knobs, sizeof knobs, "GROUP=%d,WIDTH=4", 32 << rank);
+        row.cells[RUN_KNOBS] = hn_text(knobs);
+        row.cells[TRIAL_STATUS] = hn_number(0);
+        row.cells[TRIAL_MEDIAN] = hn_amount(rank + (double)(id % 1000) / 7);
+        row.cells[TRIAL_COST] = row.cells[TRIAL_MEDIAN];
+        hn_row_put(db, table, &row);
+    }
 }
 
-/* In memory first, since a file would be synced for each trial. */
+/* In one transaction, since a store would sync the file for each trial. */
 static void make_cache(const bench *run, const char *path, int count)
 {
-    hn_store *tuned = hn_store_open(&(hn_store_options){.path = "one.db"});
-    hn_store *memory = hn_store_open(&(hn_store_options){.path = HONE_CACHE_IN_MEMORY});
-    hn_entry *real = hn_store_load(tuned, &run->key, run->info);
-    if (!memory || !real)
-        require(hn_fail(HONE_ERROR_CACHE, "the tuned key was not stored"));
+    hone_cache *tuned = NULL;
+    hone_cache *cache = NULL;
+    require(hone_cache_open("1.db", 0, &tuned));
+    require(hone_cache_open(path, HONE_CACHE_CREATE, &cache));
+    hn_db_begin(tuned->db, false);
+    hn_db_begin(cache->db, true);
+    hn_merge(cache->db, tuned->db, HN_SELECT_ALL, true, NULL);
     for (int position = 0; position < count - 1; position++) {
         const hn_key key = grid_key(&run->key, position, count);
-        add_key(memory, run, &key, real->trials[0]);
+        const uint64_t id = hn_stored_key_id(&key, run->info);
+        hn_put_key(cache->db, &key, run->info);
+        copy_rows(cache->db, tuned->db, &hn_problems, id);
+        copy_rows(cache->db, tuned->db, &hn_trials, id);
+        copy_rows(cache->db, tuned->db, &hn_searches, id);
     }
-
-    hone_cache *cache = NULL;
-    require(hone_cache_open(path, HONE_CACHE_CREATE, &cache));
-    hn_store *const sources[] = {memory, tuned};
-    for (int at = 0; at < 2; at++) {
-        hone_cache source = {sources[at]->layers[HN_LAYER_MAIN]};
-        require(hone_cache_merge(cache, &source, NULL, HONE_CACHE_WITH_BINARIES, NULL));
-        hn_store_close(sources[at]);
-    }
+    require(hn_db_conclude(tuned->db));
+    require(hn_db_conclude(cache->db));
+    hone_cache_close(tuned);
     hone_cache_close(cache);
-    hn_entries_free(real);
 }
 
 /* ---- Timing ---- */
@@ -186,29 +197,32 @@ static void time_command(const bench *run, int count, const char *name, const ch
 
 static void measure(const bench *run, int count)
 {
-    const char *path = "many.db";
-    make_cache(run, path, count);
+    char path[32];
+    (void)snprintf(path, sizeof path, "%d.db", count);
+    if (access(path, F_OK) != 0)
+        make_cache(run, path, count);
     struct stat facts = {0};
     stat(path, &facts);
-    printf("%d keys of %d trials, %.0f MiB\n", count, TRIALS_PER_KEY, (double)facts.st_size / 0x1p20);
+    printf("%d keys of %d trials, %.0f MiB\n", count, TRIALS_PER_KEY,
+           (double)facts.st_size / 0x1p20);
 
     time_first_key(run, path);
     time_nearest(run, path);
     time_command(run, count, "list", path, NULL);
     time_command(run, count, "export", path, "-");
-    time_command(run, count, "merge", "merged.db", path);
-    unlink(path);
     unlink("merged.db");
+    time_command(run, count, "merge", "merged.db", path);
 }
 
 int main(int argc, char **argv)
 {
     bench run = {.command = argc == 3 ? realpath(argv[1], NULL) : NULL};
-    if (!run.command || chdir(argv[2]) != 0 || access("one.db", F_OK) == 0) {
-        (void)fprintf(stderr, "usage: cache-scale TUNE_CACHE EMPTY_FOLDER\n");
+    if (!run.command || chdir(argv[2]) != 0) {
+        (void)fprintf(stderr, "usage: cache-scale TUNE_CACHE FOLDER\n");
         free((void *)run.command);
         return 2;
     }
+    (void)setvbuf(stdout, NULL, _IOLBF, 0);
     require(hone_find_device(NULL, &run.device));
     run.context = clCreateContext(NULL, 1, &run.device, NULL, NULL, NULL);
 
@@ -216,7 +230,7 @@ int main(int argc, char **argv)
     const hone_tensor y = hone_dense(NULL, HONE_F32, 3, (int64_t[]){48, 1, 48});
     const hone_attr axis = hone_int("axis", 1);
     run.call = hone_make_call("sum", (const hone_tensor *[]){&x, &y}, 2, &axis, 1);
-    hone_runtime *runtime = serve(&run, "one.db", HONE_MODE_TUNE);
+    hone_runtime *runtime = serve(&run, "1.db", HONE_MODE_TUNE);
     hone_save(runtime);
     run.info = hone_runtime_device(runtime);
 
@@ -226,13 +240,12 @@ int main(int argc, char **argv)
     hn_make_key(&problem, &run.key);
 
     printf("1 key on %s\n", run.info->name);
-    time_first_key(&run, "one.db");
+    time_first_key(&run, "1.db");
     measure(&run, 10000);
     measure(&run, 100000);
 
     hone_destroy(runtime);
     clReleaseContext(run.context);
-    unlink("one.db");
     free((void *)run.command);
     return 0;
 }

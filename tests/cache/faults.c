@@ -44,7 +44,8 @@ START_TEST(the_public_calls_report_an_unusable_file_and_leave_it_alone)
     hone_status status = hone_cache_open(trouble->path, HONE_CACHE_CREATE, &cache);
     if (status == HONE_OK)
         status = hone_cache_merge(cache, from, NULL, 0, NULL);
-    ck_assert_msg(status != HONE_OK && test_error_mentions(trouble->warning), "%s", hone_last_error());
+    ck_assert_msg(status != HONE_OK && test_error_mentions(trouble->warning), "%s",
+                  hone_last_error());
     hone_cache_close(cache);
     hone_cache_close(from);
     if (trouble->must_not_change)
@@ -250,7 +251,8 @@ Suite *test_suite(void)
     TCase *tests = cache_case(suite, "faults");
     tcase_add_loop_test(tests, an_unusable_file_costs_one_warning_and_nothing_that_was_tuned, 0,
                         HAZARD_COUNT);
-    tcase_add_loop_test(tests, the_public_calls_report_an_unusable_file_and_leave_it_alone, 0, HAZARD_COUNT);
+    tcase_add_loop_test(tests, the_public_calls_report_an_unusable_file_and_leave_it_alone, 0,
+                        HAZARD_COUNT);
     tcase_add_loop_test(tests, a_read_only_file_serves_what_it_has_without_a_warning, 0, 2);
     tcase_add_test(tests, a_missing_read_only_cache_is_a_warning_and_is_not_created);
     tcase_add_test(tests, a_file_that_is_deleted_while_in_use_is_made_again);

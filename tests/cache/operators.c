@@ -222,7 +222,8 @@ START_TEST(a_stored_candidate_that_this_release_lacks_is_a_miss)
 {
     tune_into("tuned.db");
     /* Each edit applies to every trial that has knobs, so the others go. */
-    run_sql("tuned.db", "DELETE FROM trials WHERE knobs = ''; DELETE FROM searches WHERE knobs = ''");
+    run_sql("tuned.db",
+            "DELETE FROM trials WHERE knobs = ''; DELETE FROM searches WHERE knobs = ''");
     const char *const edits[][2] = {
         {"\"variant\": \"", "\"variant\": \"unknown"},
         {"\"knobs\": \"", "\"knobs\": \"UNLISTED=1,"},

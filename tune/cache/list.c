@@ -104,8 +104,7 @@ static bool show_as_text(void *shown, const hone_cache_entry *entry)
     print_fact("driver", entry->device->driver);
     if (entry->winner) {
         print_fact("problem", entry->winner->problem);
-        printf("%-9s%s, %.1f s\n", "effort", effort_name(entry->winner->effort),
-               entry->seconds);
+        printf("%-9s%s, %.1f s\n", "effort", effort_name(entry->winner->effort), entry->seconds);
     }
     printf("\n");
 
