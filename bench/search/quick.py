@@ -1,10 +1,10 @@
 """Compares quick effort with a very long search: the time that it takes, and its winner's speed.
 
-The quick search starts from an empty cache. The long one goes on from a copy of its results, so
-it never ends behind. tune-bench then times both winners.
+Each starts from an empty cache of its own, and tune-bench then times both winners. Where the quick
+one is the faster, its speed counts as 1. A rerun in the same folder does only what remains.
+Other options go to the quick tune-warm.
 """
 
-import shutil
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -30,7 +30,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=1, help="long searches at once")
     parser.add_argument("--case", action="append", help="only these cases")
     parser.add_argument("--workloads", type=Path, default=commands.WORKLOADS)
-    options = parser.parse_args()
+    options, quick_flags = parser.parse_known_args()
     names = options.case or CASES
     files = sorted(options.workloads.glob("*.json"))
     chosen = [*files, *(f"--case={name}" for name in names)]
@@ -38,14 +38,13 @@ def main() -> None:
     options.folder.mkdir(parents=True, exist_ok=True)
     quick_cache = options.folder / "quick.db"
     long_cache = options.folder / "long.db"
-    tuned = commands.warm(quick_cache, *chosen, "--effort=quick")
-    shutil.copy(quick_cache, long_cache)
+    tuned = commands.warm(quick_cache, *chosen, "--effort=quick", *quick_flags)
     long_search = ["--effort=exhaustive", f"--budget={options.long}", f"--jobs={options.jobs}"]
     commands.warm(long_cache, *chosen, *long_search)
 
     quick = commands.bench(quick_cache, "strict", *chosen)
     long = commands.bench(long_cache, "strict", *chosen)
-    ratios = {name: long[name]["median_us"] / quick[name]["median_us"] for name in names}
+    ratios = {name: min(1, long[name]["median_us"] / quick[name]["median_us"]) for name in names}
     print(f"{'case':24}{'tuned in':>10}{'quick us':>11}{'long us':>11}{'speed':>8}")
     for name in names:
         times = f"{quick[name]['median_us']:11.1f}{long[name]['median_us']:11.1f}"

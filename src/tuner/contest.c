@@ -1,11 +1,15 @@
 #include "base/error.h"
 #include "builds.h"
+#include "search/statistics.h"
 
 #include <math.h>
 #include <sched.h>
 #include <stdlib.h>
 
 enum { GPU_BUILD_THREADS = 8, CPU_BUILD_THREADS = 4, SERIAL_BYTES = 128 << 10 };
+
+/* A search ends early after so many builds in a row that bring no clear gain. */
+enum { QUICK_PATIENCE = 64, NORMAL_PATIENCE = 320 };
 
 static const double FREE_SHARE = 0.3;     /* of the time, for candidates that need no build */
 static const double CLOSING_SHARE = 0.04; /* of the budget, for storing the winner and tidying up */
@@ -18,6 +22,8 @@ typedef struct heats {
     bool overlaps; /* builds go on during timings, as they may where the device is not the host */
     bool exhausted;
     double free_seconds;
+    double time_to_beat;
+    int builds_without_gain;
 } heats;
 
 static int build_threads(const hn_contest *contest)
@@ -48,9 +54,25 @@ static double seconds_left(heats *run)
     return contest->budget - hn_finals_seconds(contest, a_build) - closing - hn_spent(contest);
 }
 
+static void note_gain(heats *run)
+{
+    const hn_record *leader = hn_leader(run->contest, NULL);
+    if (!leader || hn_clearly_faster(leader->median_us, run->time_to_beat)) {
+        run->time_to_beat = leader ? leader->median_us : INFINITY;
+        run->builds_without_gain = 0;
+    }
+}
+
+static bool has_levelled_off(const heats *run)
+{
+    const hone_effort effort = run->contest->request->effort;
+    const int patience = effort == HONE_EFFORT_QUICK ? QUICK_PATIENCE : NORMAL_PATIENCE;
+    return effort != HONE_EFFORT_EXHAUSTIVE && run->builds_without_gain >= patience;
+}
+
 static bool may_build_more(heats *run)
 {
-    if (run->exhausted)
+    if (run->exhausted || has_levelled_off(run))
         return false;
     if (seconds_left(run) > BUILD_MARGIN * hn_builds_expected_seconds(&run->builds))
         return true;
@@ -110,6 +132,7 @@ static hone_status try_next_built(heats *run)
     hn_build_result built;
     /* Until there is a leader nothing can be dropped, so the best guesses must go first. */
     hn_builds_take(&run->builds, !hn_leader(run->contest, NULL), &built);
+    run->builds_without_gain++;
     if (!built.executable || is_affordable(run, &built.candidate))
         return hn_run_trial(run->contest, &built);
     hn_discard_build(run->contest, &built);
@@ -123,7 +146,7 @@ static bool wants_free_trial(heats *run)
     const bool one_is_ready = run->builds.held > running;
     if (one_is_ready || (running > 0 && !run->overlaps) || seconds_left(run) <= 0)
         return false;
-    if (run->builds.held == 0 && !may_build_more(run))
+    if (run->builds.held == 0 && !may_build_more(run) && !has_levelled_off(run))
         return true;
     return run->free_seconds < FREE_SHARE * hn_spent(run->contest) &&
            (run->overlaps || !hn_search_has_starts(run->contest->search));
@@ -159,6 +182,7 @@ static hone_status run_heats(heats *run)
 
     while (run->builds.held > 0 || may_build_more(run) || wants_free_trial(run)) {
         HN_TRY(hn_tick(contest));
+        note_gain(run);
         if (run->overlaps)
             HN_TRY(order_builds(run));
         bool tried_free = false;
@@ -183,7 +207,8 @@ static hone_status compete(hn_contest *contest, const hn_entry *stored)
         return hn_out_of_memory();
     HN_TRY(hn_field_open(contest, stored));
 
-    heats run = {contest, .overlaps = contest->tuner->device->info.kind != HONE_DEVICE_CPU};
+    heats run = {contest, .time_to_beat = INFINITY,
+                 .overlaps = contest->tuner->device->info.kind != HONE_DEVICE_CPU};
     hn_builds_init(&run.builds, contest, build_threads(contest));
     const hone_status status = run_heats(&run);
     hn_builds_destroy(&run.builds);

@@ -5,7 +5,7 @@
 #include "search/search.h"
 #include "state.h"
 
-enum { HN_REASON_BYTES = 768 };
+enum { HN_REASON_BYTES = 1536 };
 
 /* What is known of a candidate on this very problem. */
 typedef struct hn_record {

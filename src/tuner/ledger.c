@@ -75,7 +75,7 @@ static void drop_surplus_executable(hn_contest *contest)
         if (record->executable && (!slowest || record->median_us > slowest->median_us))
             slowest = record;
     }
-    if (kept > KEPT_EXECUTABLES)
+    if (slowest && kept > KEPT_EXECUTABLES)
         hn_drop_executable(contest, slowest);
 }
 

@@ -45,7 +45,7 @@ static const hone_knob KNOBS[] = {HONE_HOST_KNOB("IDLE", 1, 1, 2, 3, 4), HONE_EN
 
 #define VARIANT(kernel, knobs)                                                                     \
     {                                                                                              \
-        sizeof(hone_variant), kernel, SOURCE, knobs, describe, .user = kernel                      \
+        sizeof(hone_variant), kernel, SOURCE, knobs, describe, .user = (kernel)                    \
     }
 
 static const hone_variant VARIANTS[] = {

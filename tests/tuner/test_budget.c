@@ -53,6 +53,22 @@ START_TEST(a_budget_too_short_for_one_trial_still_gives_one)
 }
 END_TEST
 
+static fake_behaviour level(const hn_candidate *candidate, int run)
+{
+    return (fake_behaviour){.microseconds = 100};
+}
+
+START_TEST(a_search_that_gains_nothing_ends_early)
+{
+    fake_world *world = fake_open(FAKE_WIDE, NULL, level);
+    world->build_seconds = 0.001;
+    assert_ok(fake_tune(world));
+    ck_assert_double_le(world->now, 1.5);
+    ck_assert_uint_ge(hn_tuner_trials(world->tuner), 64);
+    fake_close(world);
+}
+END_TEST
+
 static bool dawdle(void *user, const hone_progress *progress)
 {
     fake_world *world = user;
@@ -134,6 +150,7 @@ void add_budget_tests(Suite *suite)
     TCase *tests = test_case(suite, "budget");
     tcase_add_loop_test(tests, an_effort_keeps_to_its_budget_with_set_up_included, 0, 5);
     tcase_add_test(tests, a_budget_too_short_for_one_trial_still_gives_one);
+    tcase_add_test(tests, a_search_that_gains_nothing_ends_early);
     tcase_add_test(tests, waiting_for_a_turn_or_a_callback_is_not_counted);
     tcase_add_test(tests, the_budget_goes_to_the_promising_variant_and_to_free_knobs);
     tcase_add_test(tests, a_library_competes_from_normal_effort_and_a_baseline_only_as_its_default);

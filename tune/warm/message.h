@@ -35,7 +35,7 @@ typedef struct warm_result {
     double seconds; /* counted against the budget */
     double median_us;
     double default_us;              /* 0 if the default was not timed */
-    size_t rejected;                /* candidates that were wrong, crashed or hung */
+    size_t rejected;                /* wrong, crashed or hung, or of a variant that never ran */
     char reason[WARM_REASON_BYTES]; /* why the key failed, or why one candidate was rejected */
 } warm_result;
 

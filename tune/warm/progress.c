@@ -60,7 +60,7 @@ void warm_show_finished(const warm_standing *standing, const warm_task *task, do
                      standing->total, task->name, result->variant, result->median_us, seconds,
                      time_left_text(standing).text);
         if (result->rejected > 0)
-            hn_cli_error("warning: %s: %zu rejected as wrong, crashing or hanging, such as %s",
-                         task->name, result->rejected, result->reason);
+            hn_cli_error("warning: %s: faulty candidates: %zu, such as %s", task->name,
+                         result->rejected, result->reason);
     }
 }

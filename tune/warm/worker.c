@@ -78,13 +78,25 @@ static void name_winner(const hn_tune_request *request, const hn_ranking *rankin
     result->median_us = winner->median_us;
 }
 
-static void note_rejected(const hone_cache_trial *trial, warm_result *result)
+static bool variant_ever_ran(const hn_entry *entry, uint64_t source)
 {
-    const bool is_fault = trial->status == HONE_TRIAL_WRONG ||
-                          trial->status == HONE_TRIAL_CRASHED || trial->status == HONE_TRIAL_HUNG;
+    for (size_t i = 0; i < entry->trial_count; i++) {
+        if (entry->trials[i].source == source && entry->trials[i].median_us > 0)
+            return true;
+    }
+    return false;
+}
+
+/* Some knobs may well ask too much of a device; a variant that never runs has a mistake in it. */
+static void note_rejected(const hn_entry *entry, const hone_cache_trial *trial, warm_result *result)
+{
+    const bool did_not_run =
+        trial->status == HONE_TRIAL_BUILD_FAILED || trial->status == HONE_TRIAL_RUN_FAILED;
+    const bool is_fault =
+        did_not_run ? !variant_ever_ran(entry, trial->source) : trial->status > HONE_TRIAL_DROPPED;
     if (is_fault && result->rejected++ == 0)
-        (void)snprintf(result->reason, sizeof result->reason, "%s %s: %s", trial->variant,
-                       trial->knobs, trial->reason);
+        (void)snprintf(result->reason, sizeof result->reason, "%s%s%s: %s", trial->variant,
+                       *trial->knobs ? " " : "", trial->knobs, trial->reason);
 }
 
 static void read_losers(const worker *self, const hn_tune_request *request, warm_result *result)
@@ -96,7 +108,7 @@ static void read_losers(const worker *self, const hn_tune_request *request, warm
         const hn_variant *variant = hn_find_variant(request->problem->op, trial->variant);
         if (!variant || variant->hash != trial->source)
             continue;
-        note_rejected(trial, result);
+        note_rejected(entry, trial, result);
         if ((trial->flags & HONE_TRIAL_DEFAULT) && trial->status <= HONE_TRIAL_DROPPED &&
             result->default_us == 0 && strcmp(trial->problem, entry->trials[0].problem) == 0)
             result->default_us = trial->median_us;
