@@ -43,7 +43,7 @@ def draw(documents: list[Json], path: Path) -> None:
         axes.scatter([mean], [line], s=260, marker="|", c="black", linewidths=2)
         axes.text(1.01, line, f"{mean:.2f}x", va="center", transform=axes.get_yaxis_transform())
     axes.set_xscale("log", base=2)
-    axes.xaxis.set_major_formatter("{x:g}x")
+    axes.xaxis.set_major_formatter("{x:.3g}x")
     axes.set_yticks(range(len(rows)), list(rows), parse_math=False)
     axes.set_ylim(len(rows) - 0.4, -0.6)
     axes.grid(axis="x", color="0.9")

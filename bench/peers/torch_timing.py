@@ -1,13 +1,15 @@
 """Times PyTorch as tune-bench times Hone: by the device's clock, after the same flush."""
 
+import ctypes
 import time
 from collections.abc import Iterator
+from importlib import import_module
 
 import numpy as np
 import torch
 from cases import Case, Json, Operand
 from torch_peers import OPERATORS, Call, overwritten
-from turns import device_turn
+from turns import Turn, device_turn, stepping_aside
 
 DTYPES = {
     "f32": torch.float32,
@@ -22,10 +24,20 @@ GPU_CYCLES_PER_US = 2000
 Samples = list[tuple[float, float]]  # microseconds on the device, and on the host
 
 
+def keep_freed_memory() -> None:
+    """Otherwise each large result would pay for fresh pages, where Hone's output is in place."""
+    trim_threshold, mmap_max = -1, -4  # glibc's M_TRIM_THRESHOLD and M_MMAP_MAX
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(trim_threshold, 2**31 - 1)
+        mallopt(mmap_max, 0)
+
+
 class Stopwatch:
     def __init__(self, on_gpu: bool, cache_bytes: int) -> None:
         if on_gpu and not torch.cuda.is_available():
             raise RuntimeError("this build of PyTorch sees no GPU")
+        if not on_gpu:
+            keep_freed_memory()
         torch.backends.cuda.matmul.allow_tf32 = False
         torch.backends.cudnn.allow_tf32 = False
         self.on_gpu = on_gpu
@@ -58,7 +70,7 @@ class Stopwatch:
     def sample_on_cpu(self, call: Call, count: int) -> Samples:
         times = []
         for _ in range(count):
-            self.flush.fill_(1)
+            self.flush.fill_(0)
             times.append(self.timed_call(call))
         return [(elapsed, elapsed) for elapsed in times]
 
@@ -68,7 +80,7 @@ class Stopwatch:
         torch.cuda._sleep(int((200 + count * min(host_us, 1000)) * GPU_CYCLES_PER_US))
         hosts = []
         for start, end in events:
-            self.flush.fill_(1)
+            self.flush.fill_(0)
             start.record()
             hosts.append(self.timed_call(call))
             end.record()
@@ -121,13 +133,28 @@ def worth_compiling(case: Case) -> bool:
     return case.op != "matmul" and not case.op.endswith("attention")
 
 
-def time_forms(stopwatch: Stopwatch, case: Case, compiled: bool) -> Iterator[tuple[str, Json]]:
-    """Each form's timing, or {"error": ...}. Hold the device's turn."""
+def compile_form(call: Call, turn: Turn) -> Call:
+    """torch.compile with its default back end, which needs seconds on the host and no device."""
+    with stepping_aside(turn):
+        torch.compiler.reset()
+        inductor = import_module("torch._inductor.compile_fx").compile_fx
+
+    def backend(graph: torch.fx.GraphModule, inputs: list[torch.Tensor]) -> Call:
+        with stepping_aside(turn):
+            return inductor(graph, inputs)
+
+    return torch.compile(call, dynamic=False, backend=backend)
+
+
+def time_forms(
+    stopwatch: Stopwatch, case: Case, compiled: bool, turn: Turn
+) -> Iterator[tuple[str, Json]]:
+    """Each form's timing, or {"error": ...}."""
     inputs = {name: stopwatch.random(operand) for name, operand in case.inputs.items()}
     forms = OPERATORS[case.op](case, inputs)
     if compiled and worth_compiling(case):
-        torch.compiler.reset()
-        forms["compiled"] = torch.compile(forms["eager"], dynamic=False)
+        stopwatch.finish()
+        forms["compiled"] = compile_form(forms["eager"], turn)
     y = case.outputs["y"]
     fresh = overwritten(case, inputs) is None
     output_bytes = fresh * int(np.prod(y.shape)) * DTYPES[y.dtype].itemsize
@@ -145,8 +172,8 @@ def time_forms(stopwatch: Stopwatch, case: Case, compiled: bool) -> Iterator[tup
 
 
 def time_case(stopwatch: Stopwatch, case: Case, compiled: bool) -> dict[str, Json]:
-    with device_turn(), torch.no_grad():
-        timings = dict(time_forms(stopwatch, case, compiled))
+    with device_turn() as turn, torch.no_grad():
+        timings = dict(time_forms(stopwatch, case, compiled, turn))
         stopwatch.finish()
     if "other_layout" in timings:  # pooling is held to the better of the two
         timings["same_layout"] = timings["eager"]

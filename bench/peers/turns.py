@@ -4,12 +4,29 @@ import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import IO
+
+Turn = IO[str] | None
 
 
 @contextmanager
-def device_turn() -> Iterator[None]:
-    path = os.environ.get("HONE_TIMING_LOCK") or os.devnull
+def device_turn() -> Iterator[Turn]:
+    path = os.environ.get("HONE_TIMING_LOCK")
+    if not path:
+        yield None
+        return
     with open(path, "a") as lock:
-        if path != os.devnull:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield lock
+
+
+@contextmanager
+def stepping_aside(turn: Turn) -> Iterator[None]:
+    """Lets others have the device during work on the host."""
+    if turn:
+        fcntl.flock(turn, fcntl.LOCK_UN)
+    try:
         yield
+    finally:
+        if turn:
+            fcntl.flock(turn, fcntl.LOCK_EX)
