@@ -1,6 +1,6 @@
 #include "geometry.h"
 
-enum { MATRICES = 4 };
+enum { MATRICES = 4, SKINNY_ROWS = 16 };
 
 /* `from_end` is 1 for the last axis. Broadcast axes have stride 0. */
 static int64_t stride_from_end(const hone_tensor *tensor, int32_t from_end)
@@ -162,4 +162,13 @@ void hn_matmul_geometry(const hone_problem *problem, hn_matmul *product)
     classify(product, product->m, product->n, &product->y);
     if (product->y.layout == MATRIX_COLUMN_MAJOR)
         hn_matmul_transpose(product);
+}
+
+bool hn_matmul_skinny_geometry(const hone_problem *problem, hn_matmul *product)
+{
+    hn_matmul_geometry(problem, product);
+    /* Rounded, so that a whole bucket goes the same way. */
+    if (product->n <= SKINNY_ROWS && hone_round_extent(product->n, 1) < product->m)
+        hn_matmul_transpose(product);
+    return product->m <= SKINNY_ROWS;
 }

@@ -61,6 +61,19 @@ void hn_matmul_geometry(const hone_problem *problem, hn_matmul *product);
 /* Restates the product as y' = b' a'. */
 void hn_matmul_transpose(hn_matmul *product);
 
+/* As hn_matmul_geometry, transposed if that leaves fewer rows. False if there are over 16. */
+bool hn_matmul_skinny_geometry(const hone_problem *problem, hn_matmul *product);
+
+/* How a kernel can read a matrix's lines, as in matmul/quads.cl. */
+enum { MATRIX_BY_VECTORS, MATRIX_BY_ELEMENTS, MATRIX_BY_STRIDES };
+
+static inline int hn_matrix_access(const hn_matrix *matrix)
+{
+    if (matrix->layout == MATRIX_STRIDED)
+        return MATRIX_BY_STRIDES;
+    return matrix->alignment == MATRIX_WHOLE_VECTORS ? MATRIX_BY_VECTORS : MATRIX_BY_ELEMENTS;
+}
+
 /* Whether rows can be read or written as aligned 16-byte vectors. */
 static inline bool hn_matrix_has_vector_rows(const hn_matrix *matrix)
 {

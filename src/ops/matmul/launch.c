@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { DEEPEST_PART = 1 << 16, FINISH_GROUP = 128, FINISH_COLUMNS = 4 };
+enum { DEEPEST_PART = 1 << 16, ITEM_GROUP = 128, FINISH_COLUMNS = 4 };
 enum { C_UNREAD, C_BY_ELEMENTS, C_BY_VECTORS };
 
 /* As `product` in matmul/product.cl. */
@@ -39,14 +39,21 @@ hn_split hn_matmul_split(hone_recipe *recipe, const hn_matmul *product, int64_t 
     return split;
 }
 
+void hn_matmul_launch_items(hone_recipe *recipe, const hn_matmul *product, const char *kernel,
+                            int64_t columns, const hn_split *split)
+{
+    const hone_device_info *device = hone_recipe_device(recipe);
+    int64_t group = ITEM_GROUP;
+    while (group > device->max_group || group > device->max_items[0])
+        group /= 2;
+    hone_launch_1d(recipe, kernel, hn_matmul_tiles(product, 1, columns), group);
+    hn_matmul_arguments(recipe, product, split);
+}
+
 void hn_matmul_finish(hone_recipe *recipe, const hn_matmul *product, const hn_split *split)
 {
-    if (split->parts == 1)
-        return;
-    int64_t limit = hone_recipe_device(recipe)->max_items[0];
-    hone_launch_1d(recipe, "matmul_finish", hn_matmul_tiles(product, 1, FINISH_COLUMNS),
-                   limit < FINISH_GROUP ? limit : FINISH_GROUP);
-    hn_matmul_arguments(recipe, product, split);
+    if (split->parts > 1)
+        hn_matmul_launch_items(recipe, product, "matmul_finish", FINISH_COLUMNS, split);
 }
 
 void hn_matmul_define_epilogue(hone_recipe *recipe, const hn_matmul *product)
@@ -90,4 +97,23 @@ bool hn_matmul_fits_int(const hn_matmul *product, int64_t tile_m, int64_t tile_n
         return false;
     int64_t tiles = hn_matmul_tiles(product, tile_m, tile_n);
     return tiles <= limit && tiles * (parts + product->k / DEEPEST_PART) <= limit;
+}
+
+bool hn_matmul_can_tile(hone_recipe *recipe, const hn_matmul *product, int64_t tile_m,
+                        int64_t tile_n, int64_t parts)
+{
+    if (product->k == 0 || !hn_matmul_fits_int(product, tile_m, tile_n, parts))
+        return hone_refuse(recipe, "k is 0, or a count does not fit 32 bits");
+    return true;
+}
+
+void hn_matmul_launch_tiles(hone_recipe *recipe, const hn_matmul *product, const char *kernel,
+                            const hn_tiling *tiling, int64_t parts)
+{
+    hn_split split = hn_matmul_split(recipe, product, parts, tiling->k);
+    int64_t groups = hn_matmul_tiles(product, tiling->m, tiling->n) * split.parts;
+    hn_matmul_define_epilogue(recipe, product);
+    hone_launch_1d(recipe, kernel, groups * tiling->group, tiling->group);
+    hn_matmul_arguments(recipe, product, &split);
+    hn_matmul_finish(recipe, product, &split);
 }

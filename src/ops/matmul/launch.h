@@ -3,6 +3,7 @@
 #define HN_MATMUL_LAUNCH_H
 
 #include "geometry.h"
+#include "tiling.h"
 
 /* k is cut into parts, which different work-groups sum. */
 typedef struct hn_split {
@@ -29,6 +30,18 @@ void hn_matmul_arguments(hone_recipe *recipe, const hn_matmul *product, const hn
 /* Whether extents, and the count of work-groups with such tiles, fit the kernels' 32-bit indices.
  * Offsets into the operands always have 64 bits. */
 bool hn_matmul_fits_int(const hn_matmul *product, int64_t tile_m, int64_t tile_n, int64_t parts);
+
+/* Refuses an empty k, and what hn_matmul_fits_int does. */
+bool hn_matmul_can_tile(hone_recipe *recipe, const hn_matmul *product, int64_t tile_m,
+                        int64_t tile_n, int64_t parts);
+
+/* All of the above for a kernel with a work-group for each task_at, and no other arguments. */
+void hn_matmul_launch_tiles(hone_recipe *recipe, const hn_matmul *product, const char *kernel,
+                            const hn_tiling *tiling, int64_t parts);
+
+/* Launches a kernel with a work-item for each `columns` neighbours in a row of y. */
+void hn_matmul_launch_items(hone_recipe *recipe, const hn_matmul *product, const char *kernel,
+                            int64_t columns, const hn_split *split);
 
 /* In all batches. */
 static inline int64_t hn_matmul_tiles(const hn_matmul *product, int64_t tile_m, int64_t tile_n)

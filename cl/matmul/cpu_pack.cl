@@ -1,0 +1,132 @@
+/* Copies of a and b as floats, in the order that the register tile reads them. */
+#include "matmul/cpu_rows.cl"
+
+#define PANEL (LANES * VECTORS)
+
+/* Part of an operand. */
+typedef struct {
+    const global element *corner;
+    long row_stride;
+    long column_stride;
+    int rows;
+    int columns;
+} block;
+
+/* A block of b becomes panels of PANEL columns, each with its rows one after the other. */
+INLINE local float *packed_at(local float *panels, int depth, uint row, uint column)
+{
+    return panels + (column / PANEL * depth + row) * PANEL + column % PANEL;
+}
+
+/* Fills the last panel with zeros. */
+static void pack_elements(block b, int first_row, int first_column, local float *panels)
+{
+    int padded = (b.columns + PANEL - 1) / PANEL * PANEL;
+    for (int row = first_row; row < b.rows; row++) {
+        const global element *line = b.corner + row * b.row_stride;
+        for (int column = first_column; column < padded; column++)
+            *packed_at(panels, b.rows, row, column) =
+                column < b.columns ? load1(line + column * b.column_stride) : 0.0f;
+    }
+}
+
+static void pack_rows(block b, local float *panels)
+{
+    const int rows_ahead = 4;
+    int whole = b.columns / PANEL * PANEL;
+    for (int row = 0; row < b.rows; row++) {
+        const global element *line = b.corner + row * b.row_stride;
+        for (int column = 0; column < whole; column += PANEL) {
+            local lanes *target = (local lanes *)packed_at(panels, b.rows, row, column);
+#pragma unroll
+            for (int i = 0; i < PANEL; i += LINE_ELEMENTS)
+                FETCH_AHEAD(line + rows_ahead * b.row_stride + column + i);
+#pragma unroll
+            for (int i = 0; i < VECTORS; i++)
+                target[i] = load_lanes(line + column + i * LANES);
+        }
+    }
+    pack_elements(b, 0, whole, panels);
+}
+
+/* Transposes the two 4 x 4 matrices that lie side by side. */
+INLINE void transpose_halves(float8 *lines)
+{
+    float8 low01 = (float8)(lines[0].s01, lines[1].s01, lines[0].s45, lines[1].s45);
+    float8 high01 = (float8)(lines[0].s23, lines[1].s23, lines[0].s67, lines[1].s67);
+    float8 low23 = (float8)(lines[2].s01, lines[3].s01, lines[2].s45, lines[3].s45);
+    float8 high23 = (float8)(lines[2].s23, lines[3].s23, lines[2].s67, lines[3].s67);
+    lines[0] = (float8)(low01.s02, low23.s02, low01.s46, low23.s46);
+    lines[1] = (float8)(low01.s13, low23.s13, low01.s57, low23.s57);
+    lines[2] = (float8)(high01.s02, high23.s02, high01.s46, high23.s46);
+    lines[3] = (float8)(high01.s13, high23.s13, high01.s57, high23.s57);
+}
+
+/* Eight columns at a time, four rows deep. */
+static void pack_columns(block b, local float *panels)
+{
+    int whole_rows = b.rows / 4 * 4;
+    int whole_columns = b.columns / 8 * 8;
+    for (int column = 0; column < whole_columns; column += 8) {
+        for (int row = 0; row < whole_rows; row += 4) {
+            const global element *from = b.corner + column * b.column_stride + row;
+            float8 lines[4];
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                lines[i] = (float8)(load4_any(from + i * b.column_stride),
+                                    load4_any(from + (i + 4) * b.column_stride));
+            FETCH_AHEAD(from + (8 + row / 4 % 4) * b.column_stride);
+            FETCH_AHEAD(from + (12 + row / 4 % 4) * b.column_stride);
+            transpose_halves(lines);
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                *(local float8 *)packed_at(panels, b.rows, row + i, column) = lines[i];
+        }
+    }
+    pack_elements(b, whole_rows, 0, panels);
+    pack_elements(b, 0, whole_columns, panels);
+}
+
+static void pack_b(block b, local float *panels)
+{
+    if (b.column_stride == 1)
+        pack_rows(b, panels);
+    else if (b.row_stride == 1)
+        pack_columns(b, panels);
+    else
+        pack_elements(b, 0, 0, panels);
+}
+
+/* A strip of a keeps its rows, at a stride that spreads them over the cache's sets. */
+#define STRIP_STRIDE (TILE_K + 16)
+
+/* Rows past the edge repeat the last one: their results are not stored. */
+static void pack_a(block a, float *strip)
+{
+    int whole = a.column_stride == 1 ? a.columns / LANES * LANES : 0;
+    for (int row = 0; row < ROWS; row++) {
+        const global element *line = a.corner + min(row, a.rows - 1) * a.row_stride;
+        for (int k = 0; k < whole; k += LANES)
+            *(lanes *)(strip + row * STRIP_STRIDE + k) = load_lanes(line + k);
+    }
+    for (int k = whole; k < a.columns; k++) {
+        const global element *line = a.corner + k * a.column_stride;
+#pragma unroll
+        for (int row = 0; row < ROWS; row++)
+            strip[row * STRIP_STRIDE + k] = load1(line + min(row, a.rows - 1) * a.row_stride);
+    }
+}
+
+/* Asks for the cache lines of a strip of a that hold its columns from `first` up to `end`. */
+INLINE void fetch_strip(block a, int first, int end)
+{
+    if (a.column_stride != 1) {
+        for (int k = first; k < end; k++)
+            FETCH_AHEAD(a.corner + k * a.column_stride + (ROWS - 1) * a.row_stride);
+        return;
+    }
+    for (int k = first; k < end; k += LINE_ELEMENTS)
+#pragma unroll
+        for (int row = 0; row < ROWS; row++)
+            FETCH_AHEAD(a.corner + row * a.row_stride + k);
+}

@@ -1,0 +1,230 @@
+/* y = alpha a b + beta c in f32, on NVIDIA's double-precision tensor cores. Products are exact and
+ * sums have 53 bits, so nothing is lost against f32 arithmetic. On data-centre GPUs these cores have
+ * the peak rate of the f32 units, and need so few instructions that they come much closer to it.
+ *
+ * A work-group owns a tile of y, for one part of k. A warp owns a piece of that tile, for one slice
+ * of each step's terms.
+ *
+ * WARP_M, WARP_N    the size of a warp's piece
+ * WARPS_M, WARPS_N  pieces down and across a tile
+ * SLICES            warps that share a piece, and add their sums at the end
+ * CHUNKS            of 16 terms, that a warp takes from each step
+ * STAGES            steps that local memory holds
+ * SPLIT             parts of k */
+#define TILE_M (WARP_M * WARPS_M)
+#define TILE_N (WARP_N * WARPS_N)
+#define TILE_K (CHUNK * CHUNKS * SLICES)
+#define PIECES (WARPS_M * WARPS_N)
+#define GROUP (32 * PIECES * SLICES)
+#define QUADS (WARP_M * WARP_N / 128)
+
+#include "matmul/dmma_tiles.cl"
+#include "matmul/store_quads.cl"
+#include "matmul/finish.cl"
+
+#define BAND (1024 / TILE_M)
+#define BLOCKS_M (WARP_M / 8)
+#define BLOCKS_N (WARP_N / 8)
+#define A_RUN (WARP_M == 16 ? 2 : 4)
+#define A_FORMAT ((tile_format){TILE_M, A_RUN, A_K_INNER, A_WIDTH})
+#define B_FORMAT ((tile_format){TILE_N, 4, B_K_INNER, B_WIDTH})
+#define A_FLOATS TILE_FLOATS(TILE_M, A_RUN, A_K_INNER)
+#define STAGE_FLOATS (A_FLOATS + TILE_FLOATS(TILE_N, 4, B_K_INNER))
+
+typedef struct {
+    int row;
+    int column;
+    int piece;
+    int slice;
+} warp_seat;
+
+typedef struct {
+    local float *stages;
+    tile_copier a, b;
+    int a_read, b_read; /* this lane's first offsets in a stage */
+    int reading;        /* the stage's offset */
+} pipeline;
+
+typedef struct {
+    float a[4 * BLOCKS_M];
+    float b[4 * BLOCKS_N];
+} chunk_terms;
+
+INLINE warp_seat my_seat(void)
+{
+    uint warp = (uint)get_local_id(0) / 32;
+    warp_seat seat;
+    seat.piece = warp % PIECES;
+    seat.slice = warp / PIECES % SLICES;
+    seat.row = warp % WARPS_M * WARP_M;
+    seat.column = warp / WARPS_M % WARPS_N * WARP_N;
+    return seat;
+}
+
+INLINE void fill_stage(pipeline *line, int offset, bool wanted)
+{
+    if (wanted) {
+        copy_tile(A_FORMAT, &line->a, line->stages + offset);
+        copy_tile(B_FORMAT, &line->b, line->stages + offset + A_FLOATS);
+    }
+    COMMIT_COPIES();
+}
+
+INLINE pipeline start_pipeline(const product *p, const matrices *at, tile_task task,
+                               local float *stages)
+{
+    warp_seat seat = my_seat();
+    pipeline line = {stages};
+    line.a = start_copier(A_FORMAT, at->a + task.row * p->a.row + task.k_start * p->a.column,
+                          p->a.row, p->a.column, (int)p->m - task.row, task.depth);
+    line.b = start_copier(B_FORMAT, at->b + task.column * p->b.column + task.k_start * p->b.row,
+                          p->b.column, p->b.row, (int)p->n - task.column, task.depth);
+    line.a_read = first_read_offset(A_FORMAT, seat.row, seat.slice * CHUNK);
+    line.b_read = first_read_offset(B_FORMAT, seat.column, seat.slice * CHUNK) + A_FLOATS;
+#pragma unroll 1
+    for (int stage = 0; stage < STAGES; stage++)
+        fill_stage(&line, stage * STAGE_FLOATS, stage * TILE_K < task.depth);
+    AWAIT_COPIES(STAGES - 1);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return line;
+}
+
+/* Waits for the next stage. Returns the one that everyone has now finished reading. */
+INLINE int advance(pipeline *line)
+{
+    int finished = line->reading;
+    line->reading = finished == (STAGES - 1) * STAGE_FLOATS ? 0 : finished + STAGE_FLOATS;
+    AWAIT_COPIES(STAGES - 2);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return finished;
+}
+
+INLINE void read_chunk(const pipeline *line, int chunk, chunk_terms *terms)
+{
+    const local float *stage = line->stages + line->reading;
+    read_terms(A_FORMAT, stage + line->a_read, chunk * SLICES * CHUNK, BLOCKS_M, terms->a);
+    read_terms(B_FORMAT, stage + line->b_read, chunk * SLICES * CHUNK, BLOCKS_N, terms->b);
+}
+
+INLINE void widen_block(const float *terms, wide *widened)
+{
+    UNROLLED
+    for (int i = 0; i < 4; i++)
+        widened[i] = terms[i];
+}
+
+/* For a pair of a's blocks, and all of b's. */
+INLINE void multiply_pair(warp_exchange exchange, const float *a_terms, const wide *b, int pair,
+                          wide *sums)
+{
+    wide upper[4];
+    wide lower[4];
+    widen_block(a_terms + 8 * pair, upper);
+    widen_block(a_terms + 8 * pair + 4, lower);
+    UNROLLED
+    for (int block = 0; block < BLOCKS_N; block++)
+        dmma_16x8x16(exchange, sums + 4 * (pair * BLOCKS_N + block), upper, lower, b + 4 * block);
+}
+
+/* Halfway through a chunk, when its registers begin to come free, the next one is read. */
+INLINE void accumulate(warp_exchange exchange, pipeline *line, int depth, wide *sums)
+{
+    chunk_terms terms;
+    read_chunk(line, 0, &terms);
+    for (int left = depth; left > 0; left -= TILE_K) {
+        UNROLLED
+        for (int chunk = 0; chunk < CHUNKS; chunk++) {
+            wide b[4 * BLOCKS_N];
+            UNROLLED
+            for (int block = 0; block < BLOCKS_N; block++)
+                widen_block(terms.b + 4 * block, b + 4 * block);
+            UNROLLED
+            for (int pair = 0; pair < BLOCKS_M / 2 - LATE; pair++)
+                multiply_pair(exchange, terms.a, b, pair, sums);
+
+            chunk_terms next;
+            int finished = chunk == CHUNKS - 1 ? advance(line) : 0;
+            read_chunk(line, (chunk + 1) % CHUNKS, &next);
+            UNROLLED
+            for (int pair = BLOCKS_M / 2 > LATE ? BLOCKS_M / 2 - LATE : 0; pair < BLOCKS_M / 2; pair++)
+                multiply_pair(exchange, terms.a, b, pair, sums);
+            if (chunk == CHUNKS - 1)
+                fill_stage(line, finished, left > STAGES * TILE_K);
+            terms = next;
+        }
+    }
+}
+
+/* A quad is four neighbours in a row: one from each of four interleaved blocks of b. */
+INLINE float4 quad_of(const wide *sums, int quad)
+{
+    int a_block = quad / (BLOCKS_N / 2);
+    int b_block = quad % (BLOCKS_N / 2) / 2 * 4;
+    const wide *first = sums + 4 * (a_block / 2 * BLOCKS_N + b_block) + a_block % 2 * 2 + quad % 2;
+    return (float4)((float)first[0], (float)first[4], (float)first[8], (float)first[12]);
+}
+
+INLINE int2 place_of_quad(tile_task task, int quad)
+{
+    warp_seat seat = my_seat();
+    int lane = lane_index();
+    int row = outer_position(A_FORMAT, quad / (BLOCKS_N / 2), lane / 4);
+    int column = quad % (BLOCKS_N / 2) * 16 + lane % 4 * 4;
+    return (int2)(task.row + seat.row + row, task.column + seat.column + column);
+}
+
+INLINE local float4 *shared_quad(local float4 *space, int slice, int quad)
+{
+    return space + ((slice * PIECES + my_seat().piece) * QUADS + quad) * 32 + lane_index();
+}
+
+/* Each slice finishes some of the quads. */
+INLINE void store_sliced(const product *p, const matrices *at, tile_task task, const wide *sums,
+                         local float4 *space)
+{
+    int slice = my_seat().slice;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    UNROLLED
+    for (int quad = 0; quad < QUADS; quad++)
+        *shared_quad(space, slice, quad) = quad_of(sums, quad);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int quad = slice; quad < QUADS; quad += SLICES) {
+        float4 total = 0.0f;
+        UNROLLED
+        for (int other = 0; other < SLICES; other++)
+            total += *shared_quad(space, other, quad);
+        int2 place = place_of_quad(task, quad);
+        store_quad(p, at, place.x, place.y, total);
+    }
+}
+
+INLINE void store_whole(const product *p, const matrices *at, tile_task task, const wide *sums)
+{
+    int2 places[QUADS];
+    float4 quads[QUADS];
+    UNROLLED
+    for (int quad = 0; quad < QUADS; quad++) {
+        places[quad] = place_of_quad(task, quad);
+        quads[quad] = quad_of(sums, quad);
+    }
+    store_quads(p, at, places, quads);
+}
+
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void matmul_dmma(MATMUL_PARAMETERS)
+{
+    local float4 space[LOCAL_FLOATS / 4];
+    DMMA_EXCHANGE(exchange, GROUP);
+    tile_task task = task_at(&p, get_group_id(0), TILE_M, TILE_N, BAND);
+    matrices at = MATRICES_OF(task.batch, task.part);
+    pipeline line = start_pipeline(&p, &at, task, (local float *)space);
+
+    wide totals[4 * QUADS];
+    UNROLLED
+    for (int i = 0; i < 4 * QUADS; i++)
+        totals[i] = 0;
+    accumulate(exchange, &line, task.depth, totals);
+    if (SLICES > 1)
+        store_sliced(&p, &at, task, totals, space);
+    else
+        store_whole(&p, &at, task, totals);
+}

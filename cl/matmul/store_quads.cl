@@ -1,0 +1,40 @@
+/* The end of a kernel whose work-items each hold QUADS quads: four neighbouring sums of a row. */
+#include "matmul/epilogue.cl"
+
+/* Loads of c that are in flight together. None can pass a store to y, which may be c. */
+#define QUADS_AT_ONCE (QUADS < 8 ? QUADS : 8)
+
+INLINE void store_quad(const product *p, const matrices *at, int row, int column, float4 quad)
+{
+    if (p->parts > 1)
+        store_part4(p, at, row, column, quad);
+    else
+        finish4(p, at, row, column, quad);
+}
+
+INLINE void finish_some_quads(const product *p, const matrices *at, const int2 *places,
+                              const float4 *quads)
+{
+    float4 c[QUADS_AT_ONCE];
+#pragma unroll
+    for (int i = 0; i < QUADS_AT_ONCE; i++)
+        c[i] = load_c4(p, at, places[i].x, places[i].y);
+#pragma unroll
+    for (int i = 0; i < QUADS_AT_ONCE; i++)
+        store_y4(p, at, places[i].x, places[i].y, scale_and_add(p, quads[i], c[i]));
+}
+
+/* Finishes the quads, or keeps them as a part of a split k. A place is (row, column). */
+INLINE void store_quads(const product *p, const matrices *at, const int2 *places,
+                        const float4 *quads)
+{
+    if (p->parts > 1) {
+#pragma unroll
+        for (int i = 0; i < QUADS; i++)
+            store_part4(p, at, places[i].x, places[i].y, quads[i]);
+        return;
+    }
+#pragma unroll
+    for (int first = 0; first < QUADS; first += QUADS_AT_ONCE)
+        finish_some_quads(p, at, places + first, quads + first);
+}

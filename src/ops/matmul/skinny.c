@@ -1,0 +1,87 @@
+#include "launch.h"
+#include "tiling.h"
+#include "variants.h"
+
+extern const char hn_cl_matmul_skinny[];
+
+enum { ACROSS, GROUP, DEPTH, SPLIT };
+enum { ITEMS_PER_UNIT = 512 };
+
+static const hone_knob knob_list[] = {
+    [ACROSS] = HONE_KNOB("ACROSS", 8, 1, 2, 4, 8, 16, 32),
+    [GROUP] = HONE_KNOB("GROUP", 64, 64, 128, 256, 512),
+    [DEPTH] = HONE_KNOB("DEPTH", 8, 4, 8, 16, 32),
+    [SPLIT] = MATMUL_SPLIT_KNOB,
+    HONE_END,
+};
+
+static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
+                     hone_recipe *recipe)
+{
+    const hone_device_info *device = hone_recipe_device(recipe);
+    hn_matmul product;
+    if (device->kind == HONE_DEVICE_CPU || !hn_matmul_skinny_geometry(problem, &product))
+        return hone_refuse(recipe, "it is for GPUs, and at most 16 rows or columns");
+    int32_t rows = (int32_t)hone_round_extent(product.m, 1);
+    hn_tiling tiling = {
+        .m = rows,
+        .n = 4 * knobs[ACROSS],
+        .k = knobs[GROUP] / knobs[ACROSS] * knobs[DEPTH],
+        .group = knobs[GROUP],
+    };
+    if (!hn_matmul_can_tile(recipe, &product, tiling.m, tiling.n, knobs[SPLIT]))
+        return false;
+    int32_t run = product.dtype == HONE_F32 ? 4 : 8;
+    if (knobs[DEPTH] < run || knobs[DEPTH] > 4 * run || (rows > 4 && knobs[GROUP] > 256))
+        return hone_refuse(recipe, "a block is less than a vector, or does not fit in registers");
+    if ((rows < 4 ? rows : 4) * knobs[GROUP] * 16 > device->declared_local_bytes)
+        return hone_refuse(recipe, "the slices' sums do not fit in local memory");
+
+    bool a_has_lines = product.a.layout == MATRIX_ROW_MAJOR;
+    hone_define(recipe, "ROWS", rows);
+    hone_define(recipe, "B_K_INNER", product.b.layout != MATRIX_ROW_MAJOR);
+    hone_define(recipe, "A_ACCESS", a_has_lines ? hn_matrix_access(&product.a) : MATRIX_BY_STRIDES);
+    hone_define(recipe, "B_ACCESS", hn_matrix_access(&product.b));
+    hn_matmul_launch_tiles(recipe, &product, "matmul_skinny", &tiling, knobs[SPLIT]);
+    return true;
+}
+
+/* The fewest parts that keep enough loads in flight, while each still has a few steps. */
+static int32_t split_to_fill(const hn_matmul *product, const hone_device_info *device,
+                             const int32_t *knobs)
+{
+    double items = (double)hn_matmul_tiles(product, product->m, 4 * knobs[ACROSS]) * knobs[GROUP];
+    int64_t steps = product->k / (knobs[GROUP] / knobs[ACROSS] * knobs[DEPTH]);
+    int32_t parts = 1;
+    while (parts < 128 && steps >= 4 * parts &&
+           2 * items * parts < (double)ITEMS_PER_UNIT * device->compute_units)
+        parts *= 2;
+    return parts;
+}
+
+static bool suggest(void *user, const hone_problem *problem, const hone_device_info *device,
+                    int32_t rank, int32_t *knobs)
+{
+    static const int32_t along_k[][SPLIT] = {{1, 128, 8}, {2, 256, 16}, {2, 128, 8}, {1, 64, 8}};
+    static const int32_t along_n[][SPLIT] = {{8, 256, 16}, {4, 256, 8}, {32, 256, 8}, {16, 128, 8}};
+    hn_matmul product;
+    if (rank >= 4 || !hn_matmul_skinny_geometry(problem, &product))
+        return false;
+    const int32_t *start = product.b.layout == MATRIX_ROW_MAJOR ? along_n[rank] : along_k[rank];
+    knobs[ACROSS] = start[ACROSS];
+    knobs[GROUP] = start[GROUP];
+    knobs[DEPTH] = start[DEPTH];
+    while (knobs[ACROSS] < 32 && knobs[GROUP] / knobs[ACROSS] * knobs[DEPTH] >= 2 * product.k)
+        knobs[ACROSS] *= 2;
+    knobs[SPLIT] = split_to_fill(&product, device, knobs);
+    return true;
+}
+
+const hone_variant hn_matmul_skinny = {
+    .size = sizeof(hone_variant),
+    .name = "skinny",
+    .source = hn_cl_matmul_skinny,
+    .knobs = knob_list,
+    .describe = describe,
+    .suggest = suggest,
+};

@@ -1,0 +1,96 @@
+#include "launch.h"
+#include "tiling.h"
+#include "variants.h"
+
+#include <string.h>
+
+extern const char hn_cl_matmul_tiled[];
+
+enum { ITEM_M, ITEM_N, GROUP_M, GROUP_N, TILE_K, SPLIT };
+enum { PADDING_FLOATS = 64, MOST_STAGED_FLOATS = 32 };
+
+static const hone_knob knob_list[] = {
+    [ITEM_M] = HONE_KNOB("ITEM_M", 4, 4, 8, 16),
+    [ITEM_N] = HONE_KNOB("ITEM_N", 4, 4, 8),
+    [GROUP_M] = HONE_KNOB("GROUP_M", 8, 4, 8, 16),
+    [GROUP_N] = HONE_KNOB("GROUP_N", 8, 8, 16),
+    [TILE_K] = HONE_KNOB("TILE_K", 16, 8, 16, 32),
+    [SPLIT] = MATMUL_SPLIT_KNOB,
+    HONE_END,
+};
+
+static const struct {
+    int32_t knobs[SPLIT];
+    double efficiency;
+    double nvidia_efficiency; /* few other GPUs have 255 registers for a work-item */
+} starting_points[] = {
+    {{16, 8, 8, 16, 8}, 0.40, 0.75},  {{8, 8, 16, 16, 8}, 0.70, 0.70},
+    {{8, 8, 16, 8, 16}, 0.68, 0.68},  {{8, 4, 8, 16, 16}, 0.58, 0.58},
+    {{4, 4, 16, 16, 16}, 0.50, 0.45}, {{4, 4, 8, 8, 16}, 0.40, 0.40},
+};
+
+enum { STARTING_POINTS = sizeof starting_points / sizeof starting_points[0] };
+
+static hn_tiling tiling_of(const int32_t *knobs)
+{
+    return (hn_tiling){
+        .m = knobs[ITEM_M] * knobs[GROUP_M],
+        .n = knobs[ITEM_N] * knobs[GROUP_N],
+        .k = knobs[TILE_K],
+        .group = knobs[GROUP_M] * knobs[GROUP_N],
+    };
+}
+
+static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
+                     hone_recipe *recipe)
+{
+    const hone_device_info *device = hone_recipe_device(recipe);
+    if (device->kind == HONE_DEVICE_CPU)
+        return hone_refuse(recipe, "it is for GPUs");
+    hn_matmul product;
+    hn_matmul_geometry(problem, &product);
+    hn_tiling tiling = tiling_of(knobs);
+    if (!hn_matmul_can_tile(recipe, &product, tiling.m, tiling.n, knobs[SPLIT]))
+        return false;
+    int32_t step_floats = (tiling.m + tiling.n) * tiling.k;
+    if (step_floats > MOST_STAGED_FLOATS * tiling.group)
+        return hone_refuse(recipe, "a step does not fit in registers");
+    if (2 * (step_floats + PADDING_FLOATS) * 4 > device->declared_local_bytes)
+        return hone_refuse(recipe, "the tiles do not fit in local memory");
+
+    bool a_k_inner = product.a.layout != MATRIX_COLUMN_MAJOR;
+    hone_define(recipe, "A_K_INNER", a_k_inner);
+    hone_define(recipe, "B_K_INNER", product.b.layout != MATRIX_ROW_MAJOR);
+    hone_define(recipe, "A_ACCESS", hn_matrix_access(&product.a));
+    hone_define(recipe, "B_ACCESS", hn_matrix_access(&product.b));
+    hn_matmul_launch_tiles(recipe, &product, "matmul_tiled", &tiling, knobs[SPLIT]);
+    return true;
+}
+
+static bool suggest(void *user, const hone_problem *problem, const hone_device_info *device,
+                    int32_t rank, int32_t *knobs)
+{
+    if (rank >= STARTING_POINTS)
+        return false;
+    hn_tiling tilings[STARTING_POINTS];
+    for (int i = 0; i < STARTING_POINTS; i++) {
+        tilings[i] = tiling_of(starting_points[i].knobs);
+        tilings[i].efficiency = device->nvidia_sm ? starting_points[i].nvidia_efficiency
+                                                  : starting_points[i].efficiency;
+    }
+    hn_matmul product;
+    hn_matmul_geometry(problem, &product);
+    hn_tiling_choice choice = hn_rank_tilings(&product, device, tilings, STARTING_POINTS, rank);
+    memcpy(knobs, starting_points[choice.tiling].knobs, sizeof starting_points[0].knobs);
+    knobs[SPLIT] = choice.parts;
+    return true;
+}
+
+const hone_variant hn_matmul_tiled = {
+    .size = sizeof(hone_variant),
+    .name = "tiled",
+    .source = hn_cl_matmul_tiled,
+    .knobs = knob_list,
+    .describe = describe,
+    .suggest = suggest,
+};
