@@ -3,7 +3,7 @@
 #define HN_MATMUL_LAUNCH_H
 
 #include "geometry.h"
-#include "tiling.h"
+#include "tile_model.h"
 
 /* k is cut into parts, which different work-groups sum. */
 typedef struct hn_split {

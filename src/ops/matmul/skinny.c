@@ -1,5 +1,5 @@
 #include "launch.h"
-#include "tiling.h"
+#include "tile_model.h"
 #include "variants.h"
 
 extern const char hn_cl_matmul_skinny[];

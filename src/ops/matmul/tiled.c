@@ -1,5 +1,5 @@
 #include "launch.h"
-#include "tiling.h"
+#include "tile_model.h"
 #include "variants.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "tiling.h"
+#include "tile_model.h"
 
 #include <math.h>
 

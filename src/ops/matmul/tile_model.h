@@ -1,6 +1,6 @@
 /* A rough model of tiled kernels on GPUs, which orders the starting points of tuning. */
-#ifndef HN_MATMUL_TILING_H
-#define HN_MATMUL_TILING_H
+#ifndef HN_MATMUL_TILE_MODEL_H
+#define HN_MATMUL_TILE_MODEL_H
 
 #include "geometry.h"
 
