@@ -70,11 +70,6 @@ INLINE float fast_exp2(float x)
     return power;
 }
 
-INLINE void prefetch_to_l2(const global void *address)
-{
-    __asm__ volatile("prefetch.global.L2 [%0];" ::"l"((ulong)address));
-}
-
 #else
 
 INLINE uint warp_index(void)
@@ -91,10 +86,6 @@ INLINE void warp_sync(void)
 INLINE float fast_exp2(float x)
 {
     return exp2(x);
-}
-
-INLINE void prefetch_to_l2(const global void *address)
-{
 }
 
 #endif

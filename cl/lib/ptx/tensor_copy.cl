@@ -4,13 +4,14 @@
  * do nothing. In local memory the box is swizzled, and aligned to 1024 bytes. */
 #include "lib/ptx/common.cl"
 
-/* For the copies below. The cache drops streamed data before any other. */
+/* For tensor_load. The cache drops streamed data before any other. The usual policy is not
+ * evict_normal, under which groups that load the same lines at once run much slower. */
 INLINE ulong cache_policy(bool streamed)
 {
     ulong drop_first;
     ulong normal;
     __asm__("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(drop_first));
-    __asm__("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(normal));
+    __asm__("createpolicy.fractional.L2::evict_unchanged.b64 %0, 1.0;" : "=l"(normal));
     return streamed ? drop_first : normal;
 }
 
@@ -26,13 +27,12 @@ INLINE void tensor_load(uint target, ulong map, int4 at, uint mbarrier, ulong po
 }
 
 /* The writers of `source` call async_proxy_fence, and then meet the caller at a barrier. */
-INLINE void tensor_store(ulong map, int4 at, uint source, ulong policy)
+INLINE void tensor_store(ulong map, int4 at, uint source)
 {
-    __asm__ volatile("cp.async.bulk.tensor.4d.global.shared::cta.bulk_group.L2::cache_hint "
-                     "[%0, {%1, %2, %3, %4}], [%5], %6;"
+    __asm__ volatile("cp.async.bulk.tensor.4d.global.shared::cta.bulk_group "
+                     "[%0, {%1, %2, %3, %4}], [%5];"
                      :
-                     : "l"(map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(source),
-                       "l"(policy)
+                     : "l"(map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(source)
                      : "memory");
 }
 

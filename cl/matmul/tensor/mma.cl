@@ -10,7 +10,7 @@
 #define GROUP_ITEMS (32 * WARPS_M * WARPS_N)
 #define WARP_M (TILE_M / WARPS_M)
 #define WARP_N (TILE_N / WARPS_N)
-#define STRIP_WIDTH PANEL_WIDTH(WARP_N)
+#define STRIP_WIDTH WARP_N
 
 #include "matmul/tensor/epilogue.cl"
 
@@ -165,28 +165,29 @@ INLINE void multiply_tile(warp_exchange exchange, local uchar *stages, int steps
 
 INLINE void stage_strip(local uchar *strip, const uint *pairs)
 {
-    uint lane = lane_index();
     UNROLLED
     for (int i = 0; i < STRIP_PAIRS; i++) {
-        uint byte = swizzled(lane / 4 + i % 2 * 8, lane % 4 * 4 + i / 2 * 16, STRIP_ROW_BYTES);
-        *(local uint *)(strip + byte) = pairs[i];
+        int2 at = place_of_pair(i);
+        *(local uint *)(strip + swizzled(at.y, 2 * at.x, STRIP_ROW_BYTES)) = pairs[i];
     }
 }
 
-INLINE void store_sums(const tiling *p, const global element *c, global element *y, int2 corner,
-                       local uchar *strip, warp_sums sums)
+/* A warp's share of the tile is one strip wide. */
+INLINE void store_sums(warp_exchange exchange, const tiling *p, const global element *c,
+                       global element *y, int2 corner, local uchar *strip, warp_sums sums)
 {
+    uint c_words[WARP_M / 16][STRIP_PAIRS];
+    UNROLLED
+    for (int i = 0; i < WARP_M / 16; i++)
+        load_c(p, c, corner + (int2)(0, 16 * i), c_words[i]);
     UNROLLED
     for (int i = 0; i < WARP_M / 16; i++) {
-        UNROLLED
-        for (int across = 0; across < WARP_N; across += STRIP_WIDTH) {
-            uint pairs[STRIP_PAIRS];
-            finish_strip(p, c, corner.y + 16 * i, corner.x + across, sums[i] + across / 2, pairs);
-            warp_sync();
-            stage_strip(strip, pairs);
-            warp_sync();
-            store_staged_strip(p, y, corner.y + 16 * i, corner.x + across, strip);
-        }
+        uint pairs[STRIP_PAIRS];
+        finish_strip(exchange, p, sums[i], c_words[i], pairs);
+        warp_sync();
+        stage_strip(strip, pairs);
+        warp_sync();
+        store_staged_strip(p, y, corner + (int2)(0, 16 * i), strip);
     }
 }
 
@@ -211,10 +212,10 @@ kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void matmul_mma(
     global float *matrix = matrix_of_part(&p, parts + parts_offset, place);
     UNROLLED
     for (int i = 0; i < WARP_M / 16; i++)
-        store_partial_sums(&p, matrix, corner.y + 16 * i, corner.x, WARP_N, sums[i]);
+        store_partial_sums(&p, matrix, corner + (int2)(0, 16 * i), WARP_N, sums[i]);
 #else
     c += c_offset + batch_offset(p.c, place);
     y += y_offset + batch_offset(p.y, place);
-    store_sums(&p, c, y, corner, stages + get_local_id(0) / 32 * STRIP_BYTES, sums);
+    store_sums(exchange, &p, c, y, corner, stages + get_local_id(0) / 32 * STRIP_BYTES, sums);
 #endif
 }

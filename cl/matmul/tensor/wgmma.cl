@@ -5,7 +5,8 @@
  * rows of the tile. With SPLITS_K, the launch's second dimension picks a part of k.
  *
  * SLICES       slices of 64 values of k in a stage: a small tile needs several to hide the
- * hand-over STRIP_SLOTS  strips of y that a warp may have on their way out */
+ * hand-over STRIP_SLOTS  strips of y that a warp may have on their way out
+ * SHARES_REGISTERS  whether the loaders fill a warpgroup, to give its registers to the other two */
 #define TILE_K 64
 #define STRIP_WIDTH PANEL_WIDTH(TILE_N)
 
@@ -14,7 +15,8 @@
 #include "matmul/tensor/other_launches.cl"
 #include "matmul/tensor/wgmma_ring.cl"
 
-#define GROUP_ITEMS (32 * (CONSUMER_WARPS + LOADER_WARPS))
+#define GROUP_ITEMS (32 * (CONSUMER_WARPS + (SHARES_REGISTERS ? 4 : LOADER_WARPS)))
+#define TILE_STRIPS (TILE_N / STRIP_WIDTH)
 #define TILE_SUMS (TILE_N / 2)
 
 typedef struct {
@@ -22,7 +24,7 @@ typedef struct {
 } tensor_maps;
 
 /* Bits of `streamed`: operands that the cache should drop first. */
-enum { STREAMED_A = 1, STREAMED_B = 2, STREAMED_Y = 4 };
+enum { STREAMED_A = 1, STREAMED_B = 2 };
 
 INLINE ulong describe_tile(uint address, tile_form form)
 {
@@ -92,17 +94,8 @@ INLINE void stage_strip(local uchar *strip, const uint *pairs)
                        pairs + 4 * i);
 }
 
-/* Where the results go. */
-typedef struct {
-    const global element *c;
-    global element *y;
-    global float *parts;
-    ulong map;
-    ulong policy;
-} destination;
-
-INLINE void store_strip(const tiling *p, const destination *to, global element *matrix, int row,
-                        int column, local uchar *strip, const uint *pairs)
+INLINE void store_strip(const tiling *p, ulong y_map, global element *y, int2 corner,
+                        local uchar *strip, const uint *pairs)
 {
 #if Y_VECTORS
     TENSOR_STORE_WAIT(STRIP_SLOTS - 1);
@@ -111,44 +104,51 @@ INLINE void store_strip(const tiling *p, const destination *to, global element *
     async_proxy_fence();
     warp_sync();
     if (elect_one()) {
-        if (column < p->n)
-            tensor_store(to->map, matrix_coordinates(matrix, row, column), shared_address(strip),
-                         to->policy);
+        if (corner.x < p->n)
+            tensor_store(y_map, matrix_coordinates(y, corner.y, corner.x), shared_address(strip));
         tensor_store_commit();
     }
 #else
     warp_sync();
     stage_strip(strip, pairs);
     warp_sync();
-    store_staged_strip(p, matrix, row, column, strip);
+    store_staged_strip(p, y, corner, strip);
 #endif
 }
 
-INLINE void consume(local workspace *space, const tiling *p, uint warp, destination to)
+INLINE void consume(local workspace *space, const tiling *p, uint warp, const global element *c,
+                    ulong y_map, global element *y, global float *parts)
 {
     float sums[TILE_SUMS] = {0};
     ring_cursor cursor = {0, 0};
     uint strips_stored = 0;
     for (uint tile = get_group_id(0); tile < p->tiles; tile += (uint)get_num_groups(0)) {
         tile_place place = place_of_tile(p, tile);
-        int row = place.row + 16 * warp;
-        const global element *c = to.c + batch_offset(p->c, place);
-        global element *y = to.y + batch_offset(p->y, place);
-        prefetch_c(p, c, row, place.column, TILE_N);
-        multiply_tile(space, &cursor, slice_count(p), warp, sums);
-        if (16 * warp >= TILE_M || row >= p->m)
-            continue;
-#if SPLITS_K
-        store_partial_sums(p, matrix_of_part(p, to.parts, place), row, place.column, TILE_N, sums);
-#else
+        int2 corner = (int2)(place.column, place.row + 16 * warp);
+        const global element *c_matrix = c + batch_offset(p->c, place);
+        global element *y_matrix = y + batch_offset(p->y, place);
+
+        /* Vectors of c arrive while the products run. Elements would hold them up. */
+        uint c_words[TILE_STRIPS][STRIP_PAIRS];
         UNROLLED
-        for (int across = 0; across < TILE_N; across += STRIP_WIDTH) {
+        for (int i = 0; C_VECTORS && i < TILE_STRIPS; i++)
+            load_c(p, c_matrix, corner + (int2)(i * STRIP_WIDTH, 0), c_words[i]);
+        multiply_tile(space, &cursor, slice_count(p), warp, sums);
+        if (16 * warp >= TILE_M || corner.y >= p->m)
+            continue;
+
+        if (SPLITS_K)
+            store_partial_sums(p, matrix_of_part(p, parts, place), corner, TILE_N, sums);
+        UNROLLED
+        for (int i = 0; !SPLITS_K && i < TILE_STRIPS; i++) {
             uint pairs[STRIP_PAIRS];
             local uchar *strip = space->strips[warp][strips_stored++ % STRIP_SLOTS];
-            finish_strip(p, c, row, place.column + across, sums + across / 2, pairs);
-            store_strip(p, &to, y, row, place.column + across, strip, pairs);
+            if (!C_VECTORS)
+                load_c(p, c_matrix, corner, c_words[i]);
+            finish_strip(0, p, sums + i * STRIP_WIDTH / 2, c_words[i], pairs);
+            store_strip(p, y_map, y_matrix, corner, strip, pairs);
+            corner.x += STRIP_WIDTH;
         }
-#endif
     }
     TENSOR_STORE_WAIT(0);
 }
@@ -174,13 +174,18 @@ matmul_wgmma(tensor_maps maps, int streamed, TILING_PARAMETERS)
     barrier(CLK_LOCAL_MEM_FENCE);
 
     if (warp < CONSUMER_WARPS) {
-        destination to = {c + c_offset, y + y_offset, parts + parts_offset, y_map,
-                          cache_policy(streamed & STREAMED_Y)};
-        consume(&space, &p, warp, to);
-    } else if (warp == CONSUMER_WARPS) {
-        if (elect_one())
+#if SHARES_REGISTERS
+        REGISTERS_GROW(232);
+#endif
+        consume(&space, &p, warp, c + c_offset, y_map, y + y_offset, parts + parts_offset);
+    } else {
+#if SHARES_REGISTERS
+        REGISTERS_AT_ENTRY(168);
+        REGISTERS_SHRINK(40);
+#endif
+        if (warp == CONSUMER_WARPS && elect_one())
             load_operand(&space, &p, true, a_map, a + a_offset, streamed & STREAMED_A);
-    } else if (elect_one()) {
-        load_operand(&space, &p, false, b_map, b + b_offset, streamed & STREAMED_B);
+        if (warp == CONSUMER_WARPS + 1 && elect_one())
+            load_operand(&space, &p, false, b_map, b + b_offset, streamed & STREAMED_B);
     }
 }

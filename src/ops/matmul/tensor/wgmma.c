@@ -9,17 +9,16 @@ extern const char hn_cl_matmul_tensor_wgmma[];
 
 enum { WARP = 32, WARP_ROWS = 16, LOADER_WARPS = 2, MOST_STAGES = 12 };
 enum { LOCAL_BYTES = 226 * 1024 }; /* of the 227 KiB, the last is for the mbarriers */
-/* A quarter of a compute unit has 512 registers for each lane. */
-enum { QUARTER_REGISTERS = 512, REGISTERS_BESIDE_SUMS = 32 };
+enum { WARPGROUP_WARPS = 4, WIDEST_BESIDE_C = 128 };
 
 static const hone_knob knob_list[] = {
-    [TILE_M] = HONE_KNOB("TILE_M", 64, 16, 32, 64, 128, 192, 256),
-    [TILE_N] = HONE_KNOB("TILE_N", 64, 16, 32, 64, 96, 128, 160, 192, 256),
+    [TILE_M] = HONE_KNOB("TILE_M", 64, 16, 32, 64, 128),
+    [TILE_N] = HONE_KNOB("TILE_N", 64, 16, 32, 64, 96, 128, 192, 256),
     [SLICES] = HONE_KNOB("SLICES", 1, 1, 2, 4),
     [SPLIT] = HONE_HOST_KNOB("SPLIT", 1, 1, 2, 4, 8, 16, 32, 64, 128),
     [SPARE_STAGES] = HONE_HOST_KNOB("SPARE_STAGES", 0, 0, 1),
-    [STREAMED] = HONE_HOST_KNOB("STREAMED", 0, 0, 1, 2, 3, 4, 5, 6, 7),
-    [BAND_ROWS] = HONE_HOST_KNOB("BAND_ROWS", 2048, 128, 512, 1024, 2048, 4096),
+    [STREAMED] = HONE_HOST_KNOB("STREAMED", 0, 0, 1, 2, 3),
+    [BAND_ROWS] = HONE_HOST_KNOB("BAND_ROWS", 2048, 128, 256, 512, 1024, 2048, 4096),
     HONE_END,
 };
 
@@ -56,10 +55,7 @@ static const char *share_local_memory(const int32_t *knobs, hn_wgmma_shape *shap
 
 const char *hn_wgmma_shape_of(const int32_t *knobs, hn_wgmma_shape *shape)
 {
-    shape->consumer_warps = 4 * (int32_t)hone_ceil_div(knobs[TILE_M], WARPGROUP_ROWS);
-    int64_t warps_in_quarter = hone_ceil_div(shape->consumer_warps + LOADER_WARPS, 4);
-    if (knobs[TILE_N] / 2 + REGISTERS_BESIDE_SUMS > QUARTER_REGISTERS / warps_in_quarter)
-        return "the sums would not fit in registers";
+    shape->consumer_warps = WARPGROUP_WARPS * (int32_t)hone_ceil_div(knobs[TILE_M], WARPGROUP_ROWS);
     return share_local_memory(knobs, shape);
 }
 
@@ -109,9 +105,14 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 
     hn_split split = hn_matmul_split(recipe, &product, knobs[SPLIT], TILE_K);
     hn_tiles tiles = {knobs[TILE_M], knobs[TILE_N], TILE_K, knobs[BAND_ROWS]};
-    int64_t items = WARP * (shape.consumer_warps + LOADER_WARPS);
+    /* Two warpgroups have 168 registers a work-item, too few for a wide tile's sums and its c. */
+    bool shares_registers =
+        shape.consumer_warps > WARPGROUP_WARPS && product.c.tensor && tiles.n > WIDEST_BESIDE_C;
+    int64_t items =
+        WARP * (shape.consumer_warps + (shares_registers ? WARPGROUP_WARPS : LOADER_WARPS));
     int64_t groups = groups_to_launch(hn_matmul_tiles(&product, tiles.m, tiles.n), split.parts,
                                       device->compute_units);
+    hone_define(recipe, "SHARES_REGISTERS", shares_registers);
     hone_define(recipe, "STAGES", shape.stages);
     hone_define(recipe, "STRIP_SLOTS", shape.strip_slots);
     hone_launch_2d(recipe, "matmul_wgmma", groups * items, split.parts, items, 1);

@@ -5,7 +5,7 @@
 #include "tiling.h"
 
 enum { TILE_M, TILE_N, SLICES, SPLIT, SPARE_STAGES, STREAMED, BAND_ROWS };
-enum { STREAMED_A = 1, STREAMED_B = 2, STREAMED_Y = 4 };
+enum { STREAMED_A = 1, STREAMED_B = 2 };
 enum { TILE_K = 64, WARPGROUP_ROWS = 64 };
 
 /* What follows from the knobs. */

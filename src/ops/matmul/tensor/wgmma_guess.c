@@ -60,6 +60,14 @@ static double try_tiling(const hn_matmul *product, int32_t units, int tiling, in
     return fewest;
 }
 
+/* Tiles go down columns, so those that share b run together. Those that share a may not. */
+static int32_t streamed_operands(const hn_matmul *product, int32_t units, const int32_t *knobs)
+{
+    bool one_column = product->n <= knobs[TILE_N];
+    bool one_turn = hn_matmul_tiles(product, knobs[TILE_M], knobs[TILE_N]) <= units;
+    return STREAMED_B | (one_column || one_turn ? STREAMED_A : 0);
+}
+
 bool hn_wgmma_suggest(void *user, const hone_problem *problem, const hone_device_info *device,
                       int32_t rank, int32_t *knobs)
 {
@@ -77,6 +85,7 @@ bool hn_wgmma_suggest(void *user, const hone_problem *problem, const hone_device
             best = cycles[i] < cycles[best] ? i : best;
         if (taken == rank) {
             try_tiling(&product, device->compute_units, best, knobs);
+            knobs[STREAMED] = streamed_operands(&product, device->compute_units, knobs);
             return isfinite(cycles[best]);
         }
         cycles[best] = INFINITY;

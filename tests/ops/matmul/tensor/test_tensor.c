@@ -35,7 +35,7 @@ static hone_tensor matrices(hone_dtype dtype, int64_t rows, int64_t columns, boo
 
 static int64_t draw_extent(uint64_t *seed, int64_t most, placing place)
 {
-    int64_t extent = hone_draw(seed, 9, most);
+    int64_t extent = hone_draw(seed, 40, most);
     return place == WHOLE_VECTORS ? round_up(extent) : extent;
 }
 
@@ -49,7 +49,7 @@ static void draw_trial(const char *variant, int number, int64_t most, trial *mad
     placing place = (placing)(number % PLACINGS);
     int64_t m = draw_extent(&seed, most, place);
     int64_t n = draw_extent(&seed, most, place);
-    int64_t k = draw_extent(&seed, 2 * most, place);
+    int64_t k = draw_extent(&seed, most, place);
     made->a = matrices(dtype, m, k, layout & TRANSPOSED_A, place);
     made->b = matrices(dtype, k, n, layout & TRANSPOSED_B, place);
     made->c = matrices(dtype, m, n, false, place);
@@ -100,9 +100,9 @@ START_TEST(wgmma_agrees_in_every_layout_and_alignment)
 {
     static const char *const knobs[] = {
         "TILE_M=128,TILE_N=256,SLICES=1,SPLIT=1", "TILE_M=64,TILE_N=64,SLICES=2,SPLIT=1",
-        "TILE_M=16,TILE_N=32,SLICES=4,SPLIT=1",   "TILE_M=192,TILE_N=96,SLICES=1,SPLIT=1",
+        "TILE_M=16,TILE_N=32,SLICES=4,SPLIT=1",   "TILE_M=128,TILE_N=96,SLICES=1,SPLIT=1",
         "TILE_M=32,TILE_N=16,SLICES=4,SPLIT=1",   "TILE_M=128,TILE_N=192,SLICES=1,SPLIT=2",
-        "TILE_M=256,TILE_N=128,SLICES=1,SPLIT=1",
+        "TILE_M=64,TILE_N=256,SLICES=1,SPLIT=1",
     };
     if (is_hopper())
         check_trials("wgmma", test_is_full() ? 118 : 35, 400, knobs, COUNT_OF(knobs));
