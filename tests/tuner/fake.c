@@ -86,6 +86,8 @@ static hone_status fake_build(hn_lab *lab, const hn_candidate *candidate,
                               const hn_resolver *resolver, hn_executable *executable)
 {
     fake_world *world = world_of(lab);
+    if (world->request.resolver.resolve)
+        HN_TRY(resolver->resolve(resolver->user, &world->problem, executable));
     const hone_status status = world->behave(candidate, 0).build_status;
     pthread_mutex_lock(&world->lock);
     world->building++;

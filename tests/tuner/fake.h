@@ -98,7 +98,8 @@ hone_trial_status fake_stored_status(const fake_world *world, const char *name);
 /* The cases of the test program. */
 void add_trial_tests(Suite *suite);
 void add_budget_tests(Suite *suite);
-void add_memory_tests(Suite *suite);
+void add_resuming_tests(Suite *suite);
+void add_allocation_tests(Suite *suite);
 void add_gate_tests(Suite *suite);
 
 #endif

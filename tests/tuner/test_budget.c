@@ -77,12 +77,20 @@ static bool dawdle(void *user, const hone_progress *progress)
     return true;
 }
 
-START_TEST(waiting_for_a_turn_or_a_callback_is_not_counted)
+static hone_status tune_a_step(void *user, const hone_problem *problem, hn_executable *executable)
+{
+    fake_world *world = user;
+    world->now += 16;
+    return HONE_OK;
+}
+
+START_TEST(waiting_for_a_turn_a_callback_or_a_step_is_not_counted)
 {
     fake_world *alone = fake_open(FAKE_WIDE, NULL, bowl);
     assert_ok(fake_tune(alone));
     fake_world *delayed = fake_open(FAKE_WIDE, NULL, bowl);
     delayed->turn_wait_seconds = 2;
+    delayed->request.resolver = (hn_resolver){tune_a_step, delayed};
     delayed->request.progress = dawdle;
     delayed->request.progress_user = delayed;
     assert_ok(fake_tune(delayed));
@@ -151,7 +159,7 @@ void add_budget_tests(Suite *suite)
     tcase_add_loop_test(tests, an_effort_keeps_to_its_budget_with_set_up_included, 0, 5);
     tcase_add_test(tests, a_budget_too_short_for_one_trial_still_gives_one);
     tcase_add_test(tests, a_search_that_gains_nothing_ends_early);
-    tcase_add_test(tests, waiting_for_a_turn_or_a_callback_is_not_counted);
+    tcase_add_test(tests, waiting_for_a_turn_a_callback_or_a_step_is_not_counted);
     tcase_add_test(tests, the_budget_goes_to_the_promising_variant_and_to_free_knobs);
     tcase_add_test(tests, a_library_competes_from_normal_effort_and_a_baseline_only_as_its_default);
     tcase_add_loop_test(tests, builds_run_side_by_side_but_never_during_a_cpus_timings, 0, 2);

@@ -273,9 +273,9 @@ START_TEST(two_deaths_ban_a_candidate_until_forced)
 }
 END_TEST
 
-void add_memory_tests(Suite *suite)
+void add_resuming_tests(Suite *suite)
 {
-    TCase *tests = test_case(suite, "memory");
+    TCase *tests = test_case(suite, "resuming");
     tcase_add_checked_fixture(tests, make_folder, remove_folder);
     tcase_add_test(tests, a_tuned_key_is_left_alone_unless_forced);
     tcase_add_test(tests, cancelled_work_is_kept_and_more_effort_repeats_no_trial);
