@@ -43,14 +43,15 @@ INLINE packet packet_of(element value)
 }
 
 /* With a branch round it instead, compilers wait for one load before they start the next. */
-#define PREDICATED_LOAD(instruction, policy)                                                       \
-    __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %5, 0; " instruction PACKET_TYPE " " PACKET_REGISTERS ", [%4]" policy "; }"  \
+#define PREDICATED_LOAD(instruction)                                                               \
+    __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %5, 0; " instruction PACKET_TYPE              \
+                     " " PACKET_REGISTERS ", [%4]; }"                                              \
                      : "+r"(x), "+r"(y), "+r"(z), "+r"(w)                                          \
                      : "l"(from), "r"((uint)wanted))
 
 /* Reads an aligned packet if it is wanted, and otherwise gives `filler` in every lane. `once` asks
  * the cache to give these lines up first, so that a stream does not push out everything else. */
-INLINE packet load_packet(const global element *from, bool wanted, element filler, int once)
+INLINE packet load_packet(const global element *from, bool wanted, element filler, bool once)
 {
     packet loaded = packet_of(filler);
 #if HAS_PTX
@@ -58,14 +59,10 @@ INLINE packet load_packet(const global element *from, bool wanted, element fille
     uint y = loaded.y;
     uint z = loaded.z;
     uint w = loaded.w;
-    if (once == 2)
-        PREDICATED_LOAD(".reg .b64 c; createpolicy.fractional.L2::evict_first.b64 c, 1.0; @p ld.global.L2::cache_hint.", ", c");
-    else if (once == 3)
-        PREDICATED_LOAD("@p ld.global.cs.L2::256B.", "");
-    else if (once)
-        PREDICATED_LOAD("@p ld.global.cs.", "");
+    if (once)
+        PREDICATED_LOAD("@p ld.global.cs.");
     else
-        PREDICATED_LOAD("@p ld.global.", "");
+        PREDICATED_LOAD("@p ld.global.");
     loaded = (packet)(x, y, z, w);
 #elif PACKET_BYTES == 2
     if (wanted)
@@ -91,7 +88,7 @@ INLINE int elements_before_packet(long offset)
 
 #if DTYPE != I32
 /* Rounds VECTOR floats, and writes them to an aligned packet. */
-INLINE void store_packet(global element *to, const float values[VECTOR], bool once)
+INLINE void store_packet(global element *to, const float *values, bool once)
 {
     uint words[4] = {0};
 #pragma unroll

@@ -45,12 +45,18 @@ INLINE ulong ticket_draw(global ulong *counter)
                      : "memory");
     return ticket;
 }
+
+INLINE void ticket_wipe(global ulong *counter)
+{
+    __asm__ volatile("st.relaxed.gpu.global.u64 [%0], 0;" : : "l"(counter) : "memory");
+}
 #elif HAS_TICKETS
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #define ticket_stamp() TICKET_STAMP
 #define ticket_peek(counter) atom_add(counter, 0ul)
 #define ticket_replace(counter, seen, value) atom_cmpxchg(counter, seen, value)
 #define ticket_draw(counter) atom_add(counter, 1ul)
+#define ticket_wipe(counter) atom_xchg(counter, 0ul)
 #endif
 
 /* For what one group writes and another reads. An emulation has only atomics to order them. */
@@ -63,19 +69,42 @@ INLINE ulong ticket_draw(global ulong *counter)
 #endif
 
 #if HAS_TICKETS
-/* The whole group calls it, after its writes. `seen` is the first work-item's ticket_peek, which
- * is best taken early, to hide its latency. */
-INLINE bool is_last_group(global ulong *counter, ulong seen, int groups, local int *verdict)
+INLINE bool is_stamped(ulong count)
+{
+    return (count ^ ticket_stamp()) >> TICKET_BITS == 0;
+}
+
+/* Tries to start the count, and tells whether it had been started already. One work-item of one
+ * group should call it early: nothing depends on that, but it saves the others the time. */
+INLINE bool open_tickets(global ulong *counter)
+{
+    ulong seen = ticket_peek(counter);
+    if (!is_stamped(seen))
+        ticket_replace(counter, seen, ticket_stamp());
+    return is_stamped(seen);
+}
+
+/* A draw before the count has started is void. Each group makes one at most, and only such a draw
+ * can spoil an attempt to start, so the loop ends. */
+INLINE int take_ticket(global ulong *counter)
+{
+    ulong ticket = ticket_draw(counter);
+    if (!is_stamped(ticket)) {
+        while (!open_tickets(counter))
+            continue;
+        ticket = ticket_draw(counter);
+    }
+    return ticket - ticket_stamp();
+}
+
+/* The whole group calls it, after its writes. */
+INLINE bool is_last_group(global ulong *counter, int groups, local int *verdict)
 {
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     if (get_local_id(0) == 0) {
-        ulong stamp = ticket_stamp();
-        if ((seen ^ stamp) >> TICKET_BITS)
-            ticket_replace(counter, seen, stamp);
-        bool is_last = ticket_draw(counter) - stamp == groups - 1;
-        if (is_last)
-            ticket_replace(counter, stamp + groups, 0ul);
-        *verdict = is_last;
+        *verdict = take_ticket(counter) == groups - 1;
+        if (*verdict)
+            ticket_wipe(counter);
     }
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     return *verdict;

@@ -10,8 +10,8 @@
 #include "lib/packet.cl"
 #include "reduce/split.cl"
 
-INLINE void add_rows(tally running[VECTOR], const global element *x, const reduction *problem,
-                     int row, int rows)
+INLINE void add_rows(tally *running, const global element *x, const reduction *problem, int row,
+                     int rows)
 {
     position terms = problem->terms;
     position stretch = rows * UNROLL;
@@ -36,9 +36,9 @@ INLINE void add_rows(tally running[VECTOR], const global element *x, const reduc
 }
 
 KERNEL_OF(GROUP)
-void reduce_columns(const global element *x, long x_offset, global result *y,
-                    long y_offset, reduction problem, global ulong *scratch, long scratch_offset,
-                    divisor lanes, int rows)
+void reduce_columns(const global element *x, long x_offset, global result *y, long y_offset,
+                    reduction problem, divisor lanes, int rows, global ulong *scratch,
+                    long scratch_offset)
 {
     local partial table[CELLS];
     local int verdict;

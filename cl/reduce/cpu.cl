@@ -1,9 +1,10 @@
 /* y[o] = the sum, extreme or position of the extreme of x[o, t] over all t, for CPUs.
  *
  * A work-item is a group of its own, and streams through one unbroken share of the terms for a run
- * of outputs. Where the terms run along memory, a vector holds neighbouring terms. Where the outputs
- * do, it holds neighbouring outputs, and a panel of running results stays in the first-level cache.
- * PANEL and TASKS act on the host, and give the outputs of a work-item and the number of shares.
+ * of outputs. Where the terms run along memory, a vector holds neighbouring terms. Where the
+ * outputs do, it holds neighbouring outputs, and a panel of running results stays in the
+ * first-level cache. PANEL and TASKS act on the host, and give the outputs of a work-item and the
+ * number of shares.
  */
 #define CELLS 1
 #include "reduce/bundle.cl"
@@ -76,7 +77,7 @@ INLINE partial reduce_share(const global element *x, const reduction *problem, p
 
 KERNEL_OF(1)
 void reduce_cpu(const global element *x, long x_offset, global result *y, long y_offset,
-                reduction problem, global ulong *scratch, long scratch_offset, long share, int run)
+                reduction problem, long share, int run, global ulong *scratch, long scratch_offset)
 {
     position begin = get_group_id(1) * share;
     position end = min((long)begin + share, problem.terms);
@@ -129,8 +130,8 @@ INLINE void reduce_panel(bundle *panel, int width, const global element *x,
 /* A panel ends where the innermost kept axis does. */
 KERNEL_OF(1)
 void reduce_cpu(const global element *x, long x_offset, global result *y, long y_offset,
-                reduction problem, global ulong *scratch, long scratch_offset, long share, int run,
-                int widest)
+                reduction problem, long share, int run, int widest, global ulong *scratch,
+                long scratch_offset)
 {
     bundle panel[MAX_PANEL / VECTOR];
     divisor line = problem.kept.axes[0].extent;

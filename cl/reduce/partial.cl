@@ -16,12 +16,12 @@
 /* Outputs are numbered along `kept`, whose views are x and y. The terms of each are numbered along
  * `reduced`, and that number is what argmax gives. */
 typedef struct {
-    walk kept;
-    walk reduced;
     long outputs;
     long terms;
     float count; /* what a sum is divided by */
     int padding;
+    walk kept;
+    walk reduced;
 } reduction;
 
 #if DTYPE != I32
@@ -145,9 +145,15 @@ INLINE void add_to_tally(tally *running, partial later)
 #endif
 }
 
+/* In x and y. IS_FLAT is 1 if one stride leads through all outputs. */
+INLINE position4 output_offsets(const reduction *problem, position output)
+{
+    return walk_offsets(&problem->kept, 0, IS_FLAT ? 1 : problem->kept.rank, output);
+}
+
 INLINE position output_start(const reduction *problem, position output)
 {
-    return walk_offsets(&problem->kept, 0, problem->kept.rank, output).x;
+    return output_offsets(problem, output).x;
 }
 
 /* SCATTERED is 0 if one stride leads through all of an output's terms. */
@@ -158,7 +164,7 @@ INLINE position term_offset(const reduction *problem, position at)
 
 INLINE void store_result(global result *y, const reduction *problem, position output, partial all)
 {
-    y += walk_offsets(&problem->kept, 0, problem->kept.rank, output).y;
+    y += output_offsets(problem, output).y;
 #if IS_ARG
     *y = all.at;
 #elif DTYPE == I32

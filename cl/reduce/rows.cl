@@ -82,7 +82,7 @@ INLINE int merge_neighbours(partial *value, int team)
 
 KERNEL_OF(GROUP)
 void reduce_rows(const global element *x, long x_offset, global result *y, long y_offset,
-                 reduction problem, global ulong *scratch, long scratch_offset, int team)
+                 reduction problem, int team, global ulong *scratch, long scratch_offset)
 {
     local partial table[CELLS];
     local int verdict;

@@ -8,17 +8,12 @@
 #include "lib/ticket.cl"
 #include "reduce/partial.cl"
 
-#if defined(FUSED) && !FUSED
-#undef HAS_TICKETS
-#define HAS_TICKETS 0
-#endif
 #define FINISH_BATCH 8
 
 typedef struct {
     global result *y;
     global uint *partials;
     global ulong *counter;
-    ulong seen;
     int width;
     int splits;
 } destination;
@@ -45,11 +40,11 @@ INLINE destination tile_destination(global result *y, global ulong *scratch, int
 {
     position tile = get_group_id(0);
     global uint *partials = (global uint *)(scratch + get_num_groups(0));
-    destination to = {y, partials + tile * splits * width * PARTIAL_WORDS, scratch + tile, 0, width,
+    destination to = {y, partials + tile * splits * width * PARTIAL_WORDS, scratch + tile, width,
                       splits};
 #if HAS_TICKETS
-    if (splits > 1 && get_local_id(0) == 0)
-        to.seen = ticket_peek(to.counter);
+    if (splits > 1 && get_group_id(1) == splits - 1 && get_local_id(0) == GROUP - 1)
+        open_tickets(to.counter);
 #endif
     return to;
 }
@@ -105,7 +100,7 @@ INLINE void deliver_tile(const destination *to, const reduction *problem, local 
         for (int column = get_local_id(0); column < to->width; column += GROUP)
             save_partial(to->partials, get_group_id(1) * to->width + column, table[column]);
 #if HAS_TICKETS
-        has_answers = is_last_group(to->counter, to->seen, to->splits, verdict);
+        has_answers = is_last_group(to->counter, to->splits, verdict);
         merge_splits(to, has_answers ? finishing_rows(to) : 0, table);
 #endif
     }
@@ -116,8 +111,8 @@ INLINE void deliver_tile(const destination *to, const reduction *problem, local 
 #if !HAS_TICKETS
 /* One group for each tile. */
 KERNEL_OF(GROUP)
-void reduce_finish(global result *y, long y_offset, reduction problem, global ulong *scratch,
-                   long scratch_offset, int width, int splits)
+void reduce_finish(global result *y, long y_offset, reduction problem, int width, int splits,
+                   global ulong *scratch, long scratch_offset)
 {
     local partial table[CELLS];
     destination to = tile_destination(y + y_offset, scratch + scratch_offset, width, splits);

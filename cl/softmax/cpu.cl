@@ -144,7 +144,8 @@ void softmax_cpu(const global element *x, long x_offset, global element *y, long
     for (position line = first; line < last; line++) {
         position4 offsets = line_offsets(problem, line);
         const global element *from = x + x_offset + offsets.x;
-        const global element *next = x + x_offset + line_offsets(problem, min(line + 1, last - 1)).x;
+        const global element *next =
+            x + x_offset + line_offsets(problem, min(line + 1, last - 1)).x;
         global element *to = y + y_offset + offsets.y;
 
         float peak = row_peak(from, problem);
@@ -200,8 +201,9 @@ INLINE void sum_rows(panel *lines, const softmax_problem *problem, long at, cons
 INLINE void write_row(const panel *lines, const softmax_problem *problem, long at)
 {
     for (uint column = 0; column < lines->width; column += VECTOR) {
-        floats results = normalise_lanes(load_panel(lines, problem, at, column),
-                                         lines->peaks[column / VECTOR], lines->sums[column / VECTOR]);
+        floats results =
+            normalise_lanes(load_panel(lines, problem, at, column), lines->peaks[column / VECTOR],
+                            lines->sums[column / VECTOR]);
         store_some(lines->y + at * problem->y_stride + column * Y_STRIDE, Y_STRIDE,
                    lines->width - column, results);
     }

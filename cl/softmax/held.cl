@@ -10,8 +10,7 @@
 #include "softmax/team.cl"
 
 /* Turns what sum_powers left, from `own_peaks`, into results. */
-INLINE void finish_holding(holding *values, const float own_peaks[LINES],
-                           const spread spreads[LINES])
+INLINE void finish_holding(holding *values, const float *own_peaks, const spread *spreads)
 {
     float by[LINES];
 #pragma unroll

@@ -13,7 +13,7 @@
 
 #define STRETCH (TEAM * HOLD)
 
-INLINE void add_holding(spread spreads[LINES], holding *values)
+INLINE void add_holding(spread *spreads, holding *values)
 {
     float peaks[LINES];
     float sums[LINES];
@@ -28,7 +28,7 @@ INLINE void add_holding(spread spreads[LINES], holding *values)
 }
 
 /* This split's share of the team's lines. */
-INLINE void measure(spread spreads[LINES], const seat *own, local spread *table)
+INLINE void measure(spread *spreads, const seat *own, local spread *table)
 {
 #pragma unroll
     for (int line = 0; line < LINES; line++)
@@ -47,7 +47,7 @@ INLINE void measure(spread spreads[LINES], const seat *own, local spread *table)
     merge_team(spreads, own, table);
 }
 
-INLINE void write_results(const spread spreads[LINES], const seat *own)
+INLINE void write_results(const spread *spreads, const seat *own)
 {
     float by[LINES];
 #pragma unroll

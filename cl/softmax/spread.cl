@@ -4,11 +4,11 @@
 
 /* A line runs along the axis. Lines are numbered along `others`, whose views are x and y. */
 typedef struct {
-    walk others;
     long lines;
     long length;
     long x_stride;
     long y_stride;
+    walk others;
 } softmax_problem;
 
 /* Below every peak but finite, so that a stretch of -inf adds nothing instead of NaN. */
@@ -58,7 +58,17 @@ INLINE spread merge(spread a, spread b)
 /* What `normalise` needs of a whole line's sum. */
 INLINE float normaliser(float sum)
 {
-    return IS_LOG ? log(sum) : rounded_quotient(1, sum);
+#if HAS_PTX
+    /* The sum is at least 1, or else 0 or NaN, so these are good to two units. */
+    float result;
+    if (IS_LOG)
+        __asm__("lg2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(sum));
+    else
+        __asm__("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(sum));
+    return IS_LOG ? result * M_LN2_F : result;
+#else
+    return IS_LOG ? log(sum) : 1 / sum;
+#endif
 }
 
 INLINE float normalise(float x, float peak, float by)
@@ -66,9 +76,10 @@ INLINE float normalise(float x, float peak, float by)
     return IS_LOG ? (x - peak) - by : decay(x - peak) * by;
 }
 
+/* In x and y. OTHER_AXES is their number, or 0 if there are more than two. */
 INLINE position4 line_offsets(const softmax_problem *problem, position line)
 {
-    return walk_offsets(&problem->others, 0, problem->others.rank, line);
+    return walk_offsets(&problem->others, 0, OTHER_AXES ? OTHER_AXES : problem->others.rank, line);
 }
 
 /* Kahan's method, which keeps the error of a long sum flat. For scalars and vectors. */

@@ -83,7 +83,8 @@ INLINE void load_holding(holding *values, const seat *own, position first, int o
                                  element_constant(-INFINITY), once);
 #pragma unroll
     for (int i = 0; i < HOLD * VECTOR; i++)
-        values->of[i / VECTOR][i % VECTOR] = to_float1(packet_element(packets[i / VECTOR], i % VECTOR));
+        values->of[i / VECTOR][i % VECTOR] =
+            to_float1(packet_element(packets[i / VECTOR], i % VECTOR));
 }
 
 INLINE void store_holding(const holding *values, const seat *own, position first)
@@ -102,7 +103,7 @@ INLINE float load_end(const seat *own)
 }
 
 /* Raises each line's peak to that of the values. */
-INLINE void raise_peaks(float peaks[LINES], const holding *values)
+INLINE void raise_peaks(float *peaks, const holding *values)
 {
 #pragma unroll
     for (int i = 0; i < HOLD * VECTOR; i++) {
@@ -112,7 +113,7 @@ INLINE void raise_peaks(float peaks[LINES], const holding *values)
 }
 
 /* Sums exp(value - peak) for each line. A softmax keeps those powers in place of the values. */
-INLINE void sum_powers(float sums[LINES], holding *values, const float peaks[LINES])
+INLINE void sum_powers(float *sums, holding *values, const float *peaks)
 {
 #pragma unroll
     for (int lane = 0; lane < VECTOR; lane++) {
@@ -174,7 +175,7 @@ INLINE void shrink_table(local spread *table, const int rows, const int count)
 #define ROWS_3 (ROWS_2 / SHRINK_BY(ROWS_2))
 
 /* Gives every member its team's spreads. The whole group calls it, once. */
-INLINE void merge_team(spread spreads[LINES], const seat *own, local spread *table)
+INLINE void merge_team(spread *spreads, const seat *own, local spread *table)
 {
 #pragma unroll
     for (int line = 0; line < LINES; line++)

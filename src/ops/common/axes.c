@@ -11,15 +11,59 @@ hone_status hn_check_axis(const hone_problem *problem, const hone_tensor *x, int
                        axis, hone_shape_text(x).text, -rank, rank - 1);
 }
 
-void hn_select_axes(hone_tensor *view, const hone_tensor *tensor, uint32_t mask)
+static void insert_axis(hn_axes *axes, hn_axis axis, bool keep_order)
 {
-    *view = *tensor;
-    view->rank = 0;
-    for (int32_t axis = 0; axis < tensor->rank; axis++) {
-        if (mask >> axis & 1) {
-            view->shape[view->rank] = tensor->shape[axis];
-            view->strides[view->rank++] = tensor->strides[axis];
-        }
+    int32_t place = axes->count++;
+    int64_t distance = hn_axis_distance(&axis);
+    for (; !keep_order && place > 0 && hn_axis_distance(&axes->at[place - 1]) > distance; place--)
+        axes->at[place] = axes->at[place - 1];
+    axes->at[place] = axis;
+}
+
+/* Unsigned arithmetic, here and below, since the other extents of an empty view may overflow. */
+static bool continues(const hn_axis *inner, const hn_axis *outer)
+{
+    uint64_t extent = (uint64_t)inner->extent;
+    return (uint64_t)outer->strides[0] == extent * (uint64_t)inner->strides[0] &&
+           (uint64_t)outer->strides[1] == extent * (uint64_t)inner->strides[1];
+}
+
+static void merge_axes(hn_axes *axes)
+{
+    hn_axis *last = axes->at;
+    for (const hn_axis *next = last + 1; next < axes->at + axes->count; next++) {
+        if (continues(last, next))
+            last->extent = (int64_t)((uint64_t)last->extent * (uint64_t)next->extent);
+        else
+            *++last = *next;
+    }
+    axes->count = (int32_t)(last - axes->at) + 1;
+}
+
+void hn_gather_axes(hn_axes *axes, const hone_tensor *x, const hone_tensor *y, uint32_t mask,
+                    bool keep_order)
+{
+    uint64_t positions = 1;
+    axes->count = 0;
+    axes->at[0] = (hn_axis){1, {1, 1}};
+    for (int32_t axis = x->rank - 1; axis >= 0; axis--) {
+        if (!(mask >> axis & 1) || x->shape[axis] == 1)
+            continue;
+        positions *= (uint64_t)x->shape[axis];
+        insert_axis(axes, (hn_axis){x->shape[axis], {x->strides[axis], y->strides[axis]}},
+                    keep_order);
+    }
+    axes->positions = (int64_t)positions;
+    merge_axes(axes);
+}
+
+void hn_walk_axes(hn_walk *walk, const hn_axes *axes)
+{
+    walk->rank = axes->count;
+    for (int32_t axis = 0; axis < axes->count; axis++) {
+        walk->axes[axis].extent = hn_make_divisor(axes->at[axis].extent);
+        walk->axes[axis].strides[0] = axes->at[axis].strides[0];
+        walk->axes[axis].strides[1] = axes->at[axis].strides[1];
     }
 }
 

@@ -2,7 +2,8 @@
 #ifndef HN_OPS_AXES_H
 #define HN_OPS_AXES_H
 
-#include <hone/extend.h>
+#include "index.h"
+
 #include <hone/ops.h>
 
 /* As in PyTorch, a tensor of rank 0 has the axes 0 and -1. */
@@ -13,8 +14,32 @@ static inline int32_t hn_axis_from_start(const hone_tensor *x, int64_t axis)
     return x->rank == 0 ? 0 : (int32_t)(axis < 0 ? axis + x->rank : axis);
 }
 
-/* The view over the axes whose bits are set in `mask`. */
-void hn_select_axes(hone_tensor *view, const hone_tensor *tensor, uint32_t mask);
+typedef struct hn_axis {
+    int64_t extent;
+    int64_t strides[2]; /* in x and y */
+} hn_axis;
+
+/* Some axes of x and y, innermost first, and as few as possible but at least one. */
+typedef struct hn_axes {
+    int32_t count;
+    int64_t positions; /* the product of the extents */
+    hn_axis at[HONE_MAX_RANK];
+} hn_axes;
+
+/* Collapses the axes whose bits are set in `mask`, as hone_collapse does but without copying views:
+ * this runs twice on every call. They are ordered as x has them in memory, unless `keep_order`. */
+void hn_gather_axes(hn_axes *axes, const hone_tensor *x, const hone_tensor *y, uint32_t mask,
+                    bool keep_order);
+/* Fills a walk that is zero. */
+void hn_walk_axes(hn_walk *walk, const hn_axes *axes);
+
+/* How far apart neighbours are in x. An axis that goes nowhere ranks last. */
+static inline int64_t hn_axis_distance(const hn_axis *axis)
+{
+    if (axis->extent <= 1)
+        return INT64_MAX;
+    return axis->strides[0] == 0 ? INT64_MAX - 1 : axis->strides[0];
+}
 
 /* Sets the coordinates in `mask` from a flat position over those axes. */
 void hn_locate(const hone_tensor *tensor, uint32_t mask, int64_t flat, int64_t *index);

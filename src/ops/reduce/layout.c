@@ -1,7 +1,5 @@
 #include "reduce.h"
 
-#include "../common/axes.h"
-
 enum { PACKET_BYTES = 16, PACKETS_WORTH_ALIGNING = 4 };
 
 uint32_t hn_reduced_axes(const hone_problem *problem)
@@ -15,38 +13,23 @@ uint32_t hn_reduced_axes(const hone_problem *problem)
     return mask;
 }
 
-/* A flat index counts in the order of the axes, whatever their order in memory. */
-static void collapse_in_order(hone_tensor *view)
+static int32_t vector_width(const hn_reduction *reduction, const hn_axes *inner,
+                            const hn_axes *outer)
 {
-    hone_tensor views[2] = {hone_dense(NULL, view->dtype, view->rank, view->shape), *view};
-    hone_collapse(views, 2);
-    *view = views[1];
-}
-
-/* How far apart neighbours are along the innermost axis. One that goes nowhere ranks last. */
-static int64_t inner_distance(const hone_tensor *view)
-{
-    int32_t axis = view->rank - 1;
-    if (view->shape[axis] <= 1)
-        return INT64_MAX;
-    return view->strides[axis] == 0 ? INT64_MAX - 1 : view->strides[axis];
-}
-
-static int32_t vector_width(const hn_reduction *reduction, const hone_tensor *inner,
-                            const hone_tensor *outer)
-{
-    int32_t widest =
-        inner->dtype == HONE_F16 || inner->dtype == HONE_BF16 ? PACKET_BYTES / 2 : PACKET_BYTES / 4;
-    bool is_unbroken = reduction->along_terms && reduction->contiguous && !reduction->scattered;
-    if (is_unbroken && reduction->terms > PACKETS_WORTH_ALIGNING * widest)
+    hone_dtype dtype = reduction->x->dtype;
+    int32_t widest = dtype == HONE_F16 || dtype == HONE_BF16 ? PACKET_BYTES / 2 : PACKET_BYTES / 4;
+    if (!reduction->contiguous)
+        return 1;
+    if (reduction->along_terms && !reduction->scattered &&
+        reduction->terms > PACKETS_WORTH_ALIGNING * widest)
         return widest;
 
-    int32_t width = hone_vector_width(inner, inner->rank - 1, widest);
-    for (int32_t axis = 0; axis < outer->rank; axis++) {
-        while (outer->shape[axis] > 1 && (outer->strides[axis] & (width - 1)))
-            width /= 2;
-    }
-    return width;
+    int64_t multiples = widest | reduction->x->offset | reduction->inner;
+    for (int32_t axis = 1; axis < inner->count; axis++)
+        multiples |= inner->at[axis].strides[REDUCE_X];
+    for (int32_t axis = 0; axis < outer->count && outer->positions > 1; axis++)
+        multiples |= outer->at[axis].strides[REDUCE_X];
+    return (int32_t)(multiples & -multiples);
 }
 
 void hn_reduction_init(hn_reduction *reduction, const void *user, const hone_problem *problem)
@@ -54,26 +37,23 @@ void hn_reduction_init(hn_reduction *reduction, const void *user, const hone_pro
     const hone_tensor *x = hone_operand(problem, REDUCE_X);
     const hone_tensor *y = hone_operand(problem, REDUCE_Y);
     uint32_t mask = hn_reduced_axes(problem);
-    hone_tensor *kept = reduction->kept;
-    hone_tensor *reduced = &reduction->reduced;
+    hn_axes *kept = &reduction->kept;
+    hn_axes *reduced = &reduction->reduced;
 
     reduction->operation = hn_reduce_operation_of(user);
-    hn_select_axes(&kept[REDUCE_X], x, ~mask);
-    hn_select_axes(&kept[REDUCE_Y], y, ~mask);
-    hn_select_axes(reduced, x, mask);
-    hone_collapse(kept, 2);
-    if (hn_reduce_is_arg(reduction->operation) && reduced->rank > 1)
-        collapse_in_order(reduced);
-    else
-        hone_collapse(reduced, 1);
+    reduction->x = x;
+    reduction->y = y;
+    hn_gather_axes(kept, x, y, ~mask, false);
+    /* A flat index counts in the order of the axes, whatever their order in memory. */
+    hn_gather_axes(reduced, x, x, mask, hn_reduce_is_arg(reduction->operation));
 
-    reduction->outputs = hone_element_count(kept);
-    reduction->terms = hone_element_count(reduced);
-    reduction->along_terms = inner_distance(reduced) < inner_distance(kept);
-    const hone_tensor *inner = reduction->along_terms ? reduced : kept;
-    reduction->inner = inner->shape[inner->rank - 1];
-    reduction->contiguous = inner->strides[inner->rank - 1] == 1;
-    reduction->scattered = reduced->rank > 1;
+    reduction->outputs = kept->positions;
+    reduction->terms = reduced->positions;
+    reduction->along_terms = hn_axis_distance(reduced->at) < hn_axis_distance(kept->at);
+    const hn_axes *inner = reduction->along_terms ? reduced : kept;
+    reduction->inner = inner->at[0].extent;
+    reduction->contiguous = inner->at[0].strides[REDUCE_X] == 1;
+    reduction->scattered = reduced->count > 1;
     reduction->wide = hn_is_wide(x) || hn_is_wide(y);
     reduction->vector = vector_width(reduction, inner, reduction->along_terms ? kept : reduced);
 }
@@ -85,12 +65,13 @@ void hn_reduce_bucket(void *user, const hone_problem *problem, hone_bucket *buck
     hn_reduction reduction;
     hn_reduction_init(&reduction, user, problem);
 
-    hone_bucket_word(bucket, "dtype", hone_dtype_name(reduction.reduced.dtype));
+    hone_bucket_word(bucket, "dtype", hone_dtype_name(reduction.x->dtype));
     hone_bucket_word(bucket, "layout", layouts[reduction.along_terms][reduction.scattered]);
     hone_bucket_extent(bucket, "outputs", hone_round_extent(reduction.outputs, 1));
     hone_bucket_extent(bucket, "terms", hone_round_extent(reduction.terms, 1));
     hone_bucket_extent(bucket, "inner", hone_round_extent(reduction.inner, 1));
     hone_bucket_int(bucket, "vector", reduction.contiguous ? reduction.vector : 0);
+    hone_bucket_int(bucket, "flat", reduction.kept.count == 1);
     if (reduction.wide)
         hone_bucket_int(bucket, "wide", 1);
 }

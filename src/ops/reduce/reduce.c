@@ -1,8 +1,6 @@
 /* sum, mean, max, min, argmax and argmin: their checks, definitions and typed calls. */
 #include "reduce.h"
 
-#include "../common/axes.h"
-
 const hn_reduce_operation hn_reduce_operations[REDUCE_OPERATIONS] = {
     REDUCE_SUM, REDUCE_MEAN, REDUCE_MAX, REDUCE_MIN, REDUCE_ARGMAX, REDUCE_ARGMIN};
 

@@ -2,7 +2,7 @@
 #ifndef HN_REDUCE_H
 #define HN_REDUCE_H
 
-#include "../common/index.h"
+#include "../common/axes.h"
 #include "../common/sizes.h"
 
 enum { REDUCE_X, REDUCE_Y };
@@ -41,8 +41,10 @@ static inline bool hn_reduce_adds(hn_reduce_operation operation)
 /* A problem with its axes collapsed. */
 typedef struct hn_reduction {
     hn_reduce_operation operation;
-    hone_tensor kept[2]; /* x and y over the axes that stay */
-    hone_tensor reduced; /* x over the others */
+    const hone_tensor *x;
+    const hone_tensor *y;
+    hn_axes kept;
+    hn_axes reduced;
     int64_t outputs;
     int64_t terms;    /* of each output */
     int64_t inner;    /* the extent of the axis that runs along memory */

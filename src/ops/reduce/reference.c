@@ -1,8 +1,6 @@
 /* The reductions' right answers, and inputs that make mistakes show. */
 #include "reduce.h"
 
-#include "../common/axes.h"
-
 #include <math.h>
 #include <string.h>
 

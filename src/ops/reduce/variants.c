@@ -10,41 +10,43 @@ extern const char hn_cl_reduce_plain[];
 enum {
     BASELINE_GROUP = 64,
     MOST_SPLITS = 4096,
-    MOST_UNSPLIT_STRETCHES = 4, /* ending a split takes about as long as these */
-    MOST_FINISHING_STEPS = 64,  /* partial results that one work-item merges in a row */
-    OLDEST_WITH_TICKETS = 70,   /* as in cl/lib/ticket.cl */
+    MOST_UNSPLIT_STRETCHES = 4,    /* ending a split takes about as long as these */
+    MOST_FINISHING_STEPS = 64,     /* partial results that one work-item merges in a row */
+    MOST_STREAMED_BYTES = 1 << 28, /* beyond it, the hint costs more than the cache can save */
+    OLDEST_WITH_TICKETS = 70,      /* as in cl/lib/ticket.cl */
     CPU_VECTOR = 16,
     CPU_TASK_ELEMENTS = 1 << 16
 };
 
 /* As `reduction` in cl/reduce/partial.cl. */
 typedef struct kernel_problem {
-    hn_walk kept;
-    hn_walk reduced;
     int64_t outputs;
     int64_t terms;
     float count;
     int32_t padding;
+    hn_walk kept;
+    hn_walk reduced;
 } kernel_problem;
 
 static void define_problem(hone_recipe *recipe, const hn_reduction *reduction)
 {
     bool adds = hn_reduce_adds(reduction->operation);
     hone_define(recipe, "OPERATION", adds ? REDUCE_SUM : reduction->operation);
-    hone_define(recipe, "DTYPE", reduction->reduced.dtype);
+    hone_define(recipe, "DTYPE", reduction->x->dtype);
     hone_define(recipe, "SCATTERED", reduction->scattered);
+    hone_define(recipe, "IS_FLAT", reduction->kept.count == 1);
     hone_define(recipe, "WIDE", reduction->wide);
 }
 
 static void arg_output(hone_recipe *recipe, const hn_reduction *reduction)
 {
-    kernel_problem problem = {
-        .kept = hn_make_walk(reduction->kept, 2, reduction->kept->rank),
-        .reduced = hn_make_walk(&reduction->reduced, 1, reduction->reduced.rank),
-        .outputs = reduction->outputs,
-        .terms = reduction->terms,
-        .count = reduction->operation == REDUCE_MEAN ? (float)reduction->terms : 1};
-    hone_arg_tensor(recipe, &reduction->kept[REDUCE_Y]);
+    kernel_problem problem = {.outputs = reduction->outputs,
+                              .terms = reduction->terms,
+                              .count = reduction->operation == REDUCE_MEAN ? (float)reduction->terms
+                                                                           : 1};
+    hn_walk_axes(&problem.kept, &reduction->kept);
+    hn_walk_axes(&problem.reduced, &reduction->reduced);
+    hone_arg_tensor(recipe, reduction->y);
     hone_arg_raw(recipe, &problem, sizeof problem);
 }
 
@@ -53,7 +55,7 @@ static void launch(hone_recipe *recipe, const char *kernel, const hn_reduction *
 {
     define_problem(recipe, reduction);
     hone_launch_2d(recipe, kernel, tiles * group, splits, group, 1);
-    hone_arg_tensor(recipe, &reduction->reduced);
+    hone_arg_tensor(recipe, reduction->x);
     arg_output(recipe, reduction);
 }
 
@@ -61,7 +63,7 @@ static int64_t partial_bytes(const hn_reduction *reduction)
 {
     if (hn_reduce_is_arg(reduction->operation))
         return reduction->wide ? 16 : 8;
-    return reduction->kept[REDUCE_Y].dtype == HONE_I64 ? 8 : 4;
+    return reduction->y->dtype == HONE_I64 ? 8 : 4;
 }
 
 /* ---- Splits, as in cl/reduce/split.cl ---- */
@@ -71,10 +73,10 @@ typedef struct tiling {
     int64_t width;
     int64_t tiles;
     int64_t splits;
-    hone_tensor scratch;
 } tiling;
 
-static void arg_scratch(hone_recipe *recipe, const hn_reduction *reduction, tiling *split)
+/* Ends the arguments of the first launch, and adds a second if one is needed. */
+static void finish_splits(hone_recipe *recipe, const hn_reduction *reduction, const tiling *split)
 {
     if (split->splits == 1) {
         hone_arg_tensor(recipe, NULL);
@@ -82,31 +84,25 @@ static void arg_scratch(hone_recipe *recipe, const hn_reduction *reduction, tili
     }
     int64_t bytes = split->splits * split->width * partial_bytes(reduction);
     int64_t words = split->tiles * (1 + hone_ceil_div(bytes, sizeof(int64_t)));
-    split->scratch = hone_scratch(recipe, HONE_I64, 1, &words);
-    hone_arg_tensor(recipe, &split->scratch);
-}
-
-static void finish_splits(hone_recipe *recipe, const hn_reduction *reduction, const tiling *split,
-                          int fused)
-{
-    if (split->splits == 1 ||
-        (fused && hone_recipe_device(recipe)->nvidia_sm >= OLDEST_WITH_TICKETS))
+    hone_tensor scratch = hone_scratch(recipe, HONE_I64, 1, &words);
+    hone_arg_tensor(recipe, &scratch);
+    if (hone_recipe_device(recipe)->nvidia_sm >= OLDEST_WITH_TICKETS)
         return;
+
     hone_launch_1d(recipe, "reduce_finish", split->tiles * split->group, split->group);
     arg_output(recipe, reduction);
-    hone_arg_tensor(recipe, &split->scratch);
     hone_arg_int(recipe, (int32_t)split->width);
     hone_arg_int(recipe, (int32_t)split->splits);
+    hone_arg_tensor(recipe, &scratch);
 }
 
 /* ---- rows and columns, for GPUs ---- */
 
-enum { GROUP, UNROLL, STREAM, FUSED, FILL, TEAM, LANES = TEAM };
+enum { GROUP, UNROLL, STREAM, FILL, TEAM, LANES = TEAM };
 
 #define GPU_KNOBS                                                                                  \
     HONE_KNOB("GROUP", 256, 64, 128, 256, 512, 1024), HONE_KNOB("UNROLL", 4, 2, 4, 8, 16),         \
-        HONE_KNOB("STREAM", 1, 0, 1, 2, 3), HONE_KNOB("FUSED", 1, 0, 1),                           \
-        HONE_HOST_KNOB("FILL", 1024, 0, 512, 1024, 1536, 2048, 4096)
+        HONE_KNOB("STREAM", 0, 0, 1), HONE_HOST_KNOB("FILL", 1024, 0, 512, 1024, 1536, 2048, 4096)
 
 static const hone_knob rows_knobs[] = {
     GPU_KNOBS, HONE_HOST_KNOB("TEAM", 32, 1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024), HONE_END};
@@ -117,8 +113,7 @@ static const hone_knob columns_knobs[] = {
 static tiling tile_outputs(const hone_recipe *recipe, const hn_reduction *reduction,
                            const int32_t *knobs, int64_t width, int64_t stretches)
 {
-    tiling split = {.group = knobs[GROUP], .width = width, .splits = 1};
-    split.tiles = hone_ceil_div(reduction->outputs, width);
+    tiling split = {knobs[GROUP], width, hone_ceil_div(reduction->outputs, width), 1};
     int64_t groups = (int64_t)hone_recipe_device(recipe)->compute_units * knobs[FILL] / split.group;
     if (stretches > MOST_UNSPLIT_STRETCHES && groups >= 2 * split.tiles) {
         int64_t most = hn_min(MOST_SPLITS, MOST_FINISHING_STEPS * split.group / width);
@@ -162,9 +157,8 @@ static bool describe_rows(void *user, const hone_problem *problem, const int32_t
     hone_define(recipe, "VECTOR", reduction.vector);
     hone_define(recipe, "IS_UNBROKEN", reduction.contiguous && !reduction.scattered);
     launch(recipe, "reduce_rows", &reduction, split.tiles, split.splits, split.group);
-    arg_scratch(recipe, &reduction, &split);
     hone_arg_int(recipe, knobs[TEAM]);
-    finish_splits(recipe, &reduction, &split, knobs[FUSED]);
+    finish_splits(recipe, &reduction, &split);
     return true;
 }
 
@@ -194,10 +188,9 @@ static bool describe_columns(void *user, const hone_problem *problem, const int3
     tiling split = tile_outputs(recipe, &reduction, knobs, lanes * reduction.vector, stretches);
     hone_define(recipe, "VECTOR", reduction.vector);
     launch(recipe, "reduce_columns", &reduction, split.tiles, split.splits, split.group);
-    arg_scratch(recipe, &reduction, &split);
     hn_arg_divisor(recipe, lanes);
     hone_arg_int(recipe, (int32_t)rows);
-    finish_splits(recipe, &reduction, &split, knobs[FUSED]);
+    finish_splits(recipe, &reduction, &split);
     return true;
 }
 
@@ -213,14 +206,16 @@ static bool suggest_gpu(void *user, const hone_problem *problem, const hone_devi
 
     hn_reduction reduction;
     hn_reduction_init(&reduction, user, problem);
-    int64_t packet_bytes = reduction.vector * (int64_t)hone_dtype_size(reduction.reduced.dtype);
+    int64_t packet_bytes = reduction.vector * (int64_t)hone_dtype_size(reduction.x->dtype);
     int64_t depth = hn_power_of_two_above(reduction.terms);
+    double bytes = (double)depth * (double)hn_power_of_two_above(reduction.outputs) *
+                   (double)hone_dtype_size(reduction.x->dtype);
     if (reduction.along_terms)
         depth = hn_max(depth / reduction.vector, 1);
 
     knobs[GROUP] = guesses[rank].group;
     knobs[UNROLL] = hn_clamp(hn_min(guesses[rank].bytes_in_flight / packet_bytes, depth), 2, 16);
-    knobs[STREAM] = device->nvidia_sm != 0;
+    knobs[STREAM] = device->nvidia_sm && bytes <= MOST_STREAMED_BYTES;
     int64_t sharers = hn_clamp(depth / knobs[UNROLL], 1, knobs[GROUP]);
     if (reduction.along_terms)
         knobs[TEAM] = sharers;
@@ -269,12 +264,11 @@ static bool describe_cpu(void *user, const hone_problem *problem, const int32_t 
     hone_define(recipe, "VECTOR", cpu_vector(&reduction));
     hone_define(recipe, "ALONG_TERMS", reduction.along_terms);
     launch(recipe, "reduce_cpu", &reduction, runs, split.splits, 1);
-    arg_scratch(recipe, &reduction, &split);
     hone_arg_long(recipe, share);
     hone_arg_int(recipe, (int32_t)run);
     if (!reduction.along_terms)
         hone_arg_int(recipe, (int32_t)panel);
-    finish_splits(recipe, &reduction, &split, 0);
+    finish_splits(recipe, &reduction, &split);
     return true;
 }
 

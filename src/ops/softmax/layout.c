@@ -1,8 +1,6 @@
 #include "softmax.h"
 
-#include "../common/axes.h"
-
-/* Longer rows are aligned by the kernel, so their alignment makes no further keys, and their
+/* Longer rows are aligned by the kernel, so their alignment makes fewer keys, and their
  * lengths can be told apart more finely: a tighter fit saves registers. */
 enum { PACKET_BYTES = 16, SHORT_ROW = 128, FINE_STEPS = 2 };
 
@@ -12,69 +10,60 @@ int32_t hn_softmax_axis(const hone_problem *problem)
                               hone_attr_int(problem, SOFTMAX_AXIS));
 }
 
-static bool runs_along_memory(const hn_softmax *softmax)
-{
-    const hone_tensor *x = &softmax->others[SOFTMAX_X];
-    if (softmax->lines == 1 || softmax->length == 1)
-        return softmax->lines == 1;
-    int64_t across = x->strides[x->rank - 1];
-    int64_t along = softmax->strides[SOFTMAX_X];
-    return across == 0 || (along != 0 && along < across);
-}
-
 /* Every step that an aligned access must survive, ORed together: those of x, and how y's differ. */
 typedef struct steps {
     int64_t of_x;
     int64_t apart;
 } steps;
 
-static void add_step(steps *all, int64_t x_step, int64_t y_step)
+static void add_step(steps *all, const int64_t *step)
 {
-    all->of_x |= x_step;
-    all->apart |= x_step - y_step;
+    all->of_x |= step[SOFTMAX_X];
+    all->apart |= step[SOFTMAX_X] - step[SOFTMAX_Y];
+}
+
+static int64_t lowest_bit(int64_t bits)
+{
+    return bits & -bits;
 }
 
 static void choose_vector(hn_softmax *softmax)
 {
-    const hone_tensor *x = &softmax->others[SOFTMAX_X];
-    const hone_tensor *y = &softmax->others[SOFTMAX_Y];
-    int64_t widest = x->dtype == HONE_F32 ? PACKET_BYTES / 4 : PACKET_BYTES / 2;
+    int64_t widest = softmax->x->dtype == HONE_F32 ? PACKET_BYTES / 4 : PACKET_BYTES / 2;
     steps all = {.of_x = softmax->inner, .apart = softmax->contiguous ? widest : 1};
-
-    add_step(&all, x->offset, y->offset);
-    for (int32_t axis = 0; axis < x->rank - !softmax->is_rows && softmax->lines > 1; axis++)
-        add_step(&all, x->strides[axis], y->strides[axis]);
+    add_step(&all, (int64_t[]){softmax->x->offset, softmax->y->offset});
+    for (int32_t axis = !softmax->is_rows; axis < softmax->others.count && softmax->lines > 1;
+         axis++)
+        add_step(&all, softmax->others.at[axis].strides);
     if (!softmax->is_rows && softmax->length > 1)
-        add_step(&all, softmax->strides[SOFTMAX_X], softmax->strides[SOFTMAX_Y]);
+        add_step(&all, softmax->axis.strides);
 
-    softmax->has_ends = softmax->is_rows && softmax->length > SHORT_ROW && !(all.apart & 1);
-    int64_t multiples = softmax->has_ends ? all.apart : all.apart | all.of_x;
-    softmax->vector = (int32_t)(multiples & -multiples);
+    int64_t in_step = lowest_bit(all.apart);
+    int64_t aligned = lowest_bit(all.apart | all.of_x);
+    softmax->has_ends = softmax->is_rows && softmax->length > SHORT_ROW && aligned < in_step;
+    softmax->vector = (int32_t)(softmax->has_ends ? in_step : aligned);
 }
 
 void hn_softmax_init(hn_softmax *softmax, const void *user, const hone_problem *problem)
 {
+    const hone_tensor *x = hone_operand(problem, SOFTMAX_X);
+    const hone_tensor *y = hone_operand(problem, SOFTMAX_Y);
     int32_t axis = hn_softmax_axis(problem);
     softmax->is_log = hn_softmax_is_log(user);
-    softmax->wide = false;
-    for (int operand = SOFTMAX_X; operand <= SOFTMAX_Y; operand++) {
-        const hone_tensor *tensor = hone_operand(problem, operand);
-        hn_select_axes(&softmax->others[operand], tensor, ~(1U << axis));
-        softmax->length = tensor->rank > 0 ? tensor->shape[axis] : 1;
-        softmax->strides[operand] = softmax->length > 1 ? tensor->strides[axis] : 1;
-        softmax->wide |= hn_is_wide(tensor);
-    }
-    hone_collapse(softmax->others, 2);
-    softmax->lines = hone_element_count(softmax->others);
-    softmax->is_rows = runs_along_memory(softmax);
+    softmax->x = x;
+    softmax->y = y;
+    softmax->wide = hn_is_wide(x) || hn_is_wide(y);
+    softmax->length = x->rank > 0 ? x->shape[axis] : 1;
+    softmax->axis = (hn_axis){1, {1, 1}};
+    if (softmax->length > 1)
+        softmax->axis = (hn_axis){softmax->length, {x->strides[axis], y->strides[axis]}};
+    hn_gather_axes(&softmax->others, x, y, ~(1U << axis), false);
+    softmax->lines = softmax->others.positions;
 
-    int32_t last = softmax->others->rank - 1;
-    softmax->inner = softmax->is_rows ? softmax->length : softmax->others->shape[last];
-    softmax->contiguous = true;
-    for (int operand = SOFTMAX_X; operand <= SOFTMAX_Y; operand++) {
-        const int64_t *across = softmax->others[operand].strides;
-        softmax->contiguous &= (softmax->is_rows ? softmax->strides[operand] : across[last]) == 1;
-    }
+    softmax->is_rows = hn_axis_distance(&softmax->axis) <= hn_axis_distance(softmax->others.at);
+    const hn_axis *inner = softmax->is_rows ? &softmax->axis : softmax->others.at;
+    softmax->inner = inner->extent;
+    softmax->contiguous = inner->strides[SOFTMAX_X] == 1 && inner->strides[SOFTMAX_Y] == 1;
     bool is_short = softmax->is_rows && softmax->length <= SHORT_ROW;
     softmax->longest = hone_round_extent(softmax->length, is_short ? 1 : FINE_STEPS);
     choose_vector(softmax);
@@ -85,13 +74,16 @@ void hn_softmax_bucket(void *user, const hone_problem *problem, hone_bucket *buc
     hn_softmax softmax;
     hn_softmax_init(&softmax, user, problem);
 
-    hone_bucket_word(bucket, "dtype", hone_dtype_name(softmax.others->dtype));
+    hone_bucket_word(bucket, "dtype", hone_dtype_name(softmax.x->dtype));
     hone_bucket_word(bucket, "layout", softmax.is_rows ? "rows" : "columns");
     hone_bucket_extent(bucket, "lines", hone_round_extent(softmax.lines, 1));
     hone_bucket_extent(bucket, "length", softmax.longest);
     hone_bucket_int(bucket, "vector", softmax.contiguous ? softmax.vector : 0);
     if (!softmax.is_rows && softmax.inner < SHORT_ROW)
         hone_bucket_extent(bucket, "inner", hone_round_extent(softmax.inner, 1));
+    hone_bucket_int(bucket, "axes", hn_softmax_other_axes(&softmax));
+    if (softmax.has_ends)
+        hone_bucket_int(bucket, "ragged", 1);
     if (softmax.wide)
         hone_bucket_int(bucket, "wide", 1);
 }

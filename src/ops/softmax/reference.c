@@ -1,8 +1,6 @@
 /* softmax's right answers, and inputs that make mistakes show. */
 #include "softmax.h"
 
-#include "../common/axes.h"
-
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,6 @@
 /* softmax and log_softmax: their check, definitions and typed calls. */
 #include "softmax.h"
 
-#include "../common/axes.h"
-
 /* For each element: the peak, the difference, the exponential, the sum and the scaling. */
 enum { OPERATIONS_PER_ELEMENT = 5 };
 

@@ -2,7 +2,7 @@
 #ifndef HN_SOFTMAX_H
 #define HN_SOFTMAX_H
 
-#include "../common/index.h"
+#include "../common/axes.h"
 #include "../common/sizes.h"
 
 enum { SOFTMAX_X, SOFTMAX_Y };
@@ -20,18 +20,26 @@ static inline bool hn_softmax_is_log(const void *user)
 /* A problem as lines along the axis, with the other axes collapsed. */
 typedef struct hn_softmax {
     bool is_log;
-    hone_tensor others[2]; /* x and y */
+    const hone_tensor *x;
+    const hone_tensor *y;
+    hn_axis axis;
+    hn_axes others;
     int64_t lines;
     int64_t length;
-    int64_t longest;    /* length in the bucket */
-    int64_t strides[2]; /* along the axis, in x and y */
-    int64_t inner;      /* the extent of the axis that runs along memory */
-    bool is_rows;       /* that is the softmax's axis */
-    bool contiguous;    /* its stride is 1 in x and y */
-    bool has_ends;      /* a row need not start or end on a whole vector */
+    int64_t longest; /* length in the bucket */
+    int64_t inner;   /* the extent of the axis that runs along memory */
+    bool is_rows;    /* that is the softmax's axis */
+    bool contiguous; /* its stride is 1 in x and y */
+    bool has_ends;   /* some row does not start or end on a whole vector */
     bool wide;
     int32_t vector; /* elements in the widest aligned access */
 } hn_softmax;
+
+/* Their number if it is 1 or 2, for which kernels have shorter code. Otherwise 0. */
+static inline int32_t hn_softmax_other_axes(const hn_softmax *softmax)
+{
+    return softmax->others.count <= 2 ? softmax->others.count : 0;
+}
 
 /* layout.c. The problem has been checked. */
 

@@ -23,31 +23,32 @@ enum {
 
 /* As `softmax_problem` in cl/softmax/spread.cl. */
 typedef struct kernel_problem {
-    hn_walk others;
     int64_t lines;
     int64_t length;
     int64_t x_stride;
     int64_t y_stride;
+    hn_walk others;
 } kernel_problem;
 
 static void define_problem(hone_recipe *recipe, const hn_softmax *softmax)
 {
     hone_define(recipe, "IS_LOG", softmax->is_log);
-    hone_define(recipe, "DTYPE", softmax->others->dtype);
+    hone_define(recipe, "DTYPE", softmax->x->dtype);
+    hone_define(recipe, "OTHER_AXES", hn_softmax_other_axes(softmax));
     hone_define(recipe, "WIDE", softmax->wide);
 }
 
 static void launch(hone_recipe *recipe, const char *kernel, const hn_softmax *softmax,
                    int64_t tiles, int64_t splits, int64_t group)
 {
-    kernel_problem problem = {.others = hn_make_walk(softmax->others, 2, softmax->others->rank),
-                              .lines = softmax->lines,
+    kernel_problem problem = {.lines = softmax->lines,
                               .length = softmax->length,
-                              .x_stride = softmax->strides[SOFTMAX_X],
-                              .y_stride = softmax->strides[SOFTMAX_Y]};
+                              .x_stride = softmax->axis.strides[SOFTMAX_X],
+                              .y_stride = softmax->axis.strides[SOFTMAX_Y]};
+    hn_walk_axes(&problem.others, &softmax->others);
     hone_launch_2d(recipe, kernel, tiles * group, splits, group, 1);
-    hone_arg_tensor(recipe, &softmax->others[SOFTMAX_X]);
-    hone_arg_tensor(recipe, &softmax->others[SOFTMAX_Y]);
+    hone_arg_tensor(recipe, softmax->x);
+    hone_arg_tensor(recipe, softmax->y);
     hone_arg_raw(recipe, &problem, sizeof problem);
 }
 
@@ -80,7 +81,7 @@ static int64_t lines_of_team(const hn_softmax *softmax)
 
 static int64_t packet_bytes(const hn_softmax *softmax)
 {
-    return softmax->vector * (int64_t)hone_dtype_size(softmax->others->dtype);
+    return softmax->vector * (int64_t)hone_dtype_size(softmax->x->dtype);
 }
 
 /* Each element at a row's ends needs a member of its own. */
