@@ -8,7 +8,7 @@
 #include "fault.h"
 
 enum {
-    HN_WORKLOAD_MAX_BYTES = 8 << 20,
+    HN_WORKLOAD_MAX_BYTES = 4 << 20,
     HN_WORKLOAD_MAX_CASES = 20000, /* in a file, after its sweeps */
     HN_CASE_MAX_TAGS = 32,
     HN_CASE_NAME_SIZE = 240,
