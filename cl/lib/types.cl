@@ -38,6 +38,13 @@
 #define HAS_F16C 0
 #endif
 
+/* Asks a CPU to start reading a cache line. The address need not be valid. */
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define fetch_soon(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
+#else
+#define fetch_soon(address)
+#endif
+
 /* Of a power of two. */
 INLINE int log2_of(int value)
 {

@@ -12,6 +12,7 @@
 
 #define BATCH 4
 #define MAX_PANEL 4096
+#define AHEAD 1024 /* elements: the hardware fetches ahead too, but not across pages */
 
 /* Shares are saved as tiles of one output. */
 INLINE void deliver(global result *y, const reduction *problem, global ulong *scratch,
@@ -34,6 +35,9 @@ INLINE void add_line(bundle *vectors, tally *loose, const global element *from, 
 #pragma unroll
         for (int i = 1; i < BATCH; i++)
             extend_bundle(&batch, load_bundle(from + i * VECTOR * stride, at + i * VECTOR));
+#pragma unroll
+        for (int i = 0; i < BATCH; i++)
+            fetch_soon(from + AHEAD + i * VECTOR * stride);
         add_to_bundle(vectors, batch);
         from += BATCH * VECTOR * stride;
     }
@@ -97,7 +101,7 @@ INLINE int vector_column(int vector, int width)
 }
 
 INLINE void add_rows(bundle *panel, int width, const global element *x, const reduction *problem,
-                     position at, const int count)
+                     position at, const int count, long ahead)
 {
     position stride = VECTOR > 1 ? 1 : problem->kept.axes[0].strides[0];
     const global element *rows[BATCH];
@@ -111,6 +115,9 @@ INLINE void add_rows(bundle *panel, int width, const global element *x, const re
 #pragma unroll
         for (int i = 1; i < count; i++)
             extend_bundle(&batch, load_bundle(rows[i] + offset, at + i));
+#pragma unroll
+        for (int i = 0; i < count; i++)
+            fetch_soon(rows[i] + offset + ahead);
         add_to_bundle(&panel[vector], batch);
     }
 }
@@ -120,11 +127,12 @@ INLINE void reduce_panel(bundle *panel, int width, const global element *x,
 {
     for (int vector = 0; vector * VECTOR < width; vector++)
         panel[vector] = empty_bundle();
+    long ahead = max(AHEAD / width, BATCH) * problem->reduced.axes[0].strides[0];
     position at = begin;
     for (; at + BATCH <= end; at += BATCH)
-        add_rows(panel, width, x, problem, at, BATCH);
+        add_rows(panel, width, x, problem, at, BATCH, ahead);
     for (; at < end; at++)
-        add_rows(panel, width, x, problem, at, 1);
+        add_rows(panel, width, x, problem, at, 1, ahead);
 }
 
 /* A panel ends where the innermost kept axis does. */

@@ -11,12 +11,6 @@
 #define MAX_PANEL 2048
 #define MAX_KEPT 32768
 
-#if defined(__x86_64__) || defined(__aarch64__)
-#define fetch_soon(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
-#else
-#define fetch_soon(address)
-#endif
-
 typedef union {
     floats all;
     float of[VECTOR];
@@ -187,13 +181,18 @@ INLINE void raise_peaks(panel *lines, const softmax_problem *problem, long at, c
     }
 }
 
+/* Memory would idle during this pass, so it fetches y and the next panel. */
 INLINE void sum_rows(panel *lines, const softmax_problem *problem, long at, const int count)
 {
     for (uint column = 0; column < lines->width; column += VECTOR) {
         uint vector = column / VECTOR;
         floats batch = 0;
-        for (int i = 0; i < count; i++)
+        for (int i = 0; i < count; i++) {
+            fetch_soon(lines->x + (at + i) * problem->x_stride +
+                       (lines->width + column) * X_STRIDE);
+            fetch_soon(lines->y + (at + i) * problem->y_stride + column * Y_STRIDE);
             batch += decay_lanes(load_panel(lines, problem, at + i, column) - lines->peaks[vector]);
+        }
         ADD_COMPENSATED(floats, lines->sums[vector], lines->excess[vector], batch);
     }
 }
