@@ -60,10 +60,8 @@ static bool take(reader *in, char token)
     return is_there;
 }
 
-static hone_status refuse_token(reader *in, const char *wanted)
-{
-    return refuse(in, "expected %s%s", wanted, peek(in) ? "" : ", but the text ends");
-}
+#define refuse_token(in, wanted)                                                                   \
+    refuse(in, "expected %s%s", wanted, peek(in) ? "" : ", but the text ends")
 
 static bool is_character_code(const char *digits, const char *end)
 {

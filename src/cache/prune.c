@@ -115,6 +115,7 @@ static void tidy(hn_db *db)
         "DELETE FROM devices WHERE NOT EXISTS (SELECT 1 FROM keys WHERE device = devices.id)"
         " AND NOT EXISTS (SELECT 1 FROM binaries WHERE device = devices.id)",
         "DELETE FROM claims WHERE expires_ms < ?",
+        "DELETE FROM marks WHERE expires_ms < ? AND key NOT IN (SELECT id FROM keys)",
     };
     for (size_t at = 0; at < sizeof deletions / sizeof deletions[0]; at++)
         hn_query_change(db, NULL, deletions[at], HN_ARGS(hn_number(hn_date_ms())));

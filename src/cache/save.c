@@ -131,6 +131,10 @@ static void write_trial(hn_db *db, void *context)
     const request *call = context;
     put_trial(db, call, call->trial);
     remove_mark(db, context);
+
+    /* A candidate that has run to its end was not the cause of an earlier death. */
+    if (call->trial->status <= HONE_TRIAL_DROPPED)
+        hn_query_next(db, query_marks(db, call, "DELETE FROM marks WHERE " CANDIDATE_MATCHES));
 }
 
 void hn_store_save_trial(hn_store *store, const hn_key *key, const hone_device_info *device,

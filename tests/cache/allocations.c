@@ -182,12 +182,7 @@ static void check_outcome(const job *work, hone_status status, long allocation)
                   "allocation %ld: %s", allocation, hone_last_error());
     ck_assert_msg(heap.live == 0 && sqlite3_memory_used() == 0, "allocation %ld leaks", allocation);
 
-    hone_cache *cache = NULL;
-    hone_cache_totals totals = HONE_CACHE_TOTALS_INIT;
-    assert_ok(hone_cache_open("cache.db", 0, &cache));
-    assert_ok(hone_cache_verify(cache, NULL, NULL));
-    assert_ok(hone_cache_count(cache, NULL, &totals));
-    hone_cache_close(cache);
+    const hone_cache_totals totals = assert_sound("cache.db");
     if (work->with_handle || heap.failures == 0)
         ck_assert_msg((int)totals.trials == (status == HONE_OK ? work->trials_when_done : 4),
                       "allocation %ld leaves %d trials", allocation, (int)totals.trials);

@@ -146,8 +146,8 @@ START_TEST(mutated_exports_are_refused_or_are_sound)
     for (int round = 0; round < (test_is_full() ? 20000 : 500); round++) {
         char text[16384];
         size_t size = strlen(clean);
-        ck_assert_uint_le(4 * size, sizeof text);
-        memcpy(text, clean, size);
+        ck_assert_uint_lt(4 * size, sizeof text);
+        memcpy(text, clean, size + 1);
         for (int64_t left = hone_draw(&seed, 1, 2); left > 0; left--) {
             const size_t at = hone_draw(&seed, 0, (int64_t)size - 1);
             const size_t from = hone_draw(&seed, 0, (int64_t)size - 1);

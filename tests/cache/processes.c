@@ -10,14 +10,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static void assert_sound(const char *path)
-{
-    hone_cache *cache = NULL;
-    assert_ok(hone_cache_open(path, 0, &cache));
-    assert_ok(hone_cache_verify(cache, NULL, NULL));
-    hone_cache_close(cache);
-}
-
 /* ---- Kills ---- */
 
 /* Goes on from `*saved`, and counts there each key that it has saved. */
@@ -252,6 +244,21 @@ START_TEST(two_deaths_ban_a_candidate_until_bans_are_lifted)
     hn_store_close(store);
 }
 
+START_TEST(a_pass_between_two_deaths_clears_the_first)
+{
+    const hn_key key = sum_key(8, 64);
+    const hone_cache_trial trial = passed("a", "", 1);
+    kill_child(die_in_a_trial(&key, &trial));
+    hn_store *store = open_store("cache.db");
+    save(store, &key, trial);
+    hn_store_close(store);
+    kill_child(die_in_a_trial(&key, &trial));
+
+    store = open_store("cache.db");
+    ck_assert(hn_store_mark(store, &key, &card, &trial, 600));
+    hn_store_close(store);
+}
+
 START_TEST(a_trial_that_ends_in_any_way_is_no_death)
 {
     const hn_key key = sum_key(8, 64);
@@ -282,6 +289,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, nobody_waits_for_a_dead_owner);
     tcase_add_loop_test(tests, a_claim_from_another_machine_holds_until_it_expires, 0, 2);
     tcase_add_test(tests, two_deaths_ban_a_candidate_until_bans_are_lifted);
+    tcase_add_test(tests, a_pass_between_two_deaths_clears_the_first);
     tcase_add_loop_test(tests, a_trial_that_ends_in_any_way_is_no_death, 0, 3);
     return suite;
 }

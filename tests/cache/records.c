@@ -181,6 +181,17 @@ hn_store *open_store(const char *path)
 
 /* ---- Files ---- */
 
+hone_cache_totals assert_sound(const char *path)
+{
+    hone_cache *cache = NULL;
+    hone_cache_totals totals = HONE_CACHE_TOTALS_INIT;
+    assert_ok(hone_cache_open(path, 0, &cache));
+    assert_ok(hone_cache_verify(cache, NULL, NULL));
+    assert_ok(hone_cache_count(cache, NULL, &totals));
+    hone_cache_close(cache);
+    return totals;
+}
+
 static int keep_number(void *number, int count, char **values, char **names)
 {
     *(int64_t *)number = values[0] ? strtoll(values[0], NULL, 10) : 0;

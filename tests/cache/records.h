@@ -39,6 +39,9 @@ extern char last_warning[1024];
     ck_assert_msg(warning_count == 1 && strstr(last_warning, part), "%d warnings; the last: %s",   \
                   warning_count, last_warning)
 
+/* Asserts that the cache opens and verifies, and counts what it holds. */
+hone_cache_totals assert_sound(const char *path);
+
 void run_sql(const char *path, const char *sql);
 int64_t ask_sql(const char *path, const char *sql);
 /* For free(), with a zero after the last byte. `size` may be NULL. */

@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "problem/registry.h"
 
+#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -70,6 +71,29 @@ START_TEST(an_imported_export_gives_the_same_export_and_the_same_bits)
     hone_cache_free_text(again);
     hone_cache_close(cache);
     hone_cache_close(copy);
+}
+
+START_TEST(a_decimal_comma_locale_changes_neither_export_nor_import)
+{
+    fill_at_random("cache.db", 1);
+    hone_cache *cache = open_cache("cache.db", 0);
+    char *text = export_of(cache);
+    hone_cache_close(cache);
+
+    char folder[512];
+    ck_assert_int_eq(system("localedef -i de_DE -f ISO-8859-1 ./de_DE"), 0);
+    setenv("LOCPATH", getcwd(folder, sizeof folder), 1);
+    ck_assert_ptr_nonnull(setlocale(LC_NUMERIC, "de_DE"));
+    ck_assert_str_eq(localeconv()->decimal_point, ",");
+
+    cache = open_cache("copy.db", HONE_CACHE_CREATE);
+    assert_ok(hone_cache_import(cache, text, strlen(text), HONE_CACHE_WITH_BINARIES, NULL));
+    char *again = export_of(cache);
+    setlocale(LC_NUMERIC, "C");
+    ck_assert_str_eq(again, text);
+    hone_cache_free_text(text);
+    hone_cache_free_text(again);
+    hone_cache_close(cache);
 }
 
 START_TEST(merging_is_a_union_in_any_order_and_any_number_of_times)
@@ -319,6 +343,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("cache transfer");
     TCase *tests = cache_case(suite, "transfer");
     tcase_add_loop_test(tests, an_imported_export_gives_the_same_export_and_the_same_bits, 0, 3);
+    tcase_add_test(tests, a_decimal_comma_locale_changes_neither_export_nor_import);
     tcase_add_test(tests, merging_is_a_union_in_any_order_and_any_number_of_times);
     tcase_add_loop_test(tests, the_later_of_two_trials_stays_even_if_it_is_slower, 0, 2);
     tcase_add_test(tests, binaries_move_only_on_request);

@@ -36,12 +36,7 @@ static void import_version_1_export(void)
 
 static void assert_all_is_there(void)
 {
-    hone_cache *cache = NULL;
-    hone_cache_totals totals = HONE_CACHE_TOTALS_INIT;
-    assert_ok(hone_cache_open("cache.db", 0, &cache));
-    assert_ok(hone_cache_verify(cache, NULL, NULL));
-    assert_ok(hone_cache_count(cache, NULL, &totals));
-    hone_cache_close(cache);
+    const hone_cache_totals totals = assert_sound("cache.db");
     ck_assert(totals.devices == 2 && totals.keys == 4 && totals.trials == 12);
     ck_assert(totals.searches == 4 && totals.misses == 1 && totals.binary_bytes == 13);
 }

@@ -41,7 +41,7 @@ static cJSON *row_for(cJSON *rows, const hone_cache_device *device)
 static void add_to(cJSON *row, const char *name, size_t amount)
 {
     cJSON *number = cJSON_GetObjectItem(row, name);
-    cJSON_SetNumberValue(number, number->valuedouble + (double)amount);
+    cJSON_SetNumberHelper(number, number->valuedouble + (double)amount);
 }
 
 static bool count_entry(void *rows, const hone_cache_entry *entry)

@@ -79,7 +79,7 @@ static void add_trial_row(hn_table *table, const hone_cache_entry *entry, size_t
     const bool same_problem = !entry->winner || strcmp(trial->problem, entry->winner->problem) == 0;
 
     /* A build log is long: its first line stands for it here, and --json has it all. */
-    const char *reason = trial == entry->winner ? "winner" : why_it_lost(entry, trial);
+    const char *reason = why_it_lost(entry, trial);
     const size_t first_line = strcspn(reason, "\n");
     const int shown = first_line < REASON_COLUMNS ? (int)first_line : REASON_COLUMNS;
 
@@ -88,7 +88,8 @@ static void add_trial_row(hn_table *table, const hone_cache_entry *entry, size_t
     hn_table_cell(table, "%s", trial->knobs);
     hn_table_time(table, trial->median_us);
     add_ratio_cell(table, best > 0 ? trial->cost / best : 0);
-    hn_table_cell(table, "%.*s%s%s%s", shown, reason, reason[shown] ? "..." : "",
+    hn_table_cell(table, "%s%.*s%s%s%s", reason[0] ? "" : "winner", shown, reason,
+                  reason[shown] ? "..." : "",
                   trial->flags & HONE_TRIAL_DEFAULT ? " (the default)" : "",
                   same_problem ? "" : " (on another problem)");
 }
