@@ -50,7 +50,8 @@ static double seconds_left(heats *run)
         return INFINITY;
     const double a_build = hn_builds_pace_seconds(&run->builds);
     /* PoCL compiles again when it is asked for the winner's binary. */
-    const double closing = CLOSING_SHARE * contest->budget + (run->overlaps ? 0 : a_build);
+    const double keeping = run->overlaps ? 0 : a_build + contest->first_run_overhead;
+    const double closing = CLOSING_SHARE * contest->budget + keeping;
     return contest->budget - hn_finals_seconds(contest, a_build) - closing - hn_spent(contest);
 }
 
@@ -74,7 +75,10 @@ static bool may_build_more(heats *run)
 {
     if (run->exhausted || has_levelled_off(run))
         return false;
-    if (seconds_left(run) > BUILD_MARGIN * hn_builds_expected_seconds(&run->builds))
+    const double a_build = BUILD_MARGIN * hn_builds_expected_seconds(&run->builds);
+    const double first_runs =
+        run->overlaps ? 0 : run->contest->first_run_overhead * (run->builds.held + 1);
+    if (seconds_left(run) > a_build + first_runs)
         return true;
     /* An answer matters more than the budget. */
     return run->builds.held == 0 && !hn_leader(run->contest, NULL) &&

@@ -47,7 +47,8 @@ typedef struct hn_contest {
     double claimed_at;
     double check_seconds;
     size_t checks;
-    double sample_overhead; /* seconds that a timed run costs beyond its own time */
+    double sample_overhead;    /* seconds that a timed run costs beyond its own time */
+    double first_run_overhead; /* the most that a first run, which may compile, has cost so */
 } hn_contest;
 
 /* ---- contest.c ---- */

@@ -13,8 +13,12 @@ static const double HOPELESS = 4;     /* not worth a second run or a check, if t
 
 /* As shares of the budget, or of the time spent so far. */
 static const double COSTLY_RUN = 0.01;
+static const double RUINOUS_RUN = 0.2; /* not worth a second, even for the leader */
 static const double SPARE_CHECKS = 0.1;
-static const double LONGEST_BUDGET = 30; /* a longer one does not make runs any less costly */
+
+/* Beyond these, the budget no longer changes which runs count as long. */
+static const double SHORTEST_BUDGET = 3;
+static const double LONGEST_BUDGET = 30;
 
 static const double CLOCK_TICK_US = 1e-3;
 
@@ -71,9 +75,10 @@ hone_status hn_time_record(hn_contest *contest, hn_record *record, int count, do
         times[i] = fmax(times[i], CLOCK_TICK_US);
         overhead -= times[i] * 1e-6;
     }
-    /* A first run may include compiling. */
     if (record->samples > 0)
         contest->sample_overhead = fmax(0, overhead / count);
+    else
+        contest->first_run_overhead = fmax(contest->first_run_overhead, overhead);
     return HONE_OK;
 }
 
@@ -131,7 +136,8 @@ static hone_status screen(hn_contest *contest, hn_record *record)
         return HONE_OK;
     record->median_us = first;
     record->samples = 1;
-    if (is_hopeless(contest, first) && first_run_is_fair(contest, record))
+    const bool is_ruinous = first * 1e-6 > RUINOUS_RUN * fmax(contest->budget, SHORTEST_BUDGET);
+    if ((is_hopeless(contest, first) || is_ruinous) && first_run_is_fair(contest, record))
         return HONE_OK;
 
     double times[SCREENING_SAMPLES];

@@ -114,6 +114,7 @@ static hone_status fake_build(hn_lab *lab, const hn_candidate *candidate,
 
 static void fake_keep(hn_lab *lab, const hn_executable *executable)
 {
+    advance(world_of(lab), world_of(lab)->late_compile_seconds);
     world_of(lab)->kept = executable->nodes[0].candidate;
 }
 
@@ -176,6 +177,8 @@ static hone_status fake_time(hn_lab *lab, const hn_executable *executable, int c
 {
     fake_world *world = world_of(lab);
     const hn_candidate *candidate = &executable->nodes[0].candidate;
+    if (world->late_compile_seconds > 0 && !was_built(world, candidate))
+        advance(world, world->late_compile_seconds);
     for (int i = 0; i < count; i++) {
         const fake_behaviour behaviour = world->behave(candidate, note_run(world, candidate));
         if (behaviour.kills_process)

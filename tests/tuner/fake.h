@@ -35,6 +35,7 @@ typedef struct fake_world {
     /* `run` counts the candidate's earlier timed runs. */
     fake_behaviour (*behave)(const hn_candidate *candidate, int run);
     double build_seconds;
+    double late_compile_seconds; /* at a first run, and again for the winner's binary */
     double prepare_seconds;
     double check_seconds;
     double turn_wait_seconds;
