@@ -62,6 +62,16 @@ typedef struct hn_key_range {
     int64_t first, count;
 } hn_key_range;
 
+/* A value, and the error that a kernel may leave in it. */
+typedef struct hn_estimate {
+    double value, error;
+} hn_estimate;
+
+/* ---- operators.c ---- */
+
+/* For `check`: the rules for q, k and v, and the y that follows from them. */
+hone_status hn_attention_check_tensors(hone_problem *problem);
+
 /* ---- problem.c ---- */
 
 hn_attention hn_attention_of(const hone_problem *problem);
@@ -83,6 +93,9 @@ hn_key_range hn_attention_range(const hn_attention *attention, const hone_data *
 /* The real keys of a block, which must exist. */
 int64_t hn_attention_block_size(const hn_attention *attention, const hone_data *data,
                                 int64_t block);
+/* One row of y over the given keys, and the error allowed in each of its elements. */
+void hn_attention_row(const hn_attention *attention, const hone_data *data, const int64_t *row,
+                      const hn_key_range *ranges, int64_t range_count, hn_estimate *results);
 bool hn_attention_reference(void *user, const hone_problem *problem, hone_data *data);
 
 /* ---- inputs.c ---- */

@@ -50,7 +50,7 @@ static const char *query_key_mismatch(const int64_t *q, const int64_t *k)
     return NULL;
 }
 
-static hone_status check_shared(hone_problem *problem)
+hone_status hn_attention_check_tensors(hone_problem *problem)
 {
     const hone_status status = check_each_input(problem);
     if (status != HONE_OK)
@@ -68,13 +68,17 @@ static hone_status check_shared(hone_problem *problem)
             return hone_reject(problem, "k is %s and v is %s; only their last extents may differ",
                                hone_shape_text(k).text, hone_shape_text(v).text);
 
-    const double scale = hone_attr_real(problem, HN_ATTENTION_SCALE);
-    if (!(fabs(scale) <= FLT_MAX))
-        return hone_reject(problem, "scale is %g; it must be finite in f32", scale);
-
     const int64_t shape[] = {q->shape[0], q->shape[1], q->shape[2], v->shape[3]};
     const hone_tensor y = hone_dense(NULL, q->dtype, 4, shape);
     return hone_expect_output(problem, HN_ATTENTION_Y, &y);
+}
+
+static hone_status check_shared(hone_problem *problem)
+{
+    const double scale = hone_attr_real(problem, HN_ATTENTION_SCALE);
+    if (!(fabs(scale) <= FLT_MAX))
+        return hone_reject(problem, "scale is %g; it must be finite in f32", scale);
+    return hn_attention_check_tensors(problem);
 }
 
 static hone_status check_dense(void *user, hone_problem *problem)

@@ -125,24 +125,28 @@ static void add_key(row_sums *sums, const hn_attention_shape *shape, score key,
     }
 }
 
-static void sum_row(const hn_attention *attention, const hone_data *data, const int64_t *row,
-                    row_sums *sums)
+static void add_range(const hn_attention *attention, const hone_data *data, const int64_t *row,
+                      hn_key_range range, row_sums *sums)
 {
     double query[HN_ATTENTION_MAX_DEPTH];
     double values[HN_ATTENTION_MAX_DEPTH];
     hone_read_line(data, HN_ATTENTION_Q, row, HN_AXIS_COLUMN, attention->shape.depth, query);
 
-    *sums = (row_sums){.highest = -INFINITY};
-    for (int64_t entry = 0; entry < hn_attention_range_count(attention); entry++) {
-        const hn_key_range range = hn_attention_range(attention, data, row, entry);
-        for (int64_t key = range.first; key < range.first + range.count; key++) {
-            const score scored = score_key(attention, data, row, query, key);
-            if (scored.value == -INFINITY)
-                continue;
-            read_key_row(attention, data, HN_ATTENTION_V, row, key, values);
-            add_key(sums, &attention->shape, scored, values);
-        }
+    for (int64_t key = range.first; key < range.first + range.count; key++) {
+        const score scored = score_key(attention, data, row, query, key);
+        if (scored.value == -INFINITY)
+            continue;
+        read_key_row(attention, data, HN_ATTENTION_V, row, key, values);
+        add_key(sums, &attention->shape, scored, values);
     }
+}
+
+static void sum_row(const hn_attention *attention, const hone_data *data, const int64_t *row,
+                    row_sums *sums)
+{
+    *sums = (row_sums){.highest = -INFINITY};
+    for (int64_t entry = 0; entry < hn_attention_range_count(attention); entry++)
+        add_range(attention, data, row, hn_attention_range(attention, data, row, entry), sums);
 }
 
 /* Tensor cores take the weights rounded to the inputs' type, and truncate as they add. The
@@ -159,18 +163,26 @@ static double narrow_weight_error(hone_dtype dtype, const row_sums *sums, const 
     return (rounding + truncation) * walk + lost;
 }
 
-static void expect_column(hone_data *data, hone_dtype dtype, const row_sums *sums, int64_t column)
+static hn_estimate finish_column(hone_dtype dtype, const row_sums *sums, int64_t column)
 {
-    if (sums->weight == 0) {
-        hone_expect(data, 0, 0);
-        return;
-    }
+    if (sums->weight == 0)
+        return (hn_estimate){0, 0};
     const column_sums *sum = &sums->columns[column];
     const double value = sum->value / sums->weight;
     const double from_scores = sum->drift + sums->drift * fabs(value);
     const double from_sums = (32 + 2 * sqrt(sums->keys)) * HONE_EPSILON * sum->magnitude;
     const double error = from_scores + from_sums + narrow_weight_error(dtype, sums, sum);
-    hone_expect(data, value, error / sums->weight);
+    return (hn_estimate){value, error / sums->weight};
+}
+
+void hn_attention_row(const hn_attention *attention, const hone_data *data, const int64_t *row,
+                      const hn_key_range *ranges, int64_t range_count, hn_estimate *results)
+{
+    row_sums sums = {.highest = -INFINITY};
+    for (int64_t entry = 0; entry < range_count; entry++)
+        add_range(attention, data, row, ranges[entry], &sums);
+    for (int32_t column = 0; column < attention->shape.value_depth; column++)
+        results[column] = finish_column(attention->y->dtype, &sums, column);
 }
 
 bool hn_attention_reference(void *user, const hone_problem *problem, hone_data *data)
@@ -184,7 +196,8 @@ bool hn_attention_reference(void *user, const hone_problem *problem, hone_data *
     while (hone_next_output(data, HN_ATTENTION_Y, index)) {
         if (index[HN_AXIS_COLUMN] == 0)
             sum_row(&attention, data, index, &sums);
-        expect_column(data, attention.y->dtype, &sums, index[HN_AXIS_COLUMN]);
+        const hn_estimate result = finish_column(attention.y->dtype, &sums, index[HN_AXIS_COLUMN]);
+        hone_expect(data, result.value, result.error);
     }
     return true;
 }
