@@ -14,7 +14,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib.util import find_spec
@@ -163,10 +163,9 @@ class Comparison:
             main = ":".join([self.options.variant.split(",")[0], *self.options.knobs[:1]])
         return "hone" if choice in (main, None) else f"hone_{choice}"
 
-    def time_hone(self, cases: list[Case], flags: list[str]) -> list[Case]:
+    def time_hone(self, cases: list[Case], flags: list[str]) -> None:
         for document in self.bench.measure([case.name for case in cases], flags):
             self.results.add_bench(document, self.hone_column)
-        return cases
 
     def time_library(self, column: str, variant: str, plugin: str = "", **variables: str) -> None:
         """The libraries run as variants of matmul, and so are checked and timed as Hone is."""
@@ -222,18 +221,25 @@ class Comparison:
                 timings = torch_timing.time_case(stopwatch, case, compiled)
                 self.results.add_timings(case.name, timings)
 
-    def check(self, cases: list[Case]) -> None:
+    def check(self, case: Case) -> bool:
+        """False if tune-bench has not saved the case yet. It saves the output last."""
         import torch_check
 
-        for case in self.in_time(cases, "checks"):
-            folder = saved_folder(self.scratch, case.name)
-            if not (folder / "y.npy").exists():
-                continue
-            with self.surviving(f"{case.name}, check"):
-                self.results.add_check(case.name, torch_check.check(case, folder))
-            shutil.rmtree(folder)
+        folder = saved_folder(self.scratch, case.name)
+        if not (folder / "y.npy").exists():
+            return False
+        with self.surviving(f"{case.name}, check"):
+            self.results.add_check(case.name, torch_check.check(case, folder))
+        shutil.rmtree(folder)
+        return True
 
-    def start_hone(self, pool: ThreadPoolExecutor, jobs: int) -> list[Future[list[Case]]]:
+    def check_as_saved(self, shares: list[Future[None]]) -> None:
+        waiting, running = self.cases, True
+        while waiting and running and seconds_left(self.deadline) != 0:
+            running = bool(wait(shares, timeout=0.1).not_done)
+            waiting = [case for case in self.in_time(waiting, "checks") if not self.check(case)]
+
+    def start_hone(self, pool: ThreadPoolExecutor, jobs: int) -> list[Future[None]]:
         shares = min(max(jobs, len(self.cases) // MOST_CASES_A_PROCESS + 1), len(self.cases))
         flags = self.hone_flags()
         return [pool.submit(self.time_hone, self.cases[i::shares], flags) for i in range(shares)]
@@ -251,11 +257,9 @@ class Comparison:
             if self.with_torch:
                 with self.surviving("PyTorch"):
                     self.time_torch()
-            for share in as_completed(shares):
-                cases = share.result()
-                if self.checks:
-                    self.check(cases)
-            for task in others:
+            if self.checks:
+                self.check_as_saved(shares)
+            for task in shares + others:
                 task.result()
         if "first-result" in self.options.peers:
             with self.surviving("first result"):

@@ -55,6 +55,8 @@ def geometric_means(document: Json) -> dict[str, dict[str, Json]]:
         means[title] = {}
         for column in in_order({column for ratio in ratios for column in ratio}):
             values = [ratio[column] for ratio in ratios if column in ratio]
+            if cases is memory_bound and column not in ("eager", "compiled", "hone_untuned"):
+                continue
             means[title][column] = {
                 "ratio": geometric_mean(values),
                 "worst": min(values),

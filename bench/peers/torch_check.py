@@ -121,7 +121,8 @@ def result_and_reference(case: Case, inputs: Tensors, y: torch.Tensor) -> Pair:
         return sparse_attention(case, inputs, y)
     if case.op == "vsa_combine":  # a slice has fewer rows for each coarse one
         case = replace(case, attrs={"block": y.shape[2] // inputs["coarse"].shape[2]})
-    return y, OPERATORS[case.op](case, inputs)["eager"]().reshape(y.shape)
+    plainest = next(iter(OPERATORS[case.op](case, inputs).values()))
+    return y, plainest().reshape(y.shape)
 
 
 def relative_error(result: torch.Tensor, right: torch.Tensor) -> float:

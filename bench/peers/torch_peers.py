@@ -1,4 +1,7 @@
-"""Each operator as PyTorch's users would write it, in every form that is worth timing."""
+"""Each operator as PyTorch's users would write it, in every form that is worth timing.
+
+The first form is the plainest. Where none is "eager", the better of the first two stands for it.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -71,7 +74,7 @@ def pool(case: Case, x: torch.Tensor) -> torch.Tensor:
 def avg_pool(case: Case, inputs: Tensors) -> Forms:
     x = inputs["x"]
     other = x.movedim(1, -1).contiguous().movedim(-1, 1) if x.is_contiguous() else x.contiguous()
-    return {"eager": partial(pool, case, x), "other_layout": partial(pool, case, other)}
+    return {"same_layout": partial(pool, case, x), "other_layout": partial(pool, case, other)}
 
 
 def vsa_combine(case: Case, inputs: Tensors) -> Forms:
@@ -112,7 +115,7 @@ def visible_keys(case: Case, device: torch.device) -> torch.Tensor:
     return torch.ones(queries, keys, dtype=torch.bool, device=device).tril(shift)
 
 
-def dense_attention(case: Case, inputs: Tensors) -> Call:
+def dense_attention(case: Case, inputs: Tensors, copies: bool = True) -> Call:
     q, k, v, mask = inputs["q"], inputs["k"], inputs["v"], inputs.get("mask")
     causal = case.attrs.get("causal", "none")
     square = q.shape[2] == k.shape[2]
@@ -127,7 +130,9 @@ def dense_attention(case: Case, inputs: Tensors) -> Call:
 
     def attend() -> torch.Tensor:
         # The fused back ends need a unit last stride, so a caller pays for this copy.
-        query, key, value = (t if t.stride(-1) == 1 else t.contiguous() for t in (q, k, v))
+        query, key, value = (
+            t.contiguous() if copies and t.stride(-1) != 1 else t for t in (q, k, v)
+        )
         return F.scaled_dot_product_attention(
             query,
             key,
@@ -149,6 +154,8 @@ def with_backend(backend: SDPBackend, call: Call) -> torch.Tensor:
 def attention(case: Case, inputs: Tensors) -> Forms:
     attend = dense_attention(case, inputs)
     forms = {"eager": attend}
+    if any(inputs[name].stride(-1) != 1 for name in "qkv"):
+        forms = {"with_copy": attend, "no_copy": dense_attention(case, inputs, copies=False)}
     if inputs["q"].is_cuda and case.dtype != "f32":
         forms["flash2"] = partial(with_backend, SDPBackend.FLASH_ATTENTION, attend)
         forms["cudnn"] = partial(with_backend, SDPBackend.CUDNN_ATTENTION, attend)

@@ -154,7 +154,7 @@ def time_forms(
     forms = OPERATORS[case.op](case, inputs)
     if compiled and worth_compiling(case):
         stopwatch.finish()
-        forms["compiled"] = compile_form(forms["eager"], turn)
+        forms["compiled"] = compile_form(next(iter(forms.values())), turn)
     y = case.outputs["y"]
     fresh = overwritten(case, inputs) is None
     output_bytes = fresh * int(np.prod(y.shape)) * DTYPES[y.dtype].itemsize
@@ -175,8 +175,7 @@ def time_case(stopwatch: Stopwatch, case: Case, compiled: bool) -> dict[str, Jso
     with device_turn() as turn, torch.no_grad():
         timings = dict(time_forms(stopwatch, case, compiled, turn))
         stopwatch.finish()
-    if "other_layout" in timings:  # pooling is held to the better of the two
-        timings["same_layout"] = timings["eager"]
-        layouts = (timings["same_layout"], timings["other_layout"])
-        timings["eager"] = min(layouts, key=lambda timing: timing.get("median_us", np.inf))
+    if "eager" not in timings and "torch_dense" not in timings:
+        rivals = list(timings.values())[:2]
+        timings["eager"] = min(rivals, key=lambda timing: timing.get("median_us", np.inf))
     return timings

@@ -48,7 +48,9 @@ static uint64_t item_bits(const hn_npy *npy, int64_t item)
 
 static double item_value(const hn_npy *npy, uint64_t bits)
 {
-    const uint64_t sign = UINT64_C(1) << (8 * npy->item_size - 1);
+    uint64_t sign = 0x80;
+    for (size_t byte = 1; byte < npy->item_size; byte++)
+        sign <<= 8;
     if (npy->kind != 'f')
         return npy->kind == 'i' ? (double)(int64_t)((bits ^ sign) - sign) : (double)bits;
     if (npy->item_size == 2)

@@ -109,9 +109,11 @@ hn_table *hn_table_create(const char *const *headings)
     hn_table *table = calloc(1, sizeof *table);
     if (!table)
         return NULL;
-    while (table->columns < MAX_COLUMNS && headings[table->columns])
-        table->columns++;
-    for (size_t i = 0; i < table->columns; i++) {
+    size_t columns = 0;
+    while (columns < MAX_COLUMNS && headings[columns])
+        columns++;
+    table->columns = columns;
+    for (size_t i = 0; i < columns; i++) {
         table->aligned_right[i] = headings[i][0] == '>';
         hn_table_cell(table, "%s", headings[i] + table->aligned_right[i]);
     }
