@@ -88,7 +88,7 @@ INLINE int elements_before_packet(long offset)
 
 #if DTYPE != I32
 /* Rounds VECTOR floats, and writes them to an aligned packet. */
-INLINE void store_packet(global element *to, const float *values, bool once)
+INLINE void store_packet(global element *to, const float *values)
 {
     uint words[4] = {0};
 #pragma unroll
@@ -102,15 +102,10 @@ INLINE void store_packet(global element *to, const float *values, bool once)
 #endif
     }
 #if HAS_PTX
-#define PACKET_STORE(instruction)                                                                  \
-    __asm__ volatile(instruction PACKET_TYPE " [%4], " PACKET_REGISTERS ";"                        \
-                     :                                                                             \
-                     : "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3]), "l"(to)         \
-                     : "memory")
-    if (once)
-        PACKET_STORE("st.global.cs.");
-    else
-        PACKET_STORE("st.global.");
+    __asm__ volatile("st.global." PACKET_TYPE " [%4], " PACKET_REGISTERS ";"
+                     :
+                     : "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3]), "l"(to)
+                     : "memory");
 #elif PACKET_BYTES == 2
     *to = (element)words[0];
 #elif PACKET_BYTES == 4

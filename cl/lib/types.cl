@@ -5,8 +5,8 @@
  * address aligned to all 8, in one access; load8_any(p) asks only for an element's alignment.
  */
 
-/* PoCL prints a count of warnings: here, of vectors wider than the CPU and of loops left rolled. */
-#if defined(__clang__) && defined(__x86_64__)
+/* Compilers print a count of warnings: here, of vectors wider than the CPU and of rolled loops. */
+#if defined(__clang__) && (!HONE_NVIDIA_SM || defined(HONE_EMULATE_PTX))
 #pragma clang diagnostic ignored "-Wunknown-warning-option"
 #pragma clang diagnostic ignored "-Wpsabi"
 #pragma clang diagnostic ignored "-Wpass-failed"

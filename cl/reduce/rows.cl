@@ -98,6 +98,13 @@ void reduce_rows(const global element *x, long x_offset, global result *y, long 
         total = reduce_row(x, x_offset + output_start(&problem, output), &problem, member, team);
 
     int neighbours = merge_neighbours(&total, team);
+#if HAS_PTX
+    if (neighbours == team && to.splits == 1) {
+        if (member == 0 && output < problem.outputs)
+            store_result(to.y, &problem, output, total);
+        return;
+    }
+#endif
     if ((member & (neighbours - 1)) == 0)
         table[(member >> log2_of(neighbours)) * teams + column] = total;
     merge_rows(table, team >> log2_of(neighbours), teams);

@@ -4,9 +4,8 @@
  * member takes it from its own peak, and rescales once the team has merged. team.cl says who owns
  * which elements.
  * GROUP: work-items in a group. HOLD: packets that each holds; the team's size follows from it.
- * STREAM: 1 asks the cache not to keep x, and 2 not to keep y either.
+ * STREAM: 1 asks the cache not to keep x.
  */
-#define STORE_ONCE (STREAM == 2)
 #include "softmax/team.cl"
 
 /* Turns what sum_powers left, from `own_peaks`, into results. */
@@ -33,9 +32,11 @@ void softmax_held(const global element *x, long x_offset, global element *y, lon
 {
     local spread table[TABLE_CELLS];
     seat own = take_seat(x, x_offset, y, y_offset, &problem, get_group_id(0));
+    packet packets[HOLD];
     holding values;
-    load_holding(&values, &own, own.member, STREAM > 0);
+    load_packets(packets, &own, own.member, STREAM);
     float end = load_end(&own);
+    unpack_holding(&values, packets);
 
     float peaks[LINES];
     float sums[LINES];

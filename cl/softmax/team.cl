@@ -73,14 +73,17 @@ typedef struct {
     float of[HOLD][VECTOR];
 } holding;
 
-INLINE void load_holding(holding *values, const seat *own, position first, int once)
+INLINE void load_packets(packet *packets, const seat *own, position first, bool once)
 {
     const global element *from = own->x + first * own->x_step;
-    packet packets[HOLD];
 #pragma unroll
     for (int i = 0; i < HOLD; i++)
         packets[i] = load_packet(from + i * TEAM * own->x_step, first + i * TEAM < own->packets,
                                  element_constant(-INFINITY), once);
+}
+
+INLINE void unpack_holding(holding *values, const packet *packets)
+{
 #pragma unroll
     for (int i = 0; i < HOLD * VECTOR; i++)
         values->of[i / VECTOR][i % VECTOR] =
@@ -93,7 +96,7 @@ INLINE void store_holding(const holding *values, const seat *own, position first
 #pragma unroll
     for (int i = 0; i < HOLD; i++) {
         if (first + i * TEAM < own->packets)
-            store_packet(to + i * TEAM * own->y_step, values->of[i], STORE_ONCE);
+            store_packet(to + i * TEAM * own->y_step, values->of[i]);
     }
 }
 

@@ -102,12 +102,12 @@ enum { GROUP, UNROLL, STREAM, FILL, TEAM, LANES = TEAM };
 
 #define GPU_KNOBS                                                                                  \
     HONE_KNOB("GROUP", 256, 64, 128, 256, 512, 1024), HONE_KNOB("UNROLL", 4, 2, 4, 8, 16),         \
-        HONE_KNOB("STREAM", 0, 0, 1), HONE_HOST_KNOB("FILL", 1024, 0, 512, 1024, 1536, 2048, 4096)
+        HONE_KNOB("STREAM", 0, 0, 1), HONE_HOST_KNOB("FILL", 1024, 0, 512, 1024, 2048, 4096)
 
 static const hone_knob rows_knobs[] = {
     GPU_KNOBS, HONE_HOST_KNOB("TEAM", 32, 1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024), HONE_END};
 static const hone_knob columns_knobs[] = {
-    GPU_KNOBS, HONE_HOST_KNOB("LANES", 32, 2, 4, 8, 16, 32, 64, 128, 256), HONE_END};
+    GPU_KNOBS, HONE_HOST_KNOB("LANES", 32, 4, 8, 16, 32, 64, 128, 256), HONE_END};
 
 /* Splits each tile until a compute unit has FILL work-items, and then evens the splits out. */
 static tiling tile_outputs(const hone_recipe *recipe, const hn_reduction *reduction,
@@ -194,34 +194,64 @@ static bool describe_columns(void *user, const hone_problem *problem, const int3
     return true;
 }
 
-static bool suggest_gpu(void *user, const hone_problem *problem, const hone_device_info *device,
-                        int32_t rank, int32_t *knobs)
+enum { CACHE_LINE = 128, WARP = 32, LARGE_GROUP = 1024 };
+
+static int64_t packet_bytes(const hn_reduction *reduction)
+{
+    return reduction->vector * (int64_t)hone_dtype_size(reduction->x->dtype);
+}
+
+static double bytes_in_bucket(const hn_reduction *reduction)
+{
+    return (double)hn_power_of_two_above(reduction->terms) *
+           (double)hn_power_of_two_above(reduction->outputs) *
+           (double)hone_dtype_size(reduction->x->dtype);
+}
+
+/* Sets the knobs that rows and columns share. Returns how many work-items could share an output's
+ * `depth` packets and still each have a full batch, or 0 if the guesses have run out. */
+static int64_t guess(const hn_reduction *reduction, const hone_device_info *device, int32_t rank,
+                     int64_t depth, int32_t *knobs)
 {
     static const struct {
         int32_t group;
         int32_t bytes_in_flight;
-    } guesses[] = {{256, 64}, {512, 64}, {256, 128}, {128, 64}, {64, 64}};
+    } guesses[] = {{256, 64}, {LARGE_GROUP, 128}, {128, 64}, {512, 64}, {256, 128}, {64, 64}};
     if (rank >= (int32_t)(sizeof guesses / sizeof *guesses))
-        return false;
+        return 0;
+    int64_t unroll = hn_min(guesses[rank].bytes_in_flight / packet_bytes(reduction), depth);
+    knobs[GROUP] = guesses[rank].group;
+    knobs[UNROLL] = (int32_t)hn_clamp(unroll, 2, reduction->along_terms ? 8 : 16);
+    knobs[STREAM] = device->nvidia_sm && bytes_in_bucket(reduction) <= MOST_STREAMED_BYTES;
+    return hn_clamp(depth / knobs[UNROLL], 1, knobs[GROUP]);
+}
 
+static bool suggest_rows(void *user, const hone_problem *problem, const hone_device_info *device,
+                         int32_t rank, int32_t *knobs)
+{
     hn_reduction reduction;
     hn_reduction_init(&reduction, user, problem);
-    int64_t packet_bytes = reduction.vector * (int64_t)hone_dtype_size(reduction.x->dtype);
-    int64_t depth = hn_power_of_two_above(reduction.terms);
-    double bytes = (double)depth * (double)hn_power_of_two_above(reduction.outputs) *
-                   (double)hone_dtype_size(reduction.x->dtype);
-    if (reduction.along_terms)
-        depth = hn_max(depth / reduction.vector, 1);
+    int64_t depth = hn_max(hn_power_of_two_above(reduction.terms) / reduction.vector, 1);
+    knobs[TEAM] = (int32_t)guess(&reduction, device, rank, depth, knobs);
+    return knobs[TEAM] > 0;
+}
 
-    knobs[GROUP] = guesses[rank].group;
-    knobs[UNROLL] = hn_clamp(hn_min(guesses[rank].bytes_in_flight / packet_bytes, depth), 2, 16);
-    knobs[STREAM] = device->nvidia_sm && bytes <= MOST_STREAMED_BYTES;
-    int64_t sharers = hn_clamp(depth / knobs[UNROLL], 1, knobs[GROUP]);
-    if (reduction.along_terms)
-        knobs[TEAM] = sharers;
-    else
-        knobs[LANES] = hn_clamp(knobs[GROUP] / sharers, 32, 256);
-    return true;
+/* Narrow tiles with large groups come first, where they can fill the device without a split. */
+static bool suggest_columns(void *user, const hone_problem *problem, const hone_device_info *device,
+                            int32_t rank, int32_t *knobs)
+{
+    hn_reduction reduction;
+    hn_reduction_init(&reduction, user, problem);
+    int64_t narrowest = CACHE_LINE / packet_bytes(&reduction);
+    int64_t tiles = hn_power_of_two_above(reduction.outputs) / reduction.vector / narrowest;
+    bool fills_unsplit =
+        reduction.vector > 2 && 4 * tiles > device->compute_units && tiles <= device->compute_units;
+    int32_t turn = fills_unsplit && rank < 2 ? 1 - rank : rank;
+
+    int64_t rows = guess(&reduction, device, turn, hn_power_of_two_above(reduction.terms), knobs);
+    int64_t fewest = knobs[GROUP] == LARGE_GROUP ? narrowest : WARP;
+    knobs[LANES] = (int32_t)hn_clamp(knobs[GROUP] / hn_max(rows, 1), fewest, 256);
+    return rows > 0;
 }
 
 /* ---- cpu ---- */
@@ -305,9 +335,10 @@ static bool describe_plain(void *user, const hone_problem *problem, const int32_
 #define VARIANTS(operation)                                                                        \
     {                                                                                              \
         VARIANT(operation, .name = "rows", .source = hn_cl_reduce_rows, .knobs = rows_knobs,       \
-                .describe = describe_rows, .suggest = suggest_gpu),                                \
+                .describe = describe_rows, .suggest = suggest_rows),                               \
             VARIANT(operation, .name = "columns", .source = hn_cl_reduce_columns,                  \
-                    .knobs = columns_knobs, .describe = describe_columns, .suggest = suggest_gpu), \
+                    .knobs = columns_knobs, .describe = describe_columns,                          \
+                    .suggest = suggest_columns),                                                   \
             VARIANT(operation, .name = "cpu", .source = hn_cl_reduce_cpu, .knobs = cpu_knobs,      \
                     .describe = describe_cpu),                                                     \
             VARIANT(operation, .name = "shared", .source = hn_cl_reduce_shared,                    \

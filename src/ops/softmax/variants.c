@@ -8,12 +8,15 @@ extern const char hn_cl_softmax_plain[];
 
 enum {
     PLAIN_GROUP = 64,
-    WARP = 32,
     SPREAD_BYTES = 8,
-    SECTOR_BYTES = 32,          /* the least that a GPU's memory moves */
-    MOST_HELD_BY_ITEM = 96,     /* floats: any more would leave registers */
-    MOST_HELD_BY_GROUP = 49152, /* the same */
-    MOST_SERIAL_STEPS = 64,     /* of a running sum, whose error grows with each */
+    KIB = 1024,
+    WARP = 32,
+    WIDEST_PACKET = 16, /* bytes */
+    CACHE_LINE = 128,
+    MOST_STREAMED_BYTES = 1 << 28, /* beyond it, the hint costs more than the cache can save */
+    MOST_HELD_BY_ITEM = 96,        /* floats: any more would leave registers */
+    MOST_HELD_BY_GROUP = 49152,    /* the same */
+    MOST_SERIAL_STEPS = 64,        /* of a running sum, whose error grows with each */
     MOST_SPLITS = 32768,
     CPU_VECTOR = 16,
     CPU_MOST_KEPT = 32768, /* as MAX_KEPT in cl/softmax/cpu.cl */
@@ -54,10 +57,10 @@ static void launch(hone_recipe *recipe, const char *kernel, const hn_softmax *so
 
 /* ---- held and online, for GPUs ---- */
 
-enum { GROUP, HOLD, STREAM, TEAM, FILL };
+enum { GROUP, HOLD, STREAM, TEAM, KEEP, FILL };
 
 #define GROUP_KNOB HONE_KNOB("GROUP", 256, 32, 64, 128, 256, 512, 1024)
-#define STREAM_KNOB HONE_KNOB("STREAM", 0, 0, 1, 2)
+#define STREAM_KNOB HONE_KNOB("STREAM", 0, 0, 1)
 
 static const hone_knob held_knobs[] = {
     GROUP_KNOB, HONE_KNOB("HOLD", 4, 1, 2, 3, 4, 6, 8, 12, 16, 24), STREAM_KNOB, HONE_END};
@@ -66,6 +69,7 @@ static const hone_knob online_knobs[] = {
     HONE_KNOB("HOLD", 4, 2, 4, 8),
     STREAM_KNOB,
     HONE_KNOB("TEAM", 256, 4, 8, 16, 32, 64, 128, 256, 512, 1024),
+    HONE_KNOB("KEEP", 0, 0, 48, 96, 192),
     HONE_HOST_KNOB("FILL", 1024, 0, 512, 1024, 2048),
     HONE_END};
 
@@ -90,19 +94,23 @@ static int64_t smallest_team(const hn_softmax *softmax)
     return softmax->has_ends ? 2 * softmax->vector : 1;
 }
 
+static int64_t table_bytes(const hn_softmax *softmax, const int32_t *knobs)
+{
+    return knobs[GROUP] * lines_of_team(softmax) * SPREAD_BYTES;
+}
+
 /* As in cl/softmax/team.cl. */
 static bool seat_teams(hone_recipe *recipe, const hn_softmax *softmax, const int32_t *knobs,
                        int64_t team)
 {
     const hone_device_info *device = hone_recipe_device(recipe);
-    int64_t table_bytes = team > 1 ? knobs[GROUP] * lines_of_team(softmax) * SPREAD_BYTES : 0;
     if (device->kind == HONE_DEVICE_CPU)
         return hone_refuse(recipe, "it is for GPUs");
     if (knobs[STREAM] && !device->nvidia_sm)
         return hone_refuse(recipe, "STREAM is for NVIDIA GPUs");
     if (team > knobs[GROUP] || team < smallest_team(softmax))
         return hone_refuse(recipe, "the team does not suit the group or the line");
-    if (table_bytes > device->local_bytes)
+    if (team > 1 && table_bytes(softmax, knobs) > device->declared_local_bytes)
         return hone_refuse(recipe, "the group's sums do not fit in local memory");
 
     define_problem(recipe, softmax);
@@ -134,7 +142,7 @@ static bool describe_held(void *user, const hone_problem *problem, const int32_t
         return hone_refuse(recipe, "the lines do not fit in registers");
     if (knobs[HOLD] > 1 && 2 * team * knobs[HOLD] >= 3 * packets_in(&softmax, softmax.longest))
         return hone_refuse(recipe, "a third of what the team holds would be empty");
-    if (!softmax.is_rows && knobs[GROUP] / team * packet_bytes(&softmax) < SECTOR_BYTES)
+    if (!softmax.is_rows && knobs[GROUP] / team * packet_bytes(&softmax) < CACHE_LINE / 2)
         return hone_refuse(recipe, "a group would read too few neighbouring lines");
     if (!seat_teams(recipe, &softmax, knobs, team))
         return false;
@@ -145,38 +153,84 @@ static bool describe_held(void *user, const hone_problem *problem, const int32_t
     return true;
 }
 
-/* Holds more while there is work for every compute unit, and less when latency is all. */
+/* Suggestions use only what the bucket holds, so that a key makes one build. */
+static double bytes_in_bucket(const hn_softmax *softmax)
+{
+    return (double)softmax->longest * (double)hn_power_of_two_above(softmax->lines) *
+           (double)hone_dtype_size(softmax->x->dtype);
+}
+
+/* Where groups share cache lines, the hint would make each fetch its own copy. */
+static bool is_worth_streaming(const hn_softmax *softmax, const hone_device_info *device)
+{
+    return device->nvidia_sm && bytes_in_bucket(softmax) <= MOST_STREAMED_BYTES &&
+           packet_bytes(softmax) == WIDEST_PACKET && !softmax->has_ends;
+}
+
+static int64_t largest_group(const hone_device_info *device)
+{
+    return hn_min(hn_power_of_two_above(device->max_group + 1) / 2, 1024);
+}
+
+/* Teams that a group should have, so that it reads whole cache lines. Narrow packets are not
+ * aligned to those, and need a longer run. */
+static int64_t teams_side_by_side(const hn_softmax *softmax)
+{
+    if (softmax->is_rows)
+        return 1;
+    return packet_bytes(softmax) == WIDEST_PACKET ? CACHE_LINE / WIDEST_PACKET : WARP;
+}
+
+/* The packets of each member of the nearest team that wastes nothing. `hold` is a power of two. */
+static int64_t fitting_hold(const hn_softmax *softmax, int64_t hold)
+{
+    int64_t packets = packets_in(softmax, softmax->longest);
+    int64_t fewest = hn_max(smallest_team(softmax), softmax->is_rows ? 2 : 1);
+    while (hold > 1 && hold * fewest > hn_power_of_two_above(packets))
+        hold /= 2;
+    return packets % 3 == 0 && hold >= 4 ? hold / 4 * 3 : hold;
+}
+
+/* A small problem is all latency, so it is spread thin. Then more is held, while that lets the
+ * group stay small or is the only way to fit. */
+static int64_t usual_hold(const hn_softmax *softmax, const hone_device_info *device)
+{
+    enum { BUSY_UNIT_BYTES = 16 * KIB, USUAL_FLOATS = 16, ROOMY_FLOATS = 32, ROOMY_GROUP = 256 };
+    bool is_busy = bytes_in_bucket(softmax) > (double)device->compute_units * BUSY_UNIT_BYTES;
+    int64_t hold = is_busy ? hn_min(USUAL_FLOATS / softmax->vector, 8) : 1;
+    if (!softmax->is_rows)
+        hold = hn_max(hold, 4);
+    for (; hold < 32; hold *= 2) {
+        int64_t group =
+            team_that_holds(softmax, fitting_hold(softmax, hold)) * teams_side_by_side(softmax);
+        bool has_room =
+            hold * softmax->vector < (softmax->is_rows ? ROOMY_FLOATS : 2 * ROOMY_FLOATS);
+        if (group <= (has_room ? ROOMY_GROUP : largest_group(device)))
+            break;
+    }
+    return hold;
+}
+
 static bool suggest_held(void *user, const hone_problem *problem, const hone_device_info *device,
                          int32_t rank, int32_t *knobs)
 {
-    static const int32_t busy_holds[] = {4, 8, 2, 16};
-    static const int32_t idle_holds[] = {1, 2, 4, 8};
-    enum { GUESSES = 4, BUSY_ITEMS = 1024, USUAL_GROUP = 128, LINE_BYTES = 128 };
-    if (rank >= 2 * GUESSES)
+    static const struct {
+        int32_t quarters; /* of the usual hold */
+        int32_t smallest_group;
+        bool flips_stream;
+    } guesses[] = {{4, 128, false}, {4, 128, true},  {2, 128, false}, {8, 128, false},
+                   {4, 256, false}, {1, 128, false}, {4, 32, false}};
+    if (rank >= (int32_t)(sizeof guesses / sizeof *guesses))
         return false;
 
     hn_softmax softmax;
     hn_softmax_init(&softmax, user, problem);
-    int64_t packets = packets_in(&softmax, softmax.longest);
-    double all_packets = (double)packets * (double)hn_power_of_two_above(softmax.lines) /
-                         (double)lines_of_team(&softmax);
-    bool is_busy = all_packets > (double)device->compute_units * BUSY_ITEMS;
-    int64_t hold = is_busy ? busy_holds[rank % GUESSES] : idle_holds[rank % GUESSES];
-    if (is_busy && packet_bytes(&softmax) < 16)
-        hold = hn_min(2 * hold, 16);
-    while (hold > 1 && hold * smallest_team(&softmax) > hn_power_of_two_above(packets))
-        hold /= 2;
-    if (packets % 3 == 0 && hold >= 4)
-        hold = hold / 4 * 3;
-    if (packets <= 4 && !softmax.is_rows)
-        hold = packets;
-
-    int64_t team = team_that_holds(&softmax, hold);
-    int64_t teams = softmax.is_rows ? 1 : LINE_BYTES / packet_bytes(&softmax);
-    int64_t group = hn_clamp(team * teams, USUAL_GROUP, hn_min(device->max_group, 1024));
-    knobs[GROUP] = (int32_t)hn_power_of_two_above(group + 1) / 2;
+    int64_t hold = fitting_hold(
+        &softmax, hn_max(usual_hold(&softmax, device) * guesses[rank].quarters / 4, 1));
+    int64_t group = team_that_holds(&softmax, hold) * teams_side_by_side(&softmax);
+    knobs[GROUP] = (int32_t)hn_clamp(group, guesses[rank].smallest_group, largest_group(device));
     knobs[HOLD] = (int32_t)hold;
-    knobs[STREAM] = rank < GUESSES && device->nvidia_sm;
+    knobs[STREAM] = is_worth_streaming(&softmax, device) != guesses[rank].flips_stream;
     return true;
 }
 
@@ -187,6 +241,15 @@ static int64_t count_splits(const hone_device_info *device, const int32_t *knobs
     int64_t groups = (int64_t)device->compute_units * knobs[FILL] / knobs[GROUP];
     int64_t steps = hone_ceil_div(stretches, hn_max(groups / tiles, 1));
     return hone_ceil_div(stretches, hn_min(steps, MOST_SERIAL_STEPS));
+}
+
+static bool can_keep(const hn_softmax *softmax, const int32_t *knobs,
+                     const hone_device_info *device)
+{
+    int64_t bytes = (int64_t)knobs[KEEP] * KIB;
+    return packet_bytes(softmax) == WIDEST_PACKET &&
+           bytes >= (int64_t)knobs[GROUP] * knobs[HOLD] * WIDEST_PACKET &&
+           bytes + table_bytes(softmax, knobs) <= device->declared_local_bytes;
 }
 
 static bool describe_online(void *user, const hone_problem *problem, const int32_t *knobs,
@@ -206,6 +269,10 @@ static bool describe_online(void *user, const hone_problem *problem, const int32
     int64_t splits = count_splits(hone_recipe_device(recipe), knobs, tiles, stretches);
     if (splits > hn_min(MOST_SPLITS, (int64_t)MOST_SERIAL_STEPS * knobs[TEAM]))
         return hone_refuse(recipe, "the line is too long for the team");
+    if (knobs[KEEP] && !can_keep(&softmax, knobs, hone_recipe_device(recipe)))
+        return hone_refuse(recipe, "KEEP needs whole packets, and room for a stretch and the sums");
+    if (knobs[KEEP] && (knobs[FILL] || splits > 1))
+        return hone_refuse(recipe, "KEEP is for lines that are not split");
     if (splits == 1) {
         launch(recipe, "softmax_online", &softmax, tiles, 1, knobs[GROUP]);
         return true;
@@ -220,23 +287,34 @@ static bool describe_online(void *user, const hone_problem *problem, const int32
     return true;
 }
 
+/* Few large groups, each with whole lines, leave the least between the passes for the cache to
+ * hold. A handful of lines is split instead. */
 static bool suggest_online(void *user, const hone_problem *problem, const hone_device_info *device,
                            int32_t rank, int32_t *knobs)
 {
-    static const int32_t groups[] = {256, 512, 64};
-    enum { GUESSES = 3, LINE_BYTES = 256 };
+    static const struct {
+        int32_t group;
+        int32_t keep;
+    } guesses[] = {{1024, 192}, {512, 96}, {1024, 0}, {256, 48}, {256, 0}, {64, 0}};
+    enum { GUESSES = sizeof guesses / sizeof *guesses, SPLIT_COLUMNS = 2, SPLIT_ROWS = 4 };
     if (rank >= GUESSES)
         return false;
 
     hn_softmax softmax;
     hn_softmax_init(&softmax, user, problem);
-    int64_t teams = LINE_BYTES / packet_bytes(&softmax);
-    teams = softmax.is_rows ? 1 : hn_min(teams, hn_power_of_two_above(softmax.lines));
+    int64_t lines = hn_power_of_two_above(softmax.lines);
+    int64_t teams = hn_clamp(lines / lines_of_team(&softmax), 1, teams_side_by_side(&softmax));
+    bool is_handful = 4 * lines / (teams * lines_of_team(&softmax)) < device->compute_units;
+    int32_t first = softmax.is_rows ? SPLIT_ROWS : SPLIT_COLUMNS;
+    int32_t turn = (rank + (is_handful ? first : 0)) % GUESSES;
     int64_t fitting = hn_power_of_two_above(packets_in(&softmax, softmax.longest)) / 2;
-    knobs[GROUP] = groups[rank];
-    knobs[TEAM] = (int32_t)hn_max(hn_min(knobs[GROUP] / hn_min(teams, WARP), fitting), 4);
-    knobs[HOLD] = packet_bytes(&softmax) < 16 ? 8 : 4;
-    knobs[STREAM] = device->nvidia_sm ? 2 : 0;
+
+    knobs[GROUP] = guesses[turn].group;
+    knobs[KEEP] = guesses[turn].keep;
+    knobs[TEAM] = (int32_t)hn_max(hn_min(knobs[GROUP] / teams, fitting), 4);
+    knobs[HOLD] = packet_bytes(&softmax) < WIDEST_PACKET ? 8 : 4;
+    knobs[STREAM] = device->nvidia_sm && packet_bytes(&softmax) == WIDEST_PACKET;
+    knobs[FILL] = knobs[KEEP] || (knobs[GROUP] == 1024 && !is_handful) ? 0 : 1024;
     return true;
 }
 

@@ -78,6 +78,17 @@ START_TEST(it_runs_in_place)
 }
 END_TEST
 
+START_TEST(a_line_may_be_partly_kept_in_local_memory)
+{
+    hone_tensor x = hone_dense(NULL, HONE_BF16, SHAPE(5, 50001));
+    variant_test test = along("softmax", &x, 1);
+    test.operands[Y] = &x;
+    test.only_variant = "online";
+    test.knobs = "GROUP=128,HOLD=4,STREAM=0,TEAM=128,KEEP=48,FILL=0";
+    check_every_variant(&test);
+}
+END_TEST
+
 START_TEST(rows_may_start_and_end_anywhere)
 {
     static const int64_t lengths[] = {769, 1021, 1023, 1024, 1, 126, 128, 129, 1025};
@@ -194,6 +205,7 @@ Suite *test_suite(void)
 
     TCase *views = test_case(suite, "views");
     tcase_add_loop_test(views, it_runs_in_place, 0, line_count);
+    tcase_add_test(views, a_line_may_be_partly_kept_in_local_memory);
     tcase_add_test(views, rows_may_start_and_end_anywhere);
     if (test_is_full())
         tcase_add_loop_test(views, x_and_y_may_have_different_layouts, 0, 5);
