@@ -110,6 +110,8 @@ extern const hone_variant hn_attention_mma_split;
 extern const hone_variant hn_attention_wgmma;
 extern const hone_variant hn_attention_mma;
 extern const hone_variant hn_attention_split;
+extern const hone_variant hn_attention_cpu;
+extern const hone_variant hn_attention_tiled;
 extern const hone_variant hn_attention_plain;
 
 #endif

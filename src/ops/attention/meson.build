@@ -4,3 +4,6 @@ op_names += ['attention', 'block_sparse_attention']
 
 op_sources += files('mma.c', 'split.c', 'tiling.c', 'wgmma.c')
 op_kernels += ['attention/mma.cl', 'attention/split.cl', 'attention/wgmma.cl']
+
+op_sources += files('cpu.c', 'tiled.c')
+op_kernels += ['attention/cpu.cl', 'attention/tiled.cl']

@@ -1,0 +1,135 @@
+/* The variant for any GPU, and for f32 on those with tensor cores: cl/attention/tiled.cl. */
+#include "../common/launch.h"
+#include "../common/sizes.h"
+#include "tiling.h"
+
+extern const char hn_cl_attention_tiled[];
+
+enum { GROUP, LANES, ITEM_ROWS, ITEM_KEYS, CHUNK, UNROLL, KNOB_COUNT };
+enum { MOST_SUMS = 128, MOST_STAGED_FLOATS = 32 }; /* in each work-item's registers */
+
+static const hone_knob knob_list[] = {
+    HONE_KNOB("GROUP", 128, 64, 128, 256),
+    HONE_KNOB("LANES", 16, 8, 16),
+    HONE_KNOB("ITEM_ROWS", 4, 2, 4, 8),
+    HONE_KNOB("ITEM_KEYS", 4, 2, 4, 8),
+    HONE_KNOB("CHUNK", 32, 16, 32, 64),
+    HONE_KNOB("UNROLL", 4, 2, 4, 8),
+    HONE_END,
+};
+
+typedef struct tile_sizes {
+    int32_t rows, keys, depth, value_depth, stage_keys;
+} tile_sizes;
+
+static int32_t round_up(int32_t value, int32_t multiple)
+{
+    return (int32_t)hone_ceil_div(value, multiple) * multiple;
+}
+
+static tile_sizes sizes_of(const hn_attention_shape *shape, const int32_t *knobs)
+{
+    tile_sizes sizes = {
+        .rows = knobs[GROUP] / knobs[LANES] * knobs[ITEM_ROWS],
+        .keys = knobs[LANES] * knobs[ITEM_KEYS],
+        .depth = round_up(hn_attention_padded(shape->depth), knobs[CHUNK]),
+        .value_depth = round_up(hn_attention_padded(shape->value_depth), 4 * knobs[LANES]),
+    };
+    sizes.stage_keys = sizes.keys;
+    while (sizes.stage_keys * sizes.value_depth > sizes.keys * knobs[CHUNK])
+        sizes.stage_keys /= 2;
+    return sizes;
+}
+
+/* Why the knobs do not suit the problem or the device, or NULL. */
+static const char *refusal(const hn_attention_shape *shape, const hone_device_info *device,
+                           const int32_t *knobs)
+{
+    tile_sizes sizes = sizes_of(shape, knobs);
+    int64_t local_floats = sizes.rows * (sizes.depth + 4 + sizes.keys + 4 + knobs[LANES]) +
+                           sizes.keys * (knobs[CHUNK] + 4);
+    int32_t item_columns = sizes.value_depth / knobs[LANES];
+    int64_t sums = knobs[ITEM_ROWS] * (item_columns + hn_max(item_columns, knobs[ITEM_KEYS]));
+    if (device->kind == HONE_DEVICE_CPU)
+        return "for GPUs";
+    if (shape->block % sizes.rows != 0)
+        return "the tile of queries does not divide the block";
+    if (knobs[GROUP] > hn_fit_group(device, knobs[GROUP]) ||
+        local_floats * (int64_t)sizeof(float) > device->declared_local_bytes)
+        return "the tiles do not fit the device";
+    if (sums > MOST_SUMS || sizes.keys * knobs[CHUNK] > MOST_STAGED_FLOATS * knobs[GROUP])
+        return "the tiles do not fit in registers";
+    return sizes.stage_keys < 4 ? "the stage is too small for the values" : NULL;
+}
+
+static void define_alignment(hone_recipe *recipe, const char *name, const hone_tensor *tensor)
+{
+    hone_define(recipe, name, hn_attention_layout_of(tensor) == HN_LAYOUT_ROWS);
+}
+
+static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
+                     hone_recipe *recipe)
+{
+    const hn_attention attention = hn_attention_of(problem);
+    const char *reason = refusal(&attention.shape, hone_recipe_device(recipe), knobs);
+    if (reason)
+        return hone_refuse(recipe, reason);
+    const tile_sizes sizes = sizes_of(&attention.shape, knobs);
+    hn_attention_order order;
+    if (!hn_attention_make_order(recipe, &attention, 1, sizes.rows, &order))
+        return false;
+
+    hn_attention_define(recipe, &attention);
+    hone_define(recipe, "DEPTH", sizes.depth);
+    hone_define(recipe, "VALUE_DEPTH", sizes.value_depth);
+    hone_define(recipe, "STAGE_KEYS", sizes.stage_keys);
+    define_alignment(recipe, "Q_ALIGNED", attention.q);
+    define_alignment(recipe, "K_ALIGNED", attention.k);
+    define_alignment(recipe, "V_ALIGNED", attention.v);
+    define_alignment(recipe, "Y_ALIGNED", attention.y);
+    hone_launch_1d(recipe, "attention_tiled", (int64_t)order.units * knobs[GROUP], knobs[GROUP]);
+    hn_attention_arguments(recipe, &attention);
+    hone_arg_raw(recipe, &order, sizeof order);
+    return true;
+}
+
+/* From the largest to ones that fit 32 KiB of local memory at any head size. */
+static const int32_t presets[][KNOB_COUNT] = {
+    {128, 16, 8, 4, 64, 2}, {128, 8, 4, 8, 64, 2},  {256, 16, 4, 4, 64, 4}, {128, 16, 4, 4, 64, 4},
+    {128, 16, 4, 4, 32, 4}, {128, 16, 4, 2, 32, 4}, {128, 16, 2, 4, 32, 4}, {64, 16, 4, 2, 32, 4},
+};
+enum { PRESET_COUNT = sizeof presets / sizeof presets[0] };
+
+/* Large tiles reuse more, but are worth it only if there is one for every compute unit. */
+static bool fills_device(const hn_attention_shape *shape, const hone_device_info *device,
+                         const int32_t *knobs)
+{
+    enum { SMALL_TILE = 32 };
+    int32_t rows = sizes_of(shape, knobs).rows;
+    double tiles = (double)shape->batches * shape->heads * shape->queries / rows;
+    return rows <= SMALL_TILE || (rows <= shape->queries && tiles >= device->compute_units);
+}
+
+static bool suggest(void *user, const hone_problem *problem, const hone_device_info *device,
+                    int32_t rank, int32_t *knobs)
+{
+    const hn_attention_shape shape = hn_attention_of(problem).shape;
+    for (int preset = 0; preset < PRESET_COUNT; preset++) {
+        if (refusal(&shape, device, presets[preset]) ||
+            !fills_device(&shape, device, presets[preset]) || rank-- > 0)
+            continue;
+        for (int knob = 0; knob < KNOB_COUNT; knob++)
+            knobs[knob] = presets[preset][knob];
+        return true;
+    }
+    return false;
+}
+
+const hone_variant hn_attention_tiled = {
+    .size = sizeof(hone_variant),
+    .name = "tiled",
+    .source = hn_cl_attention_tiled,
+    .knobs = knob_list,
+    .describe = describe,
+    .suggest = suggest,
+};
