@@ -5,15 +5,14 @@
  * Y_ACCESS, A_ACCESS, B_ACCESS and C_ACCESS say how each view lies along a row.
  */
 #include "lib/index.cl"
-#include "lib/streaming.cl"
+#include "lib/vectors.cl"
 
 /* As hn_access. */
 #define STRIDED 0
 #define CONSTANT 1
 #define UNALIGNED 2
 #define ALIGNED 3
-#define REUSED 4
-#define TURNED 5
+#define TURNED 4
 
 #define TERM_PARAMETERS                                                                            \
     global element *y, long y_offset, const global element *a, long a_offset,                      \
@@ -45,8 +44,6 @@ INLINE position4 row_step(const walk *path)
 INLINE floats fetch(int access, const global element *from, position stride)
 {
     if (access == ALIGNED)
-        return load_once(from);
-    if (access == REUSED)
         return load_vector(from);
     if (access == UNALIGNED)
         return load_vector_any(from);
@@ -63,7 +60,7 @@ INLINE floats fetch(int access, const global element *from, position stride)
 INLINE void put(global element *to, position stride, floats result)
 {
     if (Y_ACCESS == ALIGNED) {
-        store_once(to, result);
+        store_vector(to, result);
     } else if (Y_ACCESS == UNALIGNED) {
         store_vector_any(to, result);
     } else {

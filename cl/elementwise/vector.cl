@@ -5,7 +5,6 @@
  * work-items also own the elements after the last whole vector.
  *
  * PER_ITEM: vectors for each work-item, all loaded before the first is stored.
- * STREAM: see lib/streaming.cl.
  */
 #include "elementwise/terms.cl"
 

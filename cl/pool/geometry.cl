@@ -4,7 +4,7 @@
  * whether neighbouring work-items take neighbouring channels or neighbouring columns.
  */
 #include "lib/index.cl"
-#include "lib/streaming.cl"
+#include "lib/vectors.cl"
 
 /* Along a spatial axis. It is negative in the leading padding. */
 #if WIDE
@@ -66,6 +66,11 @@ INLINE coordinate window_start(const pool_axis *axis, position output)
     return (coordinate)output * (coordinate)axis->stride - (coordinate)axis->padding;
 }
 
+INLINE bool lies_inside(coordinate at, const pool_axis *axis)
+{
+    return (position)at < (position)axis->input;
+}
+
 /* In ceil mode a window may reach beyond the padding, and that part is never counted. */
 INLINE range find_range(const pool_axis *axis, position output, int count_padding)
 {
@@ -82,6 +87,17 @@ typedef struct {
     float scale; /* of the sum */
 } window;
 
+INLINE float reciprocal(float count)
+{
+#if HAS_PTX
+    /* Within one unit in the last place. The exact form branches, for ranges that no count has. */
+    __asm__("rcp.approx.ftz.f32 %0, %0;" : "+f"(count));
+    return count;
+#else
+    return 1 / count;
+#endif
+}
+
 INLINE window find_window(const pool_shape *shape, place at)
 {
     window found;
@@ -89,7 +105,7 @@ INLINE window find_window(const pool_shape *shape, place at)
     found.height = find_range(&shape->height, at.height, shape->count_padding);
     found.width = find_range(&shape->width, at.width, shape->count_padding);
     float size = found.depth.size * found.height.size * found.width.size;
-    found.scale = 1 / (shape->fixed_divisor != 0 ? shape->fixed_divisor : size);
+    found.scale = reciprocal(shape->fixed_divisor != 0 ? shape->fixed_divisor : size);
     return found;
 }
 

@@ -3,39 +3,56 @@
  * A piece is up to `piece_width` outputs of one row of y, and a work-item owns `span` pieces. It
  * adds the window's input rows into one padded line, and then sums along that line.
  */
-#include "pool/geometry.cl"
+#include "pool/cpu.cl"
 
 #define LANE_NUMBERS (float8)(0, 1, 2, 3, 4, 5, 6, 7)
 
-INLINE void add_row(float *line, const global element *from, int count)
+/* PoCL's vload8 and vstore8 work element by element. */
+typedef float8 loose_float8 __attribute__((aligned(4)));
+typedef float16 loose_float16 __attribute__((aligned(4)));
+
+/* Sums `count` vectors of columns over the window's rows, or one column if `count` is 0. */
+INLINE void sum_columns(float *to, const global element *column, const pool_shape *shape,
+                        const window *area, int count)
 {
-    int column = 0;
-    for (; column + 8 <= count; column += 8)
-        vstore8(vload8(0, line + column) + load8_any(from + column), 0, line + column);
-    for (; column < count; column++)
-        line[column] += load1(from + column);
+    floats sums[WIDEST] = {0};
+    float sum = 0;
+    for (coordinate depth = area->depth.first; depth < area->depth.end; depth++) {
+#pragma unroll 1
+        for (coordinate height = area->height.first; height < area->height.end; height++)
+            add_vectors(sums, &sum, column + input_offset(shape, depth, height, 0), count);
+    }
+#pragma unroll
+    for (int vector = 0; vector < count; vector++)
+        ((loose_float8 *)to)[vector] = sums[vector];
+    if (count == 0)
+        *to = sum;
 }
 
 /* The line holds `length` columns of x, from `left` on, with zeros for those outside it. */
 INLINE void fill_line(float *line, const global element *plane, const pool_shape *shape,
                       const window *area, coordinate left, int length)
 {
-    for (int column = 0; column < length; column += 8)
-        vstore8((float8)0, 0, line + column);
-    coordinate first = area->width.first;
-    int count = min(left + length, shape->width.input) - first;
-    for (coordinate depth = area->depth.first; depth < area->depth.end; depth++) {
-        for (coordinate height = area->height.first; height < area->height.end; height++)
-            add_row(line + (first - left), plane + input_offset(shape, depth, height, first), count);
-    }
+    int column = area->width.first - left;
+    int end = min((long)length, shape->width.input - left);
+    for (int zero = 0; zero < column; zero += 8)
+        *(loose_float8 *)(line + zero) = 0;
+    for (; column + 8 * WIDEST <= end; column += 8 * WIDEST)
+        sum_columns(line + column, plane + (left + column), shape, area, WIDEST);
+    for (; column + 8 <= end; column += 8)
+        sum_columns(line + column, plane + (left + column), shape, area, 1);
+    for (; column < end; column++)
+        sum_columns(line + column, plane + (left + column), shape, area, 0);
+    for (; column < length; column += 8)
+        *(loose_float8 *)(line + column) = 0;
 }
 
 INLINE float8 load_every(const float *from, int stride)
 {
     if (stride == 1)
-        return vload8(0, from);
+        return *(const loose_float8 *)from;
     if (stride == 2)
-        return vload16(0, from).even;
+        return (*(const loose_float16 *)from).even;
     lanes values;
 #pragma unroll
     for (int lane = 0; lane < 8; lane++)
@@ -51,8 +68,11 @@ INLINE float8 find_divisors(const pool_shape *shape, const window *area, coordin
     const pool_axis *axis = &shape->width;
     coordinate margin = shape->count_padding ? axis->padding : 0;
     float8 starts = LANE_NUMBERS * (float)axis->stride;
-    float8 stops = min(starts + (float)axis->window, (float)(axis->input + margin - left));
-    return (stops - max(starts, (float)(-margin - left))) * area->depth.size * area->height.size;
+    float8 stops = starts + (float)axis->window;
+    float8 first = (float)(-margin - left);
+    float8 end = (float)(axis->input + margin - left);
+    float8 widths = (stops < end ? stops : end) - (starts > first ? starts : first);
+    return widths * (area->depth.size * area->height.size);
 }
 
 INLINE void average_piece(global element *y, const global element *x, const pool_shape *shape,
@@ -68,6 +88,7 @@ INLINE void average_piece(global element *y, const global element *x, const pool
     global element *to = y + output_offset(shape, at);
     for (int output = 0; output < outputs; output += 8) {
         lanes sums = {0};
+#pragma unroll 1
         for (int column = 0; column < shape->width.window; column++)
             sums.all += load_every(line + output * stride + column, stride);
         sums.all /= find_divisors(shape, &area, left + output * stride);

@@ -3,9 +3,7 @@
  * A work-item owns all channels of `span` consecutive pixels of y. For each, it goes through the
  * window with a few vectors of channels at a time in registers.
  */
-#include "pool/geometry.cl"
-
-#define WIDEST 4 /* vectors */
+#include "pool/cpu.cl"
 
 /* Averages `count` vectors of channels, or one channel if `count` is 0. */
 INLINE void average_channels(global element *to, const global element *plane,
@@ -15,14 +13,9 @@ INLINE void average_channels(global element *to, const global element *plane,
     float sum = 0;
     for (coordinate depth = area->depth.first; depth < area->depth.end; depth++) {
         for (coordinate height = area->height.first; height < area->height.end; height++) {
-            for (coordinate width = area->width.first; width < area->width.end; width++) {
-                const global element *from = plane + input_offset(shape, depth, height, width);
-#pragma unroll
-                for (int vector = 0; vector < count; vector++)
-                    sums[vector] += load_vector_any(from + vector * VECTOR);
-                if (count == 0)
-                    sum += load1(from);
-            }
+#pragma unroll 1
+            for (coordinate width = area->width.first; width < area->width.end; width++)
+                add_vectors(sums, &sum, plane + input_offset(shape, depth, height, width), count);
         }
     }
 #pragma unroll

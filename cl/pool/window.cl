@@ -3,7 +3,7 @@
  * A work-item owns VECTOR channels of TILE outputs, one below the other. It sums each input row
  * of their windows once, and adds that to every output whose window has the row.
  *
- * TILE: outputs for each work-item. STREAM: see lib/streaming.cl.
+ * TILE: outputs for each work-item.
  * BATCH rows are unrolled.
  */
 #include "pool/geometry.cl"
@@ -13,11 +13,6 @@
 typedef struct {
     coordinate depth, height, width;
 } corner;
-
-INLINE bool lies_inside(coordinate at, const pool_axis *axis)
-{
-    return (position)at < (position)axis->input;
-}
 
 /* The tile's input rows are numbered through all of its slices. */
 INLINE void read_row(const global element *plane, const pool_shape *shape, corner from, int row,
@@ -30,7 +25,7 @@ INLINE void read_row(const global element *plane, const pool_shape *shape, corne
     for (int column = 0; column < WINDOW_WIDTH; column++) {
         bool inside = row_inside & lies_inside(from.width + column, &shape->width);
         position offset = input_offset(shape, depth, height, from.width + column);
-        values[column] = read_once_if(inside, plane + offset);
+        values[column] = read_if(inside, plane + offset);
     }
 }
 
@@ -88,6 +83,6 @@ kernel void pool_window(POOL_PARAMETERS)
     for (int output = 0; output < TILE; output++, at.height++) {
         floats average = sums[output] * find_window(&shape, at).scale;
         if (output == 0 || at.height < (position)shape.height.output)
-            store_once(y + y_offset + output_offset(&shape, at), average);
+            store_vector(y + y_offset + output_offset(&shape, at), average);
     }
 }

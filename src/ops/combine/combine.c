@@ -106,8 +106,8 @@ static const hone_variant squares = HN_ELEMENTWISE_SQUARES(&hn_combine_terms);
 static const hone_variant shared = HN_ELEMENTWISE_SHARED(&hn_combine_terms);
 static const hone_variant rows = HN_ELEMENTWISE_ROWS(&hn_combine_terms);
 static const hone_variant vector = HN_ELEMENTWISE_VECTOR(&hn_combine_terms);
-static const hone_variant *const variants[] = {&squares, &shared, &rows, &vector,
-                                               &hn_combine_unfused, NULL};
+static const hone_variant *const variants[] = {
+    &squares, &shared, &rows, &vector, &hn_combine_unfused, NULL};
 
 const hone_operator hn_op_vsa_combine = {
     .size = sizeof(hone_operator),

@@ -8,7 +8,7 @@ enum { GROUP = 256 };
 static int32_t common_vector(const hn_terms *terms)
 {
     for (int term = 0; term < terms->count; term++) {
-        if (terms->access[term] != HN_ACCESS_ALIGNED && terms->access[term] != HN_ACCESS_REUSED)
+        if (terms->access[term] != HN_ACCESS_ALIGNED)
             return 1;
     }
     /* A single row may end in part of a vector. */

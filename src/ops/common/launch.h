@@ -23,11 +23,4 @@ static inline int32_t hn_cpu_lanes(const hone_recipe *recipe)
     return hone_recipe_device(recipe)->float_lanes >= 16 ? 16 : 8;
 }
 
-/* False if a STREAM knob (cl/lib/streaming.cl) asks for hints that would change nothing. */
-static inline bool hn_stream_applies(const hone_device_info *device, int32_t stream,
-                                     hone_dtype dtype, int32_t vector)
-{
-    return stream == 0 || (device->nvidia_sm > 0 && vector * hone_dtype_size(dtype) == 16);
-}
-
 #endif

@@ -2,11 +2,10 @@
 #include "../common/launch.h"
 #include "variants.h"
 
-enum { PER_ITEM, STREAM, GROUP };
+enum { PER_ITEM, GROUP };
 
 const hone_knob hn_elementwise_vector_knobs[] = {
     HONE_KNOB("PER_ITEM", 1, 1, 2, 4, 8),
-    HONE_KNOB("STREAM", 0, 0, 1, 2),
     HONE_HOST_KNOB("GROUP", 256, 64, 128, 256, 512, 1024),
     HONE_END,
 };
@@ -17,8 +16,6 @@ bool hn_elementwise_describe_vector(void *source, const hone_problem *problem, c
     const hone_device_info *device = hone_recipe_device(recipe);
     hn_terms terms;
     hn_terms_analyse(source, problem, &terms);
-    if (!hn_stream_applies(device, knobs[STREAM], terms.views[HN_TERM_Y].dtype, terms.vector))
-        return hone_refuse(recipe, "no streaming hints for this device and vector");
 
     hn_terms_forget_turns(&terms);
     hn_terms_define(recipe, &terms);
@@ -49,10 +46,7 @@ bool hn_elementwise_suggest_vector(void *source, const hone_problem *problem,
     bool full = terms.elements / terms.vector > (int64_t)device->compute_units * RESIDENT_ITEMS;
     bool narrow = terms.vector * hone_dtype_size(dtype) < 8;
     knobs[PER_ITEM] = full ? (narrow ? 8 : 2) : 1;
-    if (rank == 0)
-        return true;
-    knobs[STREAM] = rank;
-    return rank <= 2 && hn_stream_applies(device, rank, dtype, terms.vector);
+    return rank == 0;
 }
 
 enum { SPAN };

@@ -38,15 +38,6 @@ static bool lines_are_aligned(const hone_tensor *view, int32_t along, int32_t wi
     return (bits & (width - 1)) == 0;
 }
 
-static bool is_broadcast(const hone_tensor *view)
-{
-    for (int32_t axis = 0; axis < view->rank; axis++) {
-        if (view->strides[axis] == 0)
-            return true;
-    }
-    return false;
-}
-
 static hn_access classify(const hone_tensor *view, int32_t vector)
 {
     int32_t last = view->rank - 1;
@@ -54,9 +45,7 @@ static hn_access classify(const hone_tensor *view, int32_t vector)
         return HN_ACCESS_CONSTANT;
     if (view->strides[last] > 1)
         return last > 0 && turned_axis(view) == last - 1 ? HN_ACCESS_TURNED : HN_ACCESS_STRIDED;
-    if (!lines_are_aligned(view, last, vector))
-        return HN_ACCESS_UNALIGNED;
-    return is_broadcast(view) ? HN_ACCESS_REUSED : HN_ACCESS_ALIGNED;
+    return lines_are_aligned(view, last, vector) ? HN_ACCESS_ALIGNED : HN_ACCESS_UNALIGNED;
 }
 
 static int32_t widest_vector(const hone_tensor *y)
@@ -97,8 +86,7 @@ void hn_terms_analyse(const hn_term_source *source, const hone_problem *problem,
 void hn_terms_bucket(void *source, const hone_problem *problem, hone_bucket *bucket)
 {
     static const char *const names[] = {"y", "a", "b", "c"};
-    static const char *const words[] = {"strided", "constant", "unaligned",
-                                        "aligned", "reused",   "turned"};
+    static const char *const words[] = {"strided", "constant", "unaligned", "aligned", "turned"};
     hn_terms terms;
     hn_terms_analyse(source, problem, &terms);
 
@@ -144,7 +132,6 @@ static void replace_access(hn_terms *terms, hn_access from, hn_access to)
 void hn_terms_forget_alignment(hn_terms *terms)
 {
     replace_access(terms, HN_ACCESS_ALIGNED, HN_ACCESS_UNALIGNED);
-    replace_access(terms, HN_ACCESS_REUSED, HN_ACCESS_UNALIGNED);
 }
 
 void hn_terms_forget_turns(hn_terms *terms)

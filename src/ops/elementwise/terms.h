@@ -12,7 +12,6 @@ typedef enum hn_access {
     HN_ACCESS_CONSTANT,  /* stride 0 */
     HN_ACCESS_UNALIGNED, /* stride 1 */
     HN_ACCESS_ALIGNED,   /* stride 1, and aligned to `vector` */
-    HN_ACCESS_REUSED,    /* the same, and broadcast along another axis */
     HN_ACCESS_TURNED     /* strided, with stride 1 from row to row */
 } hn_access;
 

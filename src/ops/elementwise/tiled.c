@@ -21,11 +21,10 @@ static void launch_tiles(hone_recipe *recipe, const char *kernel, const hn_terms
     hn_arg_walk(recipe, terms->views, terms->count, terms->rank);
 }
 
-enum { STREAM, SQUARES };
+enum { SQUARES };
 
 const hone_knob hn_elementwise_squares_knobs[] = {
-    HONE_KNOB("STREAM", 0, 0, 1, 2),
-    HONE_HOST_KNOB("SQUARES", 16, 4, 8, 16, 32),
+    HONE_HOST_KNOB("SQUARES", 8, 4, 8, 16, 32),
     HONE_END,
 };
 
@@ -38,8 +37,6 @@ bool hn_elementwise_describe_squares(void *source, const hone_problem *problem,
     hn_terms_analyse(source, problem, &terms);
     if (!terms.turned)
         return hone_refuse(recipe, "no input is transposed");
-    if (!hn_stream_applies(device, knobs[STREAM], terms.views[HN_TERM_Y].dtype, terms.vector))
-        return hone_refuse(recipe, "no streaming hints for this device and vector");
 
     int32_t group = 1;
     if (hn_on_cpu(recipe)) {

@@ -55,6 +55,21 @@ static void give_height(hn_pool *pool)
     }
 }
 
+static void find_vectors(hn_pool *pool)
+{
+    int32_t limit = VECTOR_BYTES / (int32_t)hone_dtype_size(pool->x->dtype);
+    if (pool->channels_last) {
+        pool->vector = hone_vector_width(pool->y, 1, hone_vector_width(pool->x, 1, limit));
+        return;
+    }
+    int32_t vector = hone_vector_width(pool->x, pool->x->rank - 1, limit);
+    if (vector > 1 && vector % pool->shape.width.stride == 0) {
+        int32_t outputs = vector / (int32_t)pool->shape.width.stride;
+        pool->row_vector = vector;
+        pool->y_aligned = hone_vector_width(pool->y, pool->y->rank - 1, outputs) == outputs;
+    }
+}
+
 static bool axis_is_wide(const hn_pool_axis *axis)
 {
     return axis->input > 16 * NARROW_AXIS || axis->window > NARROW_AXIS ||
@@ -66,7 +81,7 @@ hn_pool hn_pool_of(const hone_problem *problem)
     const hone_tensor *x = hone_operand(problem, HN_POOL_X);
     const hone_tensor *y = hone_operand(problem, HN_POOL_Y);
     int32_t last = x->rank - 1;
-    hn_pool pool = {.x = x, .y = y, .vector = 1};
+    hn_pool pool = {.x = x, .y = y, .vector = 1, .row_vector = 1};
     pool.shape = (hn_pool_shape){
         .depth = spatial_axis(problem, &pool, last - 2),
         .height = spatial_axis(problem, &pool, last - 1),
@@ -81,10 +96,7 @@ hn_pool hn_pool_of(const hone_problem *problem)
         .count_padding = (int32_t)hone_attr_int(problem, HN_POOL_COUNT_PADDING),
     };
     pool.channels_last = x->shape[1] > 1 && x->strides[1] < x->strides[last];
-    if (pool.channels_last) {
-        int32_t limit = VECTOR_BYTES / (int32_t)hone_dtype_size(x->dtype);
-        pool.vector = hone_vector_width(y, 1, hone_vector_width(x, 1, limit));
-    }
+    find_vectors(&pool);
     if (last == HN_POOL_FIRST_AXIS)
         give_height(&pool);
     pool.wide = hn_is_wide(x) || hn_is_wide(y) || axis_is_wide(&pool.shape.depth) ||

@@ -133,6 +133,11 @@ static void bucket(void *user, const hone_problem *problem, hone_bucket *bucket)
     bucket_axis(bucket, "kd", "sd", &shape->depth);
     bucket_axis(bucket, "kh", "sh", &shape->height);
     bucket_axis(bucket, "kw", "sw", &shape->width);
+    if (pool.row_vector > 1) {
+        hone_bucket_int(bucket, "row_vector", pool.row_vector);
+        hone_bucket_int(bucket, "y_aligned", pool.y_aligned);
+        hone_bucket_int(bucket, "pw", hn_min(shape->width.padding, HN_POOL_SERIAL_SUM));
+    }
     if (pool.wide)
         hone_bucket_int(bucket, "wide", 1);
 }

@@ -38,6 +38,8 @@ typedef struct hn_pool {
     hn_pool_shape shape;
     bool channels_last; /* x's channels lie closer together than its columns */
     int32_t vector;     /* channels that x and y both allow in an aligned access, up to 16 bytes */
+    int32_t row_vector; /* the same for x's columns, if that is a whole number of strides; or 1 */
+    bool y_aligned;     /* for the outputs whose strides lie in one such vector */
     bool wide;
 } hn_pool;
 

@@ -99,6 +99,8 @@ void hn_pool_example(void *user, hone_problem *problem, uint64_t seed)
         padding[axis] = tiles ? 0 : hone_draw(&seed, 0, kernel[axis] / 2);
         shape[HN_POOL_FIRST_AXIS + axis] = kernel[axis] + hone_draw(&seed, 0, 60 / axes / axes);
     }
+    if (hone_draw(&seed, 0, 1))
+        shape[axes + 1] = 8 * hone_ceil_div(shape[axes + 1], 8);
     hone_dtype dtype = (hone_dtype)hone_draw(&seed, HONE_F32, HONE_BF16);
     hone_set_operand(problem, HN_POOL_X, dtype, HN_POOL_FIRST_AXIS + axes, shape);
     hone_set_attr(problem, hone_ints("kernel", axes, kernel));

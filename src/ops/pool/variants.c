@@ -5,6 +5,7 @@
 #include "pool.h"
 
 extern const char hn_cl_pool_burst[];
+extern const char hn_cl_pool_columns[];
 extern const char hn_cl_pool_lines[];
 extern const char hn_cl_pool_pixels[];
 extern const char hn_cl_pool_plain[];
@@ -48,15 +49,21 @@ static void launch(hone_recipe *recipe, const char *kernel, const hn_pool *pool,
     hone_arg_raw(recipe, grid, sizeof *grid);
 }
 
-/* ---- window ---- */
+static void define_window(hone_recipe *recipe, const hn_pool_shape *shape)
+{
+    hone_define(recipe, "WINDOW_DEPTH", shape->depth.window);
+    hone_define(recipe, "WINDOW_HEIGHT", shape->height.window);
+    hone_define(recipe, "WINDOW_WIDTH", shape->width.window);
+}
 
-enum { TILE, STREAM, GROUP };
+/* ---- window and burst ---- */
+
+enum { TILE, GROUP };
 enum { MOST_UNROLLED_LOADS = 36 };
 
 static const hone_knob window_knobs[] = {
     HONE_KNOB("TILE", 1, 1, 2, 4, 8),
-    HONE_KNOB("STREAM", 0, 0, 1, 2),
-    HONE_HOST_KNOB("GROUP", 128, 32, 64, 128, 256, 512),
+    HONE_HOST_KNOB("GROUP", 128, 64, 128, 256),
     HONE_END,
 };
 
@@ -81,15 +88,11 @@ static bool describe_window(void *user, const hone_problem *problem, const int32
         return hone_refuse(recipe, "the window is too large");
     if (knobs[TILE] > 1 && !slice_unrolls(shape, knobs[TILE]))
         return hone_refuse(recipe, "the tile is too large to unroll");
-    if (!hn_stream_applies(device, knobs[STREAM], pool.x->dtype, pool.vector))
-        return hone_refuse(recipe, "no streaming hints for this device and vector");
 
     int64_t rows = tile_rows(shape, knobs[TILE]);
     bool all_unrolls = shape->depth.window * rows * shape->width.window <= MOST_UNROLLED_LOADS;
     int64_t batch = slice_unrolls(shape, knobs[TILE]) ? rows : 1;
-    hone_define(recipe, "WINDOW_DEPTH", shape->depth.window);
-    hone_define(recipe, "WINDOW_HEIGHT", shape->height.window);
-    hone_define(recipe, "WINDOW_WIDTH", shape->width.window);
+    define_window(recipe, shape);
     hone_define(recipe, "STRIDE_HEIGHT", knobs[TILE] > 1 ? shape->height.stride : 1);
     hone_define(recipe, "BATCH", all_unrolls ? shape->depth.window * rows : batch);
 
@@ -107,12 +110,11 @@ static bool suggest_window(void *user, const hone_problem *problem, const hone_d
         hone_element_count(pool.y) / pool.vector / device->compute_units / RESIDENT_ITEMS;
 
     /* Tiles save loads, but only pay while enough work-items are left to fill the device. */
-    int32_t tile = pool.vector == 1 ? 4 : 2;
+    int32_t tile = pool.vector == 1 ? 8 : 2;
     while (tile > 1 && (tile > waves || !slice_unrolls(&pool.shape, tile)))
         tile /= 2;
-    knobs[TILE] = rank == 2 ? 2 * tile : tile;
-    knobs[STREAM] = rank == 1;
-    return rank <= 2;
+    knobs[TILE] = rank == 0 ? tile : (tile == 1 ? 2 : tile / 2);
+    return rank <= 1;
 }
 
 static const hone_variant window = {
@@ -127,8 +129,8 @@ static const hone_variant window = {
 static bool describe_burst(void *user, const hone_problem *problem, const int32_t *knobs,
                            hone_recipe *recipe)
 {
-    if (hone_recipe_device(recipe)->nvidia_sm != 90 || knobs[GROUP] > 256)
-        return hone_refuse(recipe, "for compute capability 9.0, and groups of up to 256");
+    if (hone_recipe_device(recipe)->nvidia_sm != 90)
+        return hone_refuse(recipe, "for compute capability 9.0");
     return describe_window(user, problem, knobs, recipe);
 }
 
@@ -140,6 +142,49 @@ static const hone_variant burst = {
     .describe = describe_burst,
     .suggest = suggest_window,
     .flags = HONE_VARIANT_SM90A,
+};
+
+/* ---- columns ---- */
+
+enum { COLUMNS_GROUP };
+
+static const hone_knob columns_knobs[] = {
+    HONE_HOST_KNOB("GROUP", 256, 64, 128, 256),
+    HONE_END,
+};
+
+static bool describe_columns(void *user, const hone_problem *problem, const int32_t *knobs,
+                             hone_recipe *recipe)
+{
+    enum { MOST_ELEMENTS = 81 };
+    hn_pool pool = hn_pool_of(problem);
+    const hn_pool_shape *shape = &pool.shape;
+    if (hn_on_cpu(recipe))
+        return hone_refuse(recipe, "for GPUs");
+    if (pool.row_vector == 1)
+        return hone_refuse(recipe, "needs aligned rows, and a stride that divides their vectors");
+    if (hn_pool_window_size(shape) > MOST_ELEMENTS)
+        return hone_refuse(recipe, "the window is too large");
+
+    int64_t outputs = pool.row_vector / shape->width.stride;
+    pool.vector = pool.row_vector;
+    define_window(recipe, shape);
+    hone_define(recipe, "STRIDE_WIDTH", shape->width.stride);
+    hone_define(recipe, "PADDING_WIDTH", shape->width.padding);
+    hone_define(recipe, "OUTPUTS", outputs);
+    hone_define(recipe, "Y_ALIGNED", pool.y_aligned);
+    pool_grid grid = make_grid(shape, 1, outputs, 1);
+    launch(recipe, "pool_columns", &pool, &grid, grid.pieces,
+           hn_fit_group(hone_recipe_device(recipe), knobs[COLUMNS_GROUP]));
+    return true;
+}
+
+static const hone_variant columns = {
+    .size = sizeof(hone_variant),
+    .name = "columns",
+    .source = hn_cl_pool_columns,
+    .knobs = columns_knobs,
+    .describe = describe_columns,
 };
 
 /* ---- pixels and lines ---- */
@@ -329,4 +374,5 @@ static const hone_variant plain = {
     .suggest = suggest_plain,
 };
 
-const hone_variant *const hn_pool_variants[] = {&mean, &pixels, &lines, &window, &burst, &plain, NULL};
+const hone_variant *const hn_pool_variants[] = {&mean,  &pixels, &lines, &columns,
+                                                &burst, &window, &plain, NULL};

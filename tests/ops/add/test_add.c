@@ -32,11 +32,12 @@ END_TEST
 
 START_TEST(infinities_and_nan_pass_through_and_sums_overflow)
 {
-    hone_tensor x = dense(HONE_F16, SHAPE(4));
+    hone_tensor a = dense(HONE_BF16, SHAPE(4));
+    hone_tensor b = a;
     check_every_variant(&(variant_test){
         .op = "add",
-        .operands = {&x, &x, &(hone_tensor){.dtype = HONE_F16, .rank = 1, .shape = {4}, .strides = {1}}},
-        .inputs = {(double[]){INFINITY, INFINITY, NAN, 60000}, (double[]){1, -INFINITY, 1, 60000}},
+        .operands = {&a, &b},
+        .inputs = {(double[]){INFINITY, INFINITY, NAN, 3e38}, (double[]){1, -INFINITY, 1, 3e38}},
         .expected = (double[]){INFINITY, NAN, NAN, INFINITY}});
 }
 END_TEST

@@ -112,6 +112,20 @@ START_TEST(ragged_rows_are_right_with_channels_first)
 }
 END_TEST
 
+START_TEST(aligned_rows_are_right_up_to_a_last_partial_window)
+{
+    for (int64_t width = 8; width <= 40; width += 32) {
+        hone_tensor x = hone_dense(NULL, HONE_F16, SHAPE(2, 3, 5, width));
+        variant_test test = pool_test(&x, (hone_pool_options){.kernel = {3, 5 - 2 * _i},
+                                                              .stride = {2, 2 << _i},
+                                                              .padding = {1, 2 - 2 * _i},
+                                                              .ceil_mode = true});
+        test.only_variant = "columns";
+        check_every_variant(&test);
+    }
+}
+END_TEST
+
 static void fill_with_tenths(const hone_problem *problem, hone_data *data)
 {
     hone_fill_uniform(data, 0, 0.1, 0.1);
@@ -228,6 +242,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, known_lines_are_right_in_both_layouts, 0, COUNT_OF(known_lines));
     tcase_add_test(tests, ragged_volumes_are_right_with_channels_last);
     tcase_add_test(tests, ragged_rows_are_right_with_channels_first);
+    tcase_add_loop_test(tests, aligned_rows_are_right_up_to_a_last_partial_window, 0, 2);
     tcase_add_test(tests, a_huge_window_loses_no_precision);
     tcase_add_test(tests, a_kernel_far_larger_than_the_input_reads_only_the_input);
     tcase_add_test(tests, an_inferred_output_has_the_order_of_x_and_no_window_beyond_it);
