@@ -11,7 +11,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -24,7 +23,7 @@ import chart
 import first_result
 import report
 from cases import Case, parse_case
-from hone_side import Bench, find_program, seconds_left
+from hone_side import Bench, Deadline, find_program
 from results import Results
 from slices import choose_slices
 
@@ -102,8 +101,7 @@ class Comparison:
     def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
         self.options, self.scratch = options, scratch
         self.problems: list[str] = []
-        limit = options.time_limit
-        self.deadline = None if limit is None else time.monotonic() + limit
+        self.deadline = Deadline(options.time_limit)
         program = find_program(options.build, "tune-bench")
         if not program:
             raise ValueError(
@@ -111,7 +109,7 @@ class Comparison:
             )
         self.bench = Bench(program, options.workloads, flags_of(options, "cache"), self.deadline)
 
-        listing, ending = self.bench.run(["--list", *flags_of(options, "tags", "case")])
+        listing, _, ending = self.bench.run(["--list", *flags_of(options, "tags", "case")])
         if not listing:
             raise ValueError(ending)
         self.cases = [parse_case(record) for record in listing["cases"]]
@@ -141,7 +139,7 @@ class Comparison:
         flags = flags_of(self.options, "cache", "tags", "case")
         command = [self.program("tune-warm"), *self.options.workloads, *flags, "--json"]
         command.append(f"--effort={self.options.tune}")
-        done = subprocess.run(command, stdout=subprocess.PIPE, timeout=seconds_left(self.deadline))
+        done = subprocess.run(command, stdout=subprocess.PIPE, timeout=self.options.time_limit)
         summary = json.loads(done.stdout)
         facts = {"seconds": summary["seconds"], "trials": summary["trials"]}
         self.results.note(tuning=facts | {"effort": self.options.tune})
@@ -186,7 +184,7 @@ class Comparison:
     def measure_ceiling(self) -> None:
         smallest = min(self.cases, key=lambda case: len(choose_slices(case)))
         flags = ["--ceiling", "--untuned", "--cache=:memory:", f"--case={smallest.name}"]
-        document, ending = self.bench.run(flags)
+        document, _, ending = self.bench.run(flags)
         if "ceiling" in document:
             self.results.note(ceiling=document["ceiling"])
         else:
@@ -205,7 +203,7 @@ class Comparison:
 
     def in_time(self, cases: list[Case], what: str) -> Iterator[Case]:
         for done, case in enumerate(cases):
-            if seconds_left(self.deadline) == 0:
+            if self.deadline.has_passed():
                 self.problems.append(f"{what}: out of time with {len(cases) - done} cases left")
                 return
             yield case
@@ -235,7 +233,7 @@ class Comparison:
 
     def check_as_saved(self, shares: list[Future[None]]) -> None:
         waiting, running = self.cases, True
-        while waiting and running and seconds_left(self.deadline) != 0:
+        while waiting and running and not self.deadline.has_passed():
             running = bool(wait(shares, timeout=0.1).not_done)
             waiting = [case for case in self.in_time(waiting, "checks") if not self.check(case)]
 
@@ -244,23 +242,29 @@ class Comparison:
         flags = self.hone_flags()
         return [pool.submit(self.time_hone, self.cases[i::shares], flags) for i in range(shares)]
 
+    def time_all(self, pool: ThreadPoolExecutor, jobs: int) -> None:
+        shares = self.start_hone(pool, jobs)
+        others = [pool.submit(task) for task in self.other_tasks()]
+        if not self.on_gpu:  # preparing a case would take the cores from a timing
+            wait(shares + others)
+        if self.with_torch:
+            with self.surviving("PyTorch"):
+                self.time_torch()
+        if self.checks:
+            self.check_as_saved(shares)
+        for task in shares + others:
+            task.result()
+
     def run(self) -> None:
         if self.options.tune:
             with self.surviving("tuning"):
                 self.tune()
         jobs = self.options.jobs if self.on_gpu else 1
         with ThreadPoolExecutor(jobs) as pool:
-            shares = self.start_hone(pool, jobs)
-            others = [pool.submit(task) for task in self.other_tasks()]
-            if not self.on_gpu:  # preparing a case would take the cores from a timing
-                pool.shutdown()
-            if self.with_torch:
-                with self.surviving("PyTorch"):
-                    self.time_torch()
-            if self.checks:
-                self.check_as_saved(shares)
-            for task in shares + others:
-                task.result()
+            try:
+                self.time_all(pool, jobs)
+            finally:
+                self.deadline.end_now()  # after an interruption, no worker may start again
         if "first-result" in self.options.peers:
             with self.surviving("first result"):
                 seconds = first_result.measure(self.program("first-result"))
@@ -268,7 +272,7 @@ class Comparison:
 
     def succeeded(self) -> bool:
         """Hone has a time for each case, and each result that should be checked is right."""
-        return all(
+        return "interrupted" not in self.problems and all(
             "median_us" in record["timings"].get("hone", {})
             and record.get("check", {}).get("passed", not self.checks)
             for record in self.results.records.values()
@@ -302,6 +306,8 @@ def compare(options: argparse.Namespace) -> int:
             return 2
         try:
             comparison.run()
+        except KeyboardInterrupt:
+            comparison.problems.append("interrupted")
         finally:
             write_report(options, comparison.results)
     return 0 if comparison.succeeded() else 1

@@ -17,7 +17,7 @@ def main() -> int:
     if program := find_program(given.build, "tune-bench"):
         folder.mkdir(exist_ok=True)
         flags = compare.flags_of(given, "device")
-        listing, _ = Bench(program, given.workloads, flags, None).run(["--list"])
+        listing, _, _ = Bench(program, given.workloads, flags).run(["--list"])
         on_cpu = listing.get("device_kind") == "cpu"
         picks_cases = given.case or given.workloads != compare.shipped_workloads()
         parser.set_defaults(

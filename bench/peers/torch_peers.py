@@ -62,13 +62,13 @@ def pool(case: Case, x: torch.Tensor) -> torch.Tensor:
     kernel = attrs["kernel"]
     stride = attrs.get("stride", kernel)
     padding = attrs.get("padding", [0] * len(kernel))
-    flags = (attrs.get("ceil_mode", False), attrs.get("count_include_pad", True))
-    divisor = attrs.get("divisor")
+    options = {name: attrs[name] for name in ("ceil_mode", "count_include_pad") if name in attrs}
+    options["divisor_override"] = attrs.get("divisor")
     if x.dim() == 3:  # what avg_pool1d does too, but it takes no divisor
-        kernel, stride, padding = [1, *kernel], [1, *stride], [0, *padding]
-        return F.avg_pool2d(x.unsqueeze(2), kernel, stride, padding, *flags, divisor).squeeze(2)
+        rows = F.avg_pool2d(x.unsqueeze(2), [1, *kernel], [1, *stride], [0, *padding], **options)
+        return rows.squeeze(2)
     function = F.avg_pool2d if x.dim() == 4 else F.avg_pool3d
-    return function(x, kernel, stride, padding, *flags, divisor)
+    return function(x, kernel, stride, padding, **options)
 
 
 def avg_pool(case: Case, inputs: Tensors) -> Forms:

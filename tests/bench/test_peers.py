@@ -9,7 +9,8 @@ import pytest
 import report
 from cases import parse_case
 from clblast_tune import trials
-from conftest import SOURCE
+from conftest import BUILD, SOURCE
+from hone_side import Bench, Deadline
 from slices import MOST_ELEMENTS, choose_slices
 from turns import device_turn
 
@@ -74,6 +75,13 @@ def test_the_script_reports_hone_beside_its_default(folder):
     ratio = document["geometric_means"]["w"]["hone_untuned"]["ratio"]
     assert ratio == pytest.approx(times["hone_untuned"] / times["hone"])
     assert "no case matches" in folder.compare("--case=other", status=2).stderr
+
+
+def test_a_time_limit_ends_the_run_and_says_what_is_missing(folder):
+    folder.write({"name": "rows", "op": "sum", "tensors": {"x": [6, 40]}})
+    bench = Bench(BUILD / "bench/tune-bench", [str(folder.path / "w.json")], [], Deadline(0))
+    [document] = bench.measure(["rows", "other"], [])
+    assert [failure["error"] for failure in document["failures"]] == ["out of time"] * 2
 
 
 @needs_torch

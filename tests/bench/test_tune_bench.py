@@ -89,7 +89,7 @@ def test_a_wrong_result_is_never_timed_and_the_run_goes_on(folder):
 
 def test_a_crash_loses_no_other_case(folder):
     folder.write(copy("before"), copy("fatal", "dies"), copy("after"))
-    bench = Bench(BUILD / "bench/tune-bench", [str(folder.path / "w.json")], [PLUGIN], None)
+    bench = Bench(BUILD / "bench/tune-bench", [str(folder.path / "w.json")], [PLUGIN])
     first, second = bench.measure(["before", "fatal", "after"], ["--mode=cached"])
     assert [case["name"] for case in first["cases"] + second["cases"]] == ["before", "after"]
     assert [failure["name"] for failure in first["failures"] + second["failures"]] == ["fatal"]
