@@ -3,13 +3,12 @@
  * While it is measured, the driver's launch calls are muted at link time. Its queries of buffers
  * and queues still happen and are counted against Hone, so the figure is an upper bound.
  */
-#include "base/clock.h"
-
 #include <hone/ops.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
-enum { SHAPES = 8, CALLS = 100000, ROUNDS = 7, BUFFER_BYTES = 1 << 22 };
+enum { SHAPES = 8, CALLS = 1000, ROUNDS = 701, BUFFER_BYTES = 1 << 22 };
 
 static bool muted;
 static cl_event finished; /* stands for the events of muted launches */
@@ -94,6 +93,14 @@ static void require(bool holds, const char *complaint)
     }
 }
 
+/* A hit never waits, so this is all of its time, less what other programs took from the core. */
+static double thread_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
 static int compare(const void *one, const void *other)
 {
     return (*(const double *)one > *(const double *)other) -
@@ -112,16 +119,17 @@ static void measure(bench *self, const subject *measured)
     double nanoseconds[ROUNDS];
     muted = true;
     for (int round = 0; round < ROUNDS; round++) {
-        double start = hn_seconds();
+        double start = thread_seconds();
         for (int call = 0; call < CALLS; call++)
             measured->call(self, self->tensors[call % SHAPES]);
-        nanoseconds[round] = (hn_seconds() - start) / CALLS * 1e9;
+        nanoseconds[round] = (thread_seconds() - start) / CALLS * 1e9;
     }
     muted = false;
     require(hone_count(self->runtime, HONE_COUNT_HITS) - hits == ROUNDS * CALLS,
             "a call was not a hit");
     qsort(nanoseconds, ROUNDS, sizeof nanoseconds[0], compare);
-    printf("%-8s %4.0f ns a call\n", measured->name, nanoseconds[ROUNDS / 2]);
+    printf("%-8s %4.0f ns a call (median; the best round %.0f)\n", measured->name,
+           nanoseconds[ROUNDS / 2], nanoseconds[0]);
 }
 
 int main(void)

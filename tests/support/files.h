@@ -1,0 +1,7 @@
+#ifndef HONE_TESTS_FILES_H
+#define HONE_TESTS_FILES_H
+
+/* A path in a folder that is removed when the test's process ends. One name, one path. */
+const char *test_path(const char *name);
+
+#endif
