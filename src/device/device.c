@@ -80,16 +80,6 @@ static hone_status query_limits(cl_device_id id, hone_device_info *info)
     return HONE_OK;
 }
 
-/* NVIDIA reports 48 KiB, but gives a kernel's own arrays what the chip has for one group. */
-static int64_t nvidia_declared_local_bytes(int32_t sm, int64_t reported)
-{
-    if (sm == 90 || sm == 100)
-        return 227 * KIB;
-    if (sm == 80 || sm == 87)
-        return 163 * KIB;
-    return sm > 80 ? 99 * KIB : reported;
-}
-
 static hone_status identify_nvidia(hn_device *device)
 {
     cl_uint major;
@@ -98,7 +88,10 @@ static hone_status identify_nvidia(hn_device *device)
     HN_TRY(query(device->id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, &minor, sizeof minor));
     hone_device_info *info = &device->info;
     info->nvidia_sm = (int32_t)(major * 10 + minor);
-    info->declared_local_bytes = nvidia_declared_local_bytes(info->nvidia_sm, info->local_bytes);
+    /* 48 KiB is reported, but Hopper's assembler gives a kernel's own arrays all that the chip has.
+     */
+    if (info->nvidia_sm == 90)
+        info->declared_local_bytes = 227 * KIB;
     snprintf(device->architecture, sizeof device->architecture, "sm_%d", info->nvidia_sm);
     return HONE_OK;
 }

@@ -4,7 +4,7 @@
 
 #include "program.h"
 
-enum { HN_MAX_NODES = 24 };
+enum { HN_MAX_NODES = 32 };
 
 typedef struct hn_node {
     hn_candidate candidate;

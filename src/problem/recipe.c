@@ -56,7 +56,7 @@ hone_tensor hone_scratch(hone_recipe *recipe, hone_dtype dtype, int32_t rank, co
 static hn_step *add_step(hone_recipe *recipe, hn_step_kind kind, const char *name)
 {
     if (recipe->step_count == HN_MAX_STEPS || !name) {
-        mistake(recipe, "it has more than 16 steps, or one without a name");
+        mistake(recipe, "it has more than 24 steps, or one without a name");
         return NULL;
     }
     hn_step *step = &recipe->steps[recipe->step_count++];
@@ -193,7 +193,7 @@ void hone_arg_local(hone_recipe *recipe, size_t bytes)
 static void add_step_tensor(hone_recipe *recipe, hn_step *step, const hone_tensor *tensor)
 {
     if (recipe->tensor_count == HN_MAX_STEP_TENSORS) {
-        mistake(recipe, "its operator steps have more than 48 operands");
+        mistake(recipe, "its operator steps have more than 80 operands");
         return;
     }
     bool present = tensor && is_own_view(recipe, tensor);

@@ -5,12 +5,12 @@
 #include "candidate.h"
 
 enum {
-    HN_MAX_STEPS = 16,
+    HN_MAX_STEPS = 24,
     HN_MAX_ARGS = 192,
     HN_MAX_DEFINES = 32,
     HN_MAX_RAW_BYTES = 4096,
-    HN_MAX_STEP_TENSORS = 48,
-    HN_MAX_STEP_ATTRS = 24,
+    HN_MAX_STEP_TENSORS = 80,
+    HN_MAX_STEP_ATTRS = 40,
     HN_SCRATCH_ALIGNMENT = 256,
     HN_OPTIONS_BYTES = 4096
 };

@@ -16,6 +16,9 @@ enum { RANDOM_PERIOD = 262139, HUGE_PAGE_BYTES = 2 << 20, CHUNK = 1024 };
 
 unsigned char hn_poison_byte(hone_dtype dtype)
 {
+    /* 0x7D7D is a signalling NaN, which no conversion gives. PoCL converts NaN to 0xFFFF. */
+    if (dtype == HONE_F16)
+        return 0x7D;
     return hn_dtype_is_float(dtype) ? 0xFF : 0xA5;
 }
 

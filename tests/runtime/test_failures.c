@@ -104,8 +104,9 @@ START_TEST(hits_allocate_nothing_touch_no_cache_and_keep_memory_flat)
             before[2] = references;
         }
     }
-    ck_assert(succeeded);
+    /* Assertions allocate, so this one comes first. */
     ck_assert(allocations == before[0] && sqlite_steps == before[1] && references == before[2]);
+    ck_assert(succeeded);
     ck_assert_uint_le(heap_bytes(), heap + (1 << 20));
     ck_assert(axpy_holds(&call, 3));
     axpy_close(&call);

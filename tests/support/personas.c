@@ -49,7 +49,7 @@ static void open_personas(void)
         return;
 
     hone_device_info *ampere = add_persona("an emulated sm_80", real);
-    limit_groups(ampere, 1024, 48 * KIB, 163 * KIB);
+    limit_groups(ampere, 1024, 48 * KIB, 48 * KIB);
     ampere->nvidia_sm = 80;
     personas[persona_count - 1].device.emulates_ptx = true;
     if (is_simulated) {
