@@ -116,7 +116,7 @@ class Comparison:
         self.on_gpu = listing["device_kind"] == "gpu"
         self.cache_bytes = listing["device_cache_bytes"]
         self.results = Results(options.output_json, listing["device"], self.cases)
-        self.results.note(on_gpu=self.on_gpu, problems=self.problems)
+        self.results.note(on_gpu=self.on_gpu, problems=self.problems, load=os.getloadavg()[0])
         self.with_torch = bool({"torch", "compiled"} & set(options.peers))
         if self.with_torch and not find_spec("torch"):
             self.problems.append("PyTorch is not installed, so it is neither timed nor checked")

@@ -59,10 +59,11 @@ def add(case: Case, inputs: Tensors) -> Forms:
 
 def pool(case: Case, x: torch.Tensor) -> torch.Tensor:
     attrs = case.attrs
-    kernel = attrs["kernel"]
+    kernel: list[int] = attrs["kernel"]
     stride = attrs.get("stride", kernel)
     padding = attrs.get("padding", [0] * len(kernel))
-    options = {name: attrs[name] for name in ("ceil_mode", "count_include_pad") if name in attrs}
+    flags = ["ceil_mode", "count_include_pad"]
+    options = {name: attrs[name] for name in flags if name in attrs}
     options["divisor_override"] = attrs.get("divisor")
     if x.dim() == 3:  # what avg_pool1d does too, but it takes no divisor
         rows = F.avg_pool2d(x.unsqueeze(2), [1, *kernel], [1, *stride], [0, *padding], **options)
