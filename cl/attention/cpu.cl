@@ -126,8 +126,10 @@ static void attend(const attention *p, query_tile tile, strip *rows, key_tile ke
     strip_values scores[KEYS];
     for (int key = 0; key < keys.count; key += STEP)
         multiply(scores + key, 0, rows->queries, DEPTH, key_rows + key * DEPTH, DEPTH, 1);
-    for (int at = 0; at < keys.count * STRIP; at++)
-        ((floats *)scores)[at] *= p->shape.scale;
+    for (int key = 0; key < keys.count; key++) {
+        for (int vector = 0; vector < STRIP; vector++)
+            scores[key].vectors[vector] *= p->shape.scale;
+    }
     if (MASK_DTYPE || visible_keys(p, keys, tile.first_row) < keys.count)
         mask_scores(p, tile, keys, scores);
 
