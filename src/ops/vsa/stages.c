@@ -6,7 +6,7 @@
 
 extern const char hn_cl_vsa_padding[];
 
-enum { MOST_PASSES = 2, PADDING_GROUP = 256 };
+enum { MOST_PASSES = 4, PADDING_GROUP = 256 };
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -79,7 +79,7 @@ static int64_t pass_count(const hn_vsa *vsa)
     int64_t score_bytes = vsa->key_blocks * (int64_t)sizeof(float);
     int64_t output_bytes =
         vsa->block * vsa->y->shape[HN_AXIS_COLUMN] * (int64_t)hone_dtype_size(vsa->y->dtype);
-    return hn_clamp(hone_ceil_div(4 * score_bytes, output_bytes), 1, MOST_PASSES);
+    return hn_clamp(hone_ceil_div(8 * score_bytes, output_bytes), 1, MOST_PASSES);
 }
 
 static void run_coarse_stage(hone_recipe *recipe, const hn_vsa *vsa, const hone_tensor *blocks,
