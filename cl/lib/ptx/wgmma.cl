@@ -89,3 +89,13 @@ INLINE void store_matrices(local void *row, const uint *matrices)
                        "r"(matrices[2]), "r"(matrices[3])
                      : "memory");
 }
+
+/* The same, with each matrix transposed. */
+INLINE void store_matrices_transposed(local void *row, const uint *matrices)
+{
+    __asm__ volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};"
+                     :
+                     : "r"(shared_address(row)), "r"(matrices[0]), "r"(matrices[1]),
+                       "r"(matrices[2]), "r"(matrices[3])
+                     : "memory");
+}

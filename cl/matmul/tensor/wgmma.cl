@@ -4,8 +4,9 @@
  * into a ring of STAGES by tensor copies, and run ahead into the next tile. Each other warp owns 16
  * rows of the tile. With SPLITS_K, the launch's second dimension picks a part of k.
  *
- * SLICES       slices of 64 values of k in a stage: a small tile needs several to hide the
- * hand-over STRIP_SLOTS  strips of y that a warp may have on their way out
+ * SLICES            slices of 64 values of k in a stage: a small tile needs two to hide the waits
+ * TRANSPOSED        whether the host gave b' a', so that y's columns are whole, aligned vectors
+ * STRIP_SLOTS       strips of y that a warp may have on their way out
  * SHARES_REGISTERS  whether the loaders fill a warpgroup, to give its registers to the other two */
 #define TILE_K 64
 #define STRIP_WIDTH PANEL_WIDTH(TILE_N)
@@ -17,6 +18,7 @@
 
 #define GROUP_ITEMS (32 * (CONSUMER_WARPS + (SHARES_REGISTERS ? 4 : LOADER_WARPS)))
 #define TILE_STRIPS (TILE_N / STRIP_WIDTH)
+#define Y_COPIES (Y_VECTORS || TRANSPOSED)
 #define TILE_SUMS (TILE_N / 2)
 
 typedef struct {
@@ -85,19 +87,27 @@ INLINE void multiply_tile(local workspace *space, ring_cursor *cursor, uint slic
         multiply_stages(space, cursor, slices % SLICES, 1, warp, slices > SLICES, sums);
 }
 
+/* A strip lies as y does. */
 INLINE void stage_strip(local uchar *strip, const uint *pairs)
 {
     uint lane = lane_index();
     UNROLLED
-    for (int i = 0; i < STRIP_WIDTH / 16; i++)
-        store_matrices(strip + swizzled(lane % 16, 32 * i + lane / 16 * 16, STRIP_ROW_BYTES),
-                       pairs + 4 * i);
+    for (int i = 0; i < STRIP_WIDTH / 16; i++) {
+#if TRANSPOSED
+        uint byte = swizzled(16 * i + lane / 16 * 8 + lane % 8, lane / 8 % 2 * 16, 32);
+        store_matrices_transposed(strip + byte, pairs + 4 * i);
+#else
+        uint byte = swizzled(lane % 16, 32 * i + lane / 16 * 16, STRIP_ROW_BYTES);
+        store_matrices(strip + byte, pairs + 4 * i);
+#endif
+    }
 }
 
 INLINE void store_strip(const tiling *p, ulong y_map, global element *y, int2 corner,
                         local uchar *strip, const uint *pairs)
 {
-#if Y_VECTORS
+#if Y_COPIES
+    int2 at = TRANSPOSED ? corner.yx : corner;
     TENSOR_STORE_WAIT(STRIP_SLOTS - 1);
     warp_sync();
     stage_strip(strip, pairs);
@@ -105,7 +115,7 @@ INLINE void store_strip(const tiling *p, ulong y_map, global element *y, int2 co
     warp_sync();
     if (elect_one()) {
         if (corner.x < p->n)
-            tensor_store(y_map, matrix_coordinates(y, corner.y, corner.x), shared_address(strip));
+            tensor_store(y_map, matrix_coordinates(y, at.y, at.x), shared_address(strip));
         tensor_store_commit();
     }
 #else
@@ -168,7 +178,7 @@ matmul_wgmma(tensor_maps maps, int streamed, TILING_PARAMETERS)
     } else if (warp == CONSUMER_WARPS + 1 && elect_one()) {
         tensor_map_prefetch(b_map);
         init_mbarriers(space.emptied, CONSUMER_WARPS);
-    } else if (Y_VECTORS && warp == 0 && elect_one()) {
+    } else if (Y_COPIES && warp == 0 && elect_one()) {
         tensor_map_prefetch(y_map);
     }
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -13,12 +13,13 @@ enum { WARPGROUP_WARPS = 4, WIDEST_BESIDE_C = 128 };
 
 static const hone_knob knob_list[] = {
     [TILE_M] = HONE_KNOB("TILE_M", 64, 16, 32, 64, 128),
-    [TILE_N] = HONE_KNOB("TILE_N", 64, 16, 32, 64, 96, 128, 192, 256),
+    [TILE_N] = HONE_KNOB("TILE_N", 64, 16, 32, 64, 96, 128, 160, 192, 224, 256),
     [SLICES] = HONE_KNOB("SLICES", 1, 1, 2, 4),
+    [TRANSPOSED] = HONE_KNOB("TRANSPOSED", 0, 0, 1),
     [SPLIT] = HONE_HOST_KNOB("SPLIT", 1, 1, 2, 4, 8, 16, 32, 64, 128),
     [SPARE_STAGES] = HONE_HOST_KNOB("SPARE_STAGES", 0, 0, 1),
     [STREAMED] = HONE_HOST_KNOB("STREAMED", 0, 0, 1, 2, 3),
-    [BAND_ROWS] = HONE_HOST_KNOB("BAND_ROWS", 2048, 128, 256, 512, 1024, 2048, 4096),
+    [BAND_ROWS] = HONE_HOST_KNOB("BAND_ROWS", 1024, 128, 256, 512, 1024, 2048),
     HONE_END,
 };
 
@@ -53,8 +54,13 @@ static const char *share_local_memory(const int32_t *knobs, hn_wgmma_shape *shap
     return NULL;
 }
 
-const char *hn_wgmma_shape_of(const int32_t *knobs, hn_wgmma_shape *shape)
+const char *hn_wgmma_apply(const int32_t *knobs, hn_matmul *product, hn_wgmma_shape *shape)
 {
+    if (knobs[TRANSPOSED]) {
+        if (!hn_matrix_has_vector_rows(&product->y) || product->c.tensor)
+            return "the transposed form needs an aligned y, and no c";
+        hn_matmul_transpose(product);
+    }
     shape->consumer_warps = WARPGROUP_WARPS * (int32_t)hone_ceil_div(knobs[TILE_M], WARPGROUP_ROWS);
     return share_local_memory(knobs, shape);
 }
@@ -67,13 +73,22 @@ static hn_tensor_map map_of_operand(hn_lines lines, int32_t tile_extent)
     return hn_make_tensor_map(lines, TILE_K, hn_panel_width(tile_extent));
 }
 
+/* The box is one strip. */
+static hn_tensor_map map_of_y(const hn_matmul *product, const int32_t *knobs)
+{
+    int32_t strip_width = hn_panel_width(knobs[TILE_N]);
+    hn_lines rows = {false, product->m, product->n, product->y.strides.row};
+    hn_lines columns = {false, product->n, product->m, product->y.strides.column};
+    return knobs[TRANSPOSED] ? hn_make_tensor_map(columns, strip_width, WARP_ROWS)
+                             : hn_make_tensor_map(rows, WARP_ROWS, strip_width);
+}
+
 static void add_maps(hone_recipe *recipe, const hn_matmul *product, const int32_t *knobs)
 {
-    hn_lines of_y = {false, product->m, product->n, product->y.strides.row};
     const hn_tensor_map maps[] = {
         map_of_operand(hn_lines_of_a(product), knobs[TILE_M]),
         map_of_operand(hn_lines_of_b(product), knobs[TILE_N]),
-        hn_make_tensor_map(of_y, WARP_ROWS, hn_panel_width(knobs[TILE_N])),
+        map_of_y(product, knobs),
     };
     hone_arg_raw(recipe, maps, sizeof maps);
 }
@@ -95,7 +110,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     hn_wgmma_shape shape;
     hn_matmul_geometry(problem, &product);
     const char *refusal = hn_tensor_refusal(&product);
-    if (refusal || (refusal = hn_wgmma_shape_of(knobs, &shape)))
+    if (refusal || (refusal = hn_wgmma_apply(knobs, &product, &shape)))
         return hone_refuse(recipe, refusal);
     if (!hn_matmul_fits_int(&product, knobs[TILE_M], knobs[TILE_N], knobs[SPLIT]))
         return hone_refuse(recipe, "the extents need more than 32 bits");

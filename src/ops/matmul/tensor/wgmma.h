@@ -4,7 +4,7 @@
 
 #include "tiling.h"
 
-enum { TILE_M, TILE_N, SLICES, SPLIT, SPARE_STAGES, STREAMED, BAND_ROWS };
+enum { TILE_M, TILE_N, SLICES, TRANSPOSED, SPLIT, SPARE_STAGES, STREAMED, BAND_ROWS };
 enum { STREAMED_A = 1, STREAMED_B = 2 };
 enum { TILE_K = 64, WARPGROUP_ROWS = 64 };
 
@@ -15,8 +15,8 @@ typedef struct hn_wgmma_shape {
     int32_t strip_slots;
 } hn_wgmma_shape;
 
-/* Returns why the knobs do not fit a compute unit, or NULL. */
-const char *hn_wgmma_shape_of(const int32_t *knobs, hn_wgmma_shape *shape);
+/* Transposes the product if the knobs say so. Returns why they do not suit it, or NULL. */
+const char *hn_wgmma_apply(const int32_t *knobs, hn_matmul *product, hn_wgmma_shape *shape);
 
 bool hn_wgmma_suggest(void *user, const hone_problem *problem, const hone_device_info *device,
                       int32_t rank, int32_t *knobs);

@@ -4,68 +4,85 @@
 #include <math.h>
 #include <string.h>
 
-enum { GUESSES = 8 };
+enum { GUESSES = 6, MOST_PARTS = 128 };
 
-/* In clock cycles, and bytes a cycle. */
-static const double UNIT_LOAD_RATE = 80;
-static const double CACHE_RATE_FOR_EACH_UNIT = 45;
-static const double STORE_RATE = 32;
-static const double HAND_OVER = 240;
+/* In clock cycles, and bytes a cycle, for one compute unit. */
+static const double LOAD_RATE = 72;
+static const double STORE_RATE = 48;
+static const double SCATTERED_STORE_RATE = 24;
+static const double TILE_START = 200;
 static const double SECOND_LAUNCH = 10000;
 
-/* The knobs up to SPLIT. */
+/* The knobs before SPLIT. Of equal ones, the first wins. */
 static const int32_t tilings[][SPLIT] = {
-    {128, 256, 1}, {128, 192, 1}, {128, 128, 1}, {128, 96, 1}, {128, 64, 2},
-    {64, 128, 2},  {64, 64, 2},   {64, 32, 4},   {64, 16, 4},  {32, 32, 4},
-    {16, 32, 4},   {16, 64, 4},   {16, 128, 2},
+    {128, 256, 1, 0}, {128, 192, 1, 0}, {128, 192, 1, 1}, {128, 160, 1, 0}, {128, 160, 1, 1},
+    {128, 128, 1, 0}, {128, 96, 1, 0},  {128, 96, 1, 1},  {128, 64, 1, 0},  {64, 128, 1, 0},
+    {64, 96, 2, 0},   {64, 96, 2, 1},   {64, 64, 2, 0},   {64, 32, 2, 0},   {32, 32, 4, 0},
+    {64, 16, 2, 0},   {16, 32, 2, 0},   {16, 64, 2, 0},   {16, 128, 1, 0},
 };
-enum { TILINGS = sizeof tilings / sizeof tilings[0], MOST_PARTS = 128 };
+enum { TILINGS = sizeof tilings / sizeof tilings[0] };
 
-static double slice_cycles(const int32_t *knobs, const hn_wgmma_shape *shape, double busy_share)
+static double slice_cycles(const int32_t *knobs, const hn_wgmma_shape *shape)
 {
     double columns = knobs[TILE_N];
     double bytes = (knobs[TILE_M] + columns) * TILE_K * TENSOR_ELEMENT_BYTES;
     /* A narrow product waits for a to come from local memory. */
-    double multiplying = shape->consumer_warps * fmax(columns / 2, 24 + columns / 4);
-    double loading = bytes / fmin(UNIT_LOAD_RATE, CACHE_RATE_FOR_EACH_UNIT / busy_share);
-    return fmax(fmax(multiplying, loading), HAND_OVER / knobs[SLICES]);
+    double multiplying = shape->consumer_warps * fmax(columns / 2, 16 + columns / 4);
+    double loading = bytes / LOAD_RATE;
+    /* The two overlap, but not quite. */
+    return fmax(multiplying, loading) + fmin(multiplying, loading) / 16;
 }
 
-static double estimated_cycles(const hn_matmul *product, int32_t units, const int32_t *knobs)
+static double task_cycles(const hn_matmul *product, const int32_t *knobs,
+                          const hn_wgmma_shape *shape)
 {
-    hn_wgmma_shape shape;
-    if (hn_wgmma_shape_of(knobs, &shape))
-        return INFINITY;
-    double tasks = (double)hn_matmul_tiles(product, knobs[TILE_M], knobs[TILE_N]) * knobs[SPLIT];
-    double turns = ceil(tasks / units);
     double slices = (double)hone_ceil_div(product->k, knobs[SPLIT] * TILE_K);
-    double tile_bytes = (double)knobs[TILE_M] * knobs[TILE_N] * (knobs[SPLIT] > 1 ? 8 : 2);
-    double task =
-        slices * slice_cycles(knobs, &shape, tasks / turns / units) + tile_bytes / STORE_RATE;
-    return turns * task + (knobs[SPLIT] > 1 ? SECOND_LAUNCH : 0);
+    double outputs = (double)knobs[TILE_M] * knobs[TILE_N];
+    double bytes = outputs * (knobs[SPLIT] > 1 ? sizeof(float) : TENSOR_ELEMENT_BYTES);
+    bool scattered = knobs[SPLIT] > 1 || knobs[TRANSPOSED];
+    return TILE_START + slices * slice_cycles(knobs, shape) +
+           bytes / (scattered ? SCATTERED_STORE_RATE : STORE_RATE);
+}
+
+/* Tiles go down columns, so those that share b run together. Those that share a may not. */
+static void choose_order(const hn_matmul *product, bool one_turn, int32_t *knobs)
+{
+    if (product->n <= knobs[TILE_N])
+        knobs[STREAMED] = STREAMED_A;
+    else
+        knobs[STREAMED] = one_turn ? STREAMED_A | STREAMED_B : STREAMED_B;
+    knobs[BAND_ROWS] = knobs[TILE_M] <= WARPGROUP_ROWS ? 256 : 1024;
 }
 
 /* Sets the knobs to a tiling with its best split, and returns their time. */
-static double try_tiling(const hn_matmul *product, int32_t units, int tiling, int32_t *knobs)
+static double try_tiling(hn_matmul product, int32_t units, int tiling, int32_t *knobs)
 {
+    hn_wgmma_shape shape;
     memcpy(knobs, tilings[tiling], sizeof tilings[tiling]);
+    if (hn_wgmma_apply(knobs, &product, &shape))
+        return INFINITY;
+
+    double tiles = (double)hn_matmul_tiles(&product, knobs[TILE_M], knobs[TILE_N]);
     double fewest = INFINITY;
     int32_t best_split = 1;
     for (knobs[SPLIT] = 1; knobs[SPLIT] <= MOST_PARTS; knobs[SPLIT] *= 2) {
-        double cycles = estimated_cycles(product, units, knobs);
+        double turns = ceil(tiles / fmax(floor((double)units / knobs[SPLIT]), 1));
+        double cycles =
+            turns * task_cycles(&product, knobs, &shape) + (knobs[SPLIT] > 1 ? SECOND_LAUNCH : 0);
         best_split = cycles < fewest ? knobs[SPLIT] : best_split;
         fewest = fmin(fewest, cycles);
     }
     knobs[SPLIT] = best_split;
+    choose_order(&product, tiles * best_split <= units, knobs);
     return fewest;
 }
 
-/* Tiles go down columns, so those that share b run together. Those that share a may not. */
-static int32_t streamed_operands(const hn_matmul *product, int32_t units, const int32_t *knobs)
+static int fastest(const double *cycles)
 {
-    bool one_column = product->n <= knobs[TILE_N];
-    bool one_turn = hn_matmul_tiles(product, knobs[TILE_M], knobs[TILE_N]) <= units;
-    return STREAMED_B | (one_column || one_turn ? STREAMED_A : 0);
+    int best = 0;
+    for (int i = 1; i < TILINGS; i++)
+        best = cycles[i] < cycles[best] ? i : best;
+    return best;
 }
 
 bool hn_wgmma_suggest(void *user, const hone_problem *problem, const hone_device_info *device,
@@ -78,16 +95,8 @@ bool hn_wgmma_suggest(void *user, const hone_problem *problem, const hone_device
 
     double cycles[TILINGS];
     for (int i = 0; i < TILINGS; i++)
-        cycles[i] = try_tiling(&product, device->compute_units, i, knobs);
-    for (int32_t taken = 0;; taken++) {
-        int best = 0;
-        for (int i = 1; i < TILINGS; i++)
-            best = cycles[i] < cycles[best] ? i : best;
-        if (taken == rank) {
-            try_tiling(&product, device->compute_units, best, knobs);
-            knobs[STREAMED] = streamed_operands(&product, device->compute_units, knobs);
-            return isfinite(cycles[best]);
-        }
-        cycles[best] = INFINITY;
-    }
+        cycles[i] = try_tiling(product, device->compute_units, i, knobs);
+    for (int32_t passed = 0; passed < rank; passed++)
+        cycles[fastest(cycles)] = INFINITY;
+    return isfinite(try_tiling(product, device->compute_units, fastest(cycles), knobs));
 }

@@ -99,13 +99,34 @@ END_TEST
 START_TEST(wgmma_agrees_in_every_layout_and_alignment)
 {
     static const char *const knobs[] = {
-        "TILE_M=128,TILE_N=256,SLICES=1,SPLIT=1", "TILE_M=64,TILE_N=64,SLICES=2,SPLIT=1",
-        "TILE_M=16,TILE_N=32,SLICES=4,SPLIT=1",   "TILE_M=128,TILE_N=96,SLICES=1,SPLIT=1",
-        "TILE_M=32,TILE_N=16,SLICES=4,SPLIT=1",   "TILE_M=128,TILE_N=192,SLICES=1,SPLIT=2",
-        "TILE_M=64,TILE_N=256,SLICES=1,SPLIT=1",
+        "TILE_M=128,TILE_N=256,SLICES=1,TRANSPOSED=0,SPLIT=1",
+        "TILE_M=64,TILE_N=64,SLICES=2,TRANSPOSED=0,SPLIT=1",
+        "TILE_M=16,TILE_N=32,SLICES=4,TRANSPOSED=0,SPLIT=1",
+        "TILE_M=128,TILE_N=96,SLICES=1,TRANSPOSED=0,SPLIT=1",
+        "TILE_M=32,TILE_N=16,SLICES=4,TRANSPOSED=0,SPLIT=1",
+        "TILE_M=128,TILE_N=192,SLICES=1,TRANSPOSED=0,SPLIT=2",
+        "TILE_M=64,TILE_N=224,SLICES=1,TRANSPOSED=0,SPLIT=1",
     };
     if (is_hopper())
         check_trials("wgmma", test_is_full() ? 118 : 35, 400, knobs, COUNT_OF(knobs));
+}
+END_TEST
+
+START_TEST(wgmma_computes_the_transpose)
+{
+    static const char *const knobs[] = {
+        "TILE_M=128,TILE_N=96,SLICES=1,TRANSPOSED=1,SPLIT=1",
+        "TILE_M=64,TILE_N=16,SLICES=2,TRANSPOSED=1,SPLIT=1",
+        "TILE_M=128,TILE_N=192,SLICES=1,TRANSPOSED=1,SPLIT=1",
+        "TILE_M=32,TILE_N=64,SLICES=1,TRANSPOSED=1,SPLIT=2",
+    };
+    for (int i = 0; is_hopper() && i < COUNT_OF(knobs); i++) {
+        trial made;
+        draw_trial("wgmma", i * PLACINGS + WHOLE_VECTORS, 400, &made);
+        made.test.operands[MATMUL_C] = NULL;
+        made.test.knobs = knobs[i];
+        ck_assert_int_eq(check_every_variant(&made.test), 1);
+    }
 }
 END_TEST
 
@@ -182,5 +203,6 @@ Suite *test_suite(void)
     tcase_add_test(host, rows_may_repeat_or_overlap);
     tcase_add_test(test_case(suite, "mma"), mma_agrees_in_every_layout_and_alignment);
     tcase_add_test(test_case(suite, "wgmma"), wgmma_agrees_in_every_layout_and_alignment);
+    tcase_add_test(test_case(suite, "transposed"), wgmma_computes_the_transpose);
     return suite;
 }
