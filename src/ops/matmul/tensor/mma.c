@@ -98,7 +98,8 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
     hn_matmul_geometry(problem, &product);
     if (rank > 2 || hn_tensor_refusal(&product))
         return false;
-    int best = 0;
+    /* The largest tile needs three stages of half its depth, which 48 KiB cannot hold. */
+    int best = 3 * stage_bytes(shapes[0]) / 2 <= device->declared_local_bytes ? 0 : 1;
     while (best < SHAPES - 1 && !fills_device(&product, shapes[best], device->compute_units))
         best++;
     int chosen = rank == 0 ? best : rank == 1 ? best + 1 : best - 1;
