@@ -8,7 +8,8 @@
 extern const char hn_cl_matmul_tensor_wgmma[];
 
 enum { WARP = 32, WARP_ROWS = 16, LOADER_WARPS = 2, MOST_STAGES = 12 };
-enum { LOCAL_BYTES = 226 * 1024 }; /* of the 227 KiB, the last is for the mbarriers */
+/* Of the 227 KiB, one is lost to alignment and one holds the mbarriers. */
+enum { LOCAL_BYTES = 225 * 1024 };
 enum { WARPGROUP_WARPS = 4, WIDEST_BESIDE_C = 128 };
 
 static const hone_knob knob_list[] = {
