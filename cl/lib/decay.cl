@@ -12,7 +12,7 @@ INLINE float decay(float x)
 #endif
 }
 
-#ifdef VECTOR
+#if defined(VECTOR) && VECTOR > 1
 /* For CPUs. The library's exp takes several times as long, for ranges that cannot occur here. */
 INLINE floats decay_lanes(floats x)
 {

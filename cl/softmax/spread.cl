@@ -1,4 +1,5 @@
 /* What every softmax kernel shares: the problem, and the arithmetic of one line. */
+#include "lib/decay.cl"
 #include "lib/group.cl"
 #include "lib/index.cl"
 
@@ -19,18 +20,6 @@ typedef struct {
     float peak;
     float sum;
 } spread;
-
-/* exp(x), for x up to 0. Results below FLT_MIN may be zero. */
-INLINE float decay(float x)
-{
-#if HAS_PTX
-    float power;
-    __asm__("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x * M_LOG2E_F));
-    return power;
-#else
-    return exp(x);
-#endif
-}
 
 INLINE spread make_spread(float peak, float sum)
 {

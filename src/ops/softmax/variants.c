@@ -295,7 +295,7 @@ static bool suggest_online(void *user, const hone_problem *problem, const hone_d
     static const struct {
         int32_t group;
         int32_t keep;
-    } guesses[] = {{1024, 192}, {512, 96}, {1024, 0}, {256, 48}, {256, 0}, {64, 0}};
+    } guesses[] = {{512, 96}, {1024, 192}, {1024, 0}, {256, 48}, {256, 0}, {64, 0}};
     enum { GUESSES = sizeof guesses / sizeof *guesses, SPLIT_COLUMNS = 2, SPLIT_ROWS = 4 };
     if (rank >= GUESSES)
         return false;
@@ -306,13 +306,15 @@ static bool suggest_online(void *user, const hone_problem *problem, const hone_d
     int64_t teams = hn_clamp(lines / lines_of_team(&softmax), 1, teams_side_by_side(&softmax));
     bool is_handful = 4 * lines / (teams * lines_of_team(&softmax)) < device->compute_units;
     int32_t first = softmax.is_rows ? SPLIT_ROWS : SPLIT_COLUMNS;
-    int32_t turn = (rank + (is_handful ? first : 0)) % GUESSES;
+    bool is_short =
+        softmax.is_rows && packets_in(&softmax, softmax.longest) * WIDEST_PACKET <= 128 * KIB;
+    int32_t turn = (rank + (is_handful ? first : !is_short)) % GUESSES;
     int64_t fitting = hn_power_of_two_above(packets_in(&softmax, softmax.longest)) / 2;
 
     knobs[GROUP] = guesses[turn].group;
     knobs[KEEP] = guesses[turn].keep;
     knobs[TEAM] = (int32_t)hn_max(hn_min(knobs[GROUP] / teams, fitting), 4);
-    knobs[HOLD] = packet_bytes(&softmax) < WIDEST_PACKET ? 8 : 4;
+    knobs[HOLD] = packet_bytes(&softmax) < WIDEST_PACKET ? 8 : 16 / softmax.vector;
     knobs[STREAM] = device->nvidia_sm && packet_bytes(&softmax) == WIDEST_PACKET;
     knobs[FILL] = knobs[KEEP] || (knobs[GROUP] == 1024 && !is_handful) ? 0 : 1024;
     return true;
