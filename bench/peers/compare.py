@@ -165,12 +165,12 @@ class Comparison:
         for document in self.bench.measure([case.name for case in cases], flags):
             self.results.add_bench(document, self.hone_column)
 
-    def time_library(self, column: str, variant: str, plugin: str = "", **variables: str) -> None:
+    def time_library(self, column: str, library: str, **variables: str) -> None:
         """The libraries run as variants of matmul, and so are checked and timed as Hone is."""
         names = [case.name for case in self.cases if (case.op, case.dtype) == ("matmul", "f32")]
         with self.surviving(column):
-            flags = [f"--variant={variant}", "--mode=cached", "--cache=:memory:"]
-            flags += [f"--plugin={self.program(plugin)}"] if plugin else []
+            flags = [f"--variant=peer.{library}", "--mode=cached", "--cache=:memory:"]
+            flags.append(f"--plugin={self.program(f'peer-{library}.so')}")
             for document in replace(self.bench, environment=variables).measure(names, flags):
                 self.results.add_bench(document, lambda _: column)
 
@@ -179,7 +179,7 @@ class Comparison:
             tuned = json.loads(self.options.clblast_parameters.read_text())
             self.results.note(clblast_tuner=tuned)
             variables = {"HONE_PEER_XGEMM": tuned["best_parameters"]}
-            self.time_library("clblast_tuned", "clblast", "peer-clblast-tuned.so", **variables)
+            self.time_library("clblast_tuned", "clblast", **variables)
 
     def measure_ceiling(self) -> None:
         smallest = min(self.cases, key=lambda case: len(choose_slices(case)))
@@ -199,7 +199,7 @@ class Comparison:
         if self.options.clblast_parameters:
             yield self.time_tuned_clblast
         if "openblas" in peers and not self.on_gpu:
-            yield lambda: self.time_library("openblas", "peer.openblas", "peer-openblas.so")
+            yield lambda: self.time_library("openblas", "openblas")
 
     def in_time(self, cases: list[Case], what: str) -> Iterator[Case]:
         for done, case in enumerate(cases):

@@ -22,7 +22,7 @@ PLACES = {
     "tune-warm": "tune/warm",
     "first-result": "bench/peers",
     "peer-openblas.so": "bench/peers",
-    "peer-clblast-tuned.so": "bench/peers",
+    "peer-clblast.so": "bench/peers",
 }
 
 

@@ -1,12 +1,11 @@
-clblast = dependency('clblast')
-first_result = executable('first-result', 'first_result.c', dependencies: internal_dep)
-shared_module('peer-clblast-tuned', 'clblast_tuned.c', name_prefix: '',
-              include_directories: public_include, dependencies: [opencl, clblast])
+executable('first-result', 'first_result.c', dependencies: internal_dep)
 
-openblas = dependency('openblas', required: false)
 peer_plugins = []
-if openblas.found()
-  peer_plugins += shared_module('peer-openblas', 'openblas.c', name_prefix: '',
-                                include_directories: public_include,
-                                dependencies: [opencl, openblas])
-endif
+foreach library : ['clblast', 'openblas']
+  found = dependency(library, required: false)
+  if found.found()
+    peer_plugins += shared_module('peer-' + library, library + '.c', 'product.c', name_prefix: '',
+                                  include_directories: public_include,
+                                  dependencies: [opencl, found])
+  endif
+endforeach

@@ -14,7 +14,7 @@ from hone_side import Bench, Deadline
 from slices import MOST_ELEMENTS, choose_slices
 from turns import device_turn
 
-FULL = os.environ.get("HONE_TEST_FULL") == "1"
+slow = pytest.mark.skipif(os.environ.get("HONE_TEST_FULL") != "1", reason="builds for long")
 needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="PyTorch is an optional peer")
 
 
@@ -77,6 +77,22 @@ def test_the_script_reports_hone_beside_its_default(folder):
     assert "no case matches" in folder.compare("--case=other", status=2).stderr
 
 
+@pytest.mark.parametrize("library", ["openblas", pytest.param("clblast", marks=slow)])
+def test_a_blas_peer_gives_right_results_for_every_layout(folder, library):
+    if not (BUILD / f"bench/peers/peer-{library}.so").exists():
+        pytest.skip("OpenBLAS is an optional peer")
+    a, b = {"shape": [3, 5, 7], "order": [0, 2, 1]}, {"shape": [7, 4], "order": [1, 0]}
+    layouts = [
+        {"a": a, "b": b, "c": [3, 5, 4]},
+        {"a": [1, 7], "b": b},
+        {"a": [5, 7], "b": [7, 1], "c": [5, 1], "y": {"alias": "c"}},
+    ]
+    folder.write(*({"name": str(i), "op": "matmul", "tensors": t} for i, t in enumerate(layouts)))
+    plugin = f"--plugin={BUILD}/bench/peers/peer-{library}.so"
+    table = folder.bench(plugin, f"--variant=peer.{library}", "--device=cpu").stdout
+    assert table.count(f"peer.{library}") == len(layouts)
+
+
 def test_a_time_limit_ends_the_run_and_says_what_is_missing(folder):
     folder.write({"name": "rows", "op": "sum", "tensors": {"x": [6, 40]}})
     bench = Bench(BUILD / "bench/tune-bench", [str(folder.path / "w.json")], [], Deadline(0))
@@ -99,7 +115,7 @@ def test_the_check_notices_one_wrong_element(folder):
 
 
 @needs_torch
-@pytest.mark.skipif(not FULL, reason="builds a kernel for every operator")
+@slow
 def test_every_operator_agrees_with_pytorch(folder):
     (folder.path / "w.json").write_bytes((SOURCE / "tests/bench/every_operator.json").read_bytes())
     folder.compare()
