@@ -97,36 +97,63 @@ static void pack_b(block b, local float *panels)
         pack_elements(b, 0, 0, panels);
 }
 
-/* A strip of a keeps its rows, at a stride that spreads them over the cache's sets. */
-#define STRIP_STRIDE (TILE_K + 16)
+/* a is packed a slab at a time, as strips of ROWS rows. Rows past its edge repeat the last one, and
+ * their results are not stored. */
+#if A_K_INNER
 
-/* Rows past the edge repeat the last one: their results are not stored. */
+/* A strip keeps its rows, at a stride that spreads them over the cache's sets. */
+#define SLAB_STRIPS 1
+#define STRIP_FLOATS (ROWS * (TILE_K + 16))
+#define STRIP_AT(row, k) ((row) * (TILE_K + 16) + (k))
+
 static void pack_a(block a, float *strip)
 {
     int whole = a.column_stride == 1 ? a.columns / LANES * LANES : 0;
     for (int row = 0; row < ROWS; row++) {
         const global element *line = a.corner + min(row, a.rows - 1) * a.row_stride;
         for (int k = 0; k < whole; k += LANES)
-            *(lanes *)(strip + row * STRIP_STRIDE + k) = load_lanes(line + k);
-    }
-    for (int k = whole; k < a.columns; k++) {
-        const global element *line = a.corner + k * a.column_stride;
-#pragma unroll
-        for (int row = 0; row < ROWS; row++)
-            strip[row * STRIP_STRIDE + k] = load1(line + min(row, a.rows - 1) * a.row_stride);
+            *(lanes *)(strip + STRIP_AT(row, k)) = load_lanes(line + k);
+        for (int k = whole; k < a.columns; k++)
+            strip[STRIP_AT(row, k)] = load1(line + k * a.column_stride);
     }
 }
 
-/* Asks for the cache lines of a strip of a that hold its columns from `first` up to `end`. */
-INLINE void fetch_strip(block a, int first, int end)
+/* Asks for the columns from `first` up to `end` of the strip below. */
+INLINE void fetch_next_strip(block a, int first, int end)
 {
-    if (a.column_stride != 1) {
-        for (int k = first; k < end; k++)
-            FETCH_AHEAD(a.corner + k * a.column_stride + (ROWS - 1) * a.row_stride);
-        return;
-    }
     for (int k = first; k < end; k += LINE_ELEMENTS)
 #pragma unroll
-        for (int row = 0; row < ROWS; row++)
+        for (int row = ROWS; row < 2 * ROWS; row++)
             FETCH_AHEAD(a.corner + row * a.row_stride + k);
 }
+
+#else
+
+/* A strip keeps its columns, padded to eight. A slab is tall enough to use whole cache lines. */
+#define SLAB_STRIPS 8
+#define STRIP_FLOATS (8 * (TILE_K + 2))
+#define STRIP_AT(row, k) (8 * (k) + (row))
+
+static void pack_a(block a, float *slab)
+{
+    const int columns_ahead = 8;
+    for (int k = 0; k < a.columns; k++) {
+        const global element *line = a.corner + k * a.column_stride;
+        float *target = slab + STRIP_AT(0, k);
+        int row = 0;
+        for (; row + 8 <= a.rows; row += ROWS, target += STRIP_FLOATS) {
+            FETCH_AHEAD(line + columns_ahead * a.column_stride + row);
+            *(float8 *)target = load8_any(line + row);
+        }
+        for (; row < a.rows; row += ROWS, target += STRIP_FLOATS)
+#pragma unroll
+            for (int i = 0; i < ROWS; i++)
+                target[i] = load1(line + min(row + i, a.rows - 1));
+    }
+}
+
+INLINE void fetch_next_strip(block a, int first, int end)
+{
+}
+
+#endif

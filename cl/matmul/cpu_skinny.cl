@@ -21,9 +21,9 @@ INLINE float add_lanes(lanes vector)
     return quad.x + quad.y + (quad.z + quad.w);
 }
 
-/* The dot products of ROWS rows and LINES columns. */
+/* The dot products of ROWS rows and LINES columns, column by column. */
 INLINE void multiply_lines(const global element *const *rows, const global element *const *columns,
-                           int depth, float dots[ROWS][LINES])
+                           int depth, float *dots)
 {
     lanes totals[ROWS * LINES];
 #pragma unroll
@@ -37,10 +37,10 @@ INLINE void multiply_lines(const global element *const *rows, const global eleme
     }
 #pragma unroll
     for (int i = 0; i < ROWS * LINES; i++)
-        dots[i % ROWS][i / ROWS] = add_lanes(totals[i]);
+        dots[i] = add_lanes(totals[i]);
     for (; k < depth; k++)
         for (int i = 0; i < ROWS * LINES; i++)
-            dots[i % ROWS][i / ROWS] += load1(rows[i % ROWS] + k) * load1(columns[i / ROWS] + k);
+            dots[i] += load1(rows[i % ROWS] + k) * load1(columns[i / ROWS] + k);
 }
 
 /* Lines past an edge repeat the last one, into the margin of `sums`. */
@@ -57,10 +57,10 @@ static void multiply_strip(const product *p, const global element *a, const glob
 #pragma unroll
             for (int i = 0; i < LINES; i++)
                 columns[i] = b + min(column + i, width - 1) * p->b.column;
-            float dots[ROWS][LINES];
+            float dots[ROWS * LINES];
             multiply_lines(rows, columns, p->k, dots);
             for (int i = 0; i < min(ROWS, (int)p->m - row) * LINES; i++)
-                sums[(row + i / LINES) * stride + column + i % LINES] = dots[i / LINES][i % LINES];
+                sums[(row + i / LINES) * stride + column + i % LINES] = dots[i % LINES * ROWS + i / LINES];
         }
     }
 }

@@ -5,12 +5,13 @@
  * A work-group owns a tile of y, for one part of k. A warp owns a piece of that tile, for one slice
  * of each step's terms.
  *
- * WARP_M, WARP_N    the size of a warp's piece
+ * WARP_M            the rows of a warp's piece, which has 32 columns
  * WARPS_M, WARPS_N  pieces down and across a tile
  * SLICES            warps that share a piece, and add their sums at the end
  * CHUNKS            of 16 terms, that a warp takes from each step
  * STAGES            steps that local memory holds
  * SPLIT             parts of k */
+#define WARP_N 32
 #define TILE_M (WARP_M * WARPS_M)
 #define TILE_N (WARP_N * WARPS_N)
 #define TILE_K (CHUNK * CHUNKS * SLICES)
@@ -23,9 +24,7 @@
 #include "matmul/finish.cl"
 
 #define BAND (1024 / TILE_M)
-#define BLOCKS_M (WARP_M / 8)
-#define BLOCKS_N (WARP_N / 8)
-#define A_RUN (WARP_M == 16 ? 2 : 4)
+#define A_RUN (WARP_M % 32 ? 2 : 4)
 #define A_FORMAT ((tile_format){TILE_M, A_RUN, A_K_INNER, A_WIDTH})
 #define B_FORMAT ((tile_format){TILE_N, 4, B_K_INNER, B_WIDTH})
 #define A_FLOATS TILE_FLOATS(TILE_M, A_RUN, A_K_INNER)
@@ -61,12 +60,11 @@ INLINE warp_seat my_seat(void)
     return seat;
 }
 
-INLINE void fill_stage(pipeline *line, int offset, bool wanted)
+/* Past the end of k it reads nothing. With no branch, the copies mingle with the arithmetic. */
+INLINE void fill_stage(pipeline *line, int offset)
 {
-    if (wanted) {
-        copy_tile(A_FORMAT, &line->a, line->stages + offset);
-        copy_tile(B_FORMAT, &line->b, line->stages + offset + A_FLOATS);
-    }
+    copy_tile(A_FORMAT, &line->a, line->stages + offset);
+    copy_tile(B_FORMAT, &line->b, line->stages + offset + A_FLOATS);
     COMMIT_COPIES();
 }
 
@@ -83,7 +81,7 @@ INLINE pipeline start_pipeline(const product *p, const matrices *at, tile_task t
     line.b_read = first_read_offset(B_FORMAT, seat.column, seat.slice * CHUNK) + A_FLOATS;
 #pragma unroll 1
     for (int stage = 0; stage < STAGES; stage++)
-        fill_stage(&line, stage * STAGE_FLOATS, stage * TILE_K < task.depth);
+        fill_stage(&line, stage * STAGE_FLOATS);
     AWAIT_COPIES(STAGES - 1);
     barrier(CLK_LOCAL_MEM_FENCE);
     return line;
@@ -106,70 +104,68 @@ INLINE void read_chunk(const pipeline *line, int chunk, chunk_terms *terms)
     read_terms(B_FORMAT, stage + line->b_read, chunk * SLICES * CHUNK, BLOCKS_N, terms->b);
 }
 
-INLINE void widen_block(const float *terms, wide *widened)
-{
-    UNROLLED
-    for (int i = 0; i < 4; i++)
-        widened[i] = terms[i];
-}
+/* One of a lane's four terms of each block. */
+typedef struct {
+    wide a[BLOCKS_M];
+    wide b[BLOCKS_N];
+} wide_terms;
 
-/* For a pair of a's blocks, and all of b's. */
-INLINE void multiply_pair(warp_exchange exchange, const float *a_terms, const wide *b, int pair,
-                          wide *sums)
+INLINE void widen(const chunk_terms *terms, int term, wide_terms *widened)
 {
-    wide upper[4];
-    wide lower[4];
-    widen_block(a_terms + 8 * pair, upper);
-    widen_block(a_terms + 8 * pair + 4, lower);
     UNROLLED
     for (int block = 0; block < BLOCKS_N; block++)
-        dmma_16x8x16(exchange, sums + 4 * (pair * BLOCKS_N + block), upper, lower, b + 4 * block);
+        widened->b[block] = terms->b[4 * block + term];
+    UNROLLED
+    for (int block = 0; block < BLOCKS_M; block++)
+        widened->a[block] = terms->a[4 * block + term];
 }
 
-/* Halfway through a chunk, when its registers begin to come free, the next one is read. */
+INLINE void multiply_and_widen(warp_exchange exchange, const chunk_terms *terms, int next_term,
+                               wide_terms *ready, wide *sums)
+{
+    wide_terms next;
+    widen(terms, next_term, &next);
+    multiply_blocks(exchange, ready->a, ready->b, sums);
+    *ready = next;
+}
+
+/* Each round's operands are read and widened during the round before, even across the barrier, so
+ * that the tensor cores never wait for them. */
 INLINE void accumulate(warp_exchange exchange, pipeline *line, int depth, wide *sums)
 {
     chunk_terms terms;
+    wide_terms ready;
     read_chunk(line, 0, &terms);
+    widen(&terms, 0, &ready);
     for (int left = depth; left > 0; left -= TILE_K) {
         UNROLLED
-        for (int chunk = 0; chunk < CHUNKS; chunk++) {
-            wide b[4 * BLOCKS_N];
-            UNROLLED
-            for (int block = 0; block < BLOCKS_N; block++)
-                widen_block(terms.b + 4 * block, b + 4 * block);
-            UNROLLED
-            for (int pair = 0; pair < BLOCKS_M / 2 - LATE; pair++)
-                multiply_pair(exchange, terms.a, b, pair, sums);
-
-            chunk_terms next;
-            int finished = chunk == CHUNKS - 1 ? advance(line) : 0;
-            read_chunk(line, (chunk + 1) % CHUNKS, &next);
-            UNROLLED
-            for (int pair = BLOCKS_M / 2 > LATE ? BLOCKS_M / 2 - LATE : 0; pair < BLOCKS_M / 2; pair++)
-                multiply_pair(exchange, terms.a, b, pair, sums);
-            if (chunk == CHUNKS - 1)
-                fill_stage(line, finished, left > STAGES * TILE_K);
-            terms = next;
+        for (int round = 1; round < 4 * CHUNKS; round++) {
+            if (round % 4 == 0)
+                read_chunk(line, round / 4, &terms);
+            multiply_and_widen(exchange, &terms, round % 4, &ready, sums);
         }
+        int finished = advance(line);
+        read_chunk(line, 0, &terms);
+        fill_stage(line, finished);
+        multiply_and_widen(exchange, &terms, 0, &ready, sums);
     }
+    AWAIT_COPIES(0);
 }
 
-/* A quad is four neighbours in a row: one from each of four interleaved blocks of b. */
+/* A quad is four neighbours in a row: one from each of b's four interleaved blocks. */
 INLINE float4 quad_of(const wide *sums, int quad)
 {
-    int a_block = quad / (BLOCKS_N / 2);
-    int b_block = quad % (BLOCKS_N / 2) / 2 * 4;
-    const wide *first = sums + 4 * (a_block / 2 * BLOCKS_N + b_block) + a_block % 2 * 2 + quad % 2;
-    return (float4)((float)first[0], (float)first[4], (float)first[8], (float)first[12]);
+    const wide *first = sums + SUM_PAIR(quad / 2, 0) + quad % 2;
+    return (float4)((float)first[0], (float)first[SUM_PAIR(0, 1)], (float)first[SUM_PAIR(0, 2)],
+                    (float)first[SUM_PAIR(0, 3)]);
 }
 
 INLINE int2 place_of_quad(tile_task task, int quad)
 {
     warp_seat seat = my_seat();
     int lane = lane_index();
-    int row = outer_position(A_FORMAT, quad / (BLOCKS_N / 2), lane / 4);
-    int column = quad % (BLOCKS_N / 2) * 16 + lane % 4 * 4;
+    int row = outer_position(A_FORMAT, quad / 2, lane / 4);
+    int column = outer_position(B_FORMAT, 0, lane % 4 * 2 + quad % 2);
     return (int2)(task.row + seat.row + row, task.column + seat.column + column);
 }
 

@@ -5,14 +5,14 @@
  * rows of the matrix instruction are dealt out so that every read is a vector. */
 #include "matmul/dmma_primitives.cl"
 
-/* The terms that one matrix instruction adds. */
+/* Terms that a warp reads at once: a vector for each lane of a row. */
 #define CHUNK 16
 
 /* Loops that fill registers have bounds that are constant before inlining: compilers unroll others
  * too early, and leave their arrays in memory. */
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
 #define MOST_PASSES (LARGER(TILE_M / A_WIDTH, TILE_N / B_WIDTH) * TILE_K / GROUP)
-#define MOST_BLOCKS (LARGER(WARP_M, WARP_N) / 8)
+#define MOST_READS 12
 
 /* All constants. */
 typedef struct {
@@ -95,7 +95,7 @@ INLINE int outer_position(tile_format format, int block, int row)
     return interleaved * format.run + block % format.run;
 }
 
-/* Additive, for a constant place and one that varies by lane. */
+/* The offsets of a lane's own place and of a constant one add up to that of their sum. */
 INLINE int tile_offset(tile_format format, int outer, int k)
 {
     return format.k_inner ? line_offset(format, outer) + k : line_offset(format, k) + outer;
@@ -127,7 +127,7 @@ INLINE void read_run(int run, const local float *from, float *values, int stride
 INLINE void read_terms(tile_format format, const local float *first, int k, int blocks, float *terms)
 {
     UNROLLED
-    for (int i = 0; i < MOST_BLOCKS; i++) {
+    for (int i = 0; i < MOST_READS; i++) {
         if (format.k_inner && i < blocks) {
             int outer = outer_position(format, i, 0);
             read_run(4, first + tile_offset(format, outer, k), terms + 4 * i, 1);

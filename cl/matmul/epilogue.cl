@@ -3,21 +3,18 @@
  * C_ACCESS   0: c is not read; 1: it is read by elements; 2: by aligned vectors
  * Y_VECTORS  whether y's rows are whole, aligned vectors */
 #include "matmul/product.cl"
+#include "matmul/quads.cl"
 
-/* Past the edges it reads the last elements again, so that loads need not wait for a branch. */
 INLINE float4 load_c4(const product *p, const matrices *at, int row, int column)
 {
 #if C_ACCESS == 0
     return 0.0f;
 #else
-    const global element *line = at->c + min(row, (int)p->m - 1) * p->c.row;
-#if C_ACCESS == 2
-    return load4(line + min(column, (int)p->n - 4));
-#else
-    int4 columns = min(column + (int4)(0, 1, 2, 3), (int)p->n - 1);
-    return (float4)(load1(line + columns.x * p->c.column), load1(line + columns.y * p->c.column),
-                    load1(line + columns.z * p->c.column), load1(line + columns.w * p->c.column));
-#endif
+    int count = row < (int)p->m ? (int)p->n - column : 0;
+    const global element *line = at->c + row * p->c.row;
+    if (C_ACCESS == 2)
+        return load_quad(BY_VECTORS, line + column, 1, count);
+    return load_quad(BY_STRIDES, line + column * p->c.column, p->c.column, count);
 #endif
 }
 
@@ -34,11 +31,10 @@ INLINE void store_y4(const product *p, const matrices *at, int row, int column, 
 #if Y_VECTORS
     store4(line + column, result);
 #else
-    const float results[4] = {result.x, result.y, result.z, result.w};
 #pragma unroll
     for (int i = 0; i < 4; i++)
         if (column + i < (int)p->n)
-            store1(line + (column + i) * p->y.column, results[i]);
+            store1(line + (column + i) * p->y.column, lane_of(result, i));
 #endif
 }
 

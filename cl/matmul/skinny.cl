@@ -34,41 +34,81 @@ INLINE int my_quad(void)
     return B_K_INNER ? item / SLICES : item % ACROSS;
 }
 
-/* Reads a run of terms, of which `count` exist. */
-INLINE void load_run(int access, const global element *from, long stride, int count, float *terms)
+#if HAS_PTX && HONE_NVIDIA_SM >= 80
+#define LOAD_ONCE(shape)                                                                           \
+    "{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy, 1.0;\n"               \
+    "ld.global.nc.L1::no_allocate.L2::cache_hint.L2::256B." shape ", policy; }"
+
+/* Reads a run of b. The cache gives its lines up first, so b does not push out everything else. */
+INLINE float8 stream_run(const global element *from)
 {
-    float4 quads[2];
-    if (sizeof(element) == 2 && access == BY_VECTORS) {
-        float8 vector = count > 0 ? load8(from) : 0.0f;
-        quads[0] = vector.lo;
-        quads[1] = vector.hi;
-    } else {
-#pragma unroll
-        for (int i = 0; i < RUN / 4; i++)
-            quads[i] = load_quad(access, from + 4 * i * stride, stride, count - 4 * i);
-    }
-#pragma unroll
-    for (int i = 0; i < RUN; i++)
-        terms[i] = lane_of(quads[i / 4], i % 4);
+    uint x, y, z, w;
+    __asm__(LOAD_ONCE("v4.b32 {%0, %1, %2, %3}, [%4]")
+            : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+            : "l"(from));
+#if DTYPE == F32
+    return (float8)(as_float4((uint4)(x, y, z, w)), (float4)0.0f);
+#else
+    return (float8)(unpack_pair(x), unpack_pair(y), unpack_pair(z), unpack_pair(w));
+#endif
 }
 
-/* Gives four columns for each term of a run. */
-INLINE void load_block(const product *p, const global element *b, int columns, int count,
+INLINE float4 stream_quad(const global element *from)
+{
+#if DTYPE == F32
+    return stream_run(from).lo;
+#else
+    uint x, y;
+    __asm__(LOAD_ONCE("v2.b32 {%0, %1}, [%2]") : "=r"(x), "=r"(y) : "l"(from));
+    return (float4)(unpack_pair(x), unpack_pair(y));
+#endif
+}
+#else
+#define stream_run vector_run
+#define stream_quad load4
+#endif
+
+/* A run of four leaves the upper half unused. */
+INLINE float8 vector_run(const global element *from)
+{
+    return RUN == 8 ? load8(from) : (float8)(load4(from), (float4)0.0f);
+}
+
+/* Reads a run of terms, of which `count` exist. */
+INLINE float8 load_run(int access, const global element *from, long stride, int count)
+{
+    if (access == BY_VECTORS)
+        return count > 0 ? vector_run(from) : 0.0f;
+    float4 upper = RUN == 8 ? load_quad(access, from + 4 * stride, stride, count - 4) : 0.0f;
+    return (float8)(load_quad(access, from, stride, count), upper);
+}
+
+INLINE float term_of(float8 run, int term)
+{
+    return lane_of(term < 4 ? run.lo : run.hi, term % 4);
+}
+
+/* Gives four columns for each term of a run. `columns` of them exist, and `count` of the terms. */
+INLINE void load_block(const product *p, const global element *b, int columns, int count, bool whole,
                        float4 *block)
 {
+    bool streams = B_ACCESS == BY_VECTORS ? whole : false;
 #if B_K_INNER
-    float lines[4][RUN];
+    float8 runs[4];
 #pragma unroll
-    for (int i = 0; i < 4; i++)
-        load_run(B_ACCESS, b + min(i, columns - 1) * p->b.column, p->b.row, count, lines[i]);
+    for (int i = 0; i < 4; i++) {
+        const global element *line = b + min(i, columns - 1) * p->b.column;
+        runs[i] = streams ? stream_run(line) : load_run(B_ACCESS, line, p->b.row, count);
+    }
 #pragma unroll
     for (int k = 0; k < RUN; k++)
-        block[k] = (float4)(lines[0][k], lines[1][k], lines[2][k], lines[3][k]);
+        block[k] = (float4)(term_of(runs[0], k), term_of(runs[1], k), term_of(runs[2], k),
+                            term_of(runs[3], k));
 #else
 #pragma unroll
     for (int k = 0; k < RUN; k++) {
-        int readable = B_ACCESS == BY_VECTORS ? 4 : columns;
-        block[k] = load_quad(B_ACCESS, b + k * p->b.row, 1, k < count ? readable : 0);
+        const global element *line = b + k * p->b.row;
+        block[k] = streams ? stream_quad(line) : load_quad(B_ACCESS, line, 1, k < count ? columns : 0);
     }
 #endif
 }
@@ -83,18 +123,17 @@ INLINE void add_step(const product *p, const global element *a, const global ele
 #pragma unroll
     for (int run = 0; run < RUNS; run++) {
         int k = run * RUN * SLICES;
-        load_block(p, b + k * b_stride, columns, whole ? RUN : left - k, blocks[run]);
+        load_block(p, b + k * b_stride, columns, whole ? RUN : left - k, whole, blocks[run]);
     }
 #pragma unroll
     for (int i = 0; i < RUNS * ROWS; i++) {
         int row = i % ROWS;
         int k = i / ROWS * RUN * SLICES;
         const global element *line = a + min(row, (int)p->m - 1) * p->a.row;
-        float terms[RUN];
-        load_run(A_ACCESS, line + k * a_stride, a_stride, whole ? RUN : left - k, terms);
+        float8 terms = load_run(A_ACCESS, line + k * a_stride, a_stride, whole ? RUN : left - k);
 #pragma unroll
         for (int term = 0; term < RUN; term++)
-            totals[row] += terms[term] * blocks[i / ROWS][term];
+            totals[row] += term_of(terms, term) * blocks[i / ROWS][term];
     }
 }
 

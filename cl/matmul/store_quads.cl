@@ -2,7 +2,7 @@
 #include "matmul/epilogue.cl"
 
 /* Loads of c that are in flight together. None can pass a store to y, which may be c. */
-#define QUADS_AT_ONCE (QUADS < 8 ? QUADS : 8)
+#define QUADS_AT_ONCE (QUADS % 8 == 0 ? 8 : QUADS % 4 == 0 ? 4 : QUADS)
 
 INLINE void store_quad(const product *p, const matrices *at, int row, int column, float4 quad)
 {

@@ -45,7 +45,7 @@ enum { SMALLEST_TILE = 32 };
 
 static const hone_knob packed_knobs[] = {
     [LANES] = HONE_KNOB("LANES", 8, 4, 8, 16),
-    [ROWS] = HONE_KNOB("ROWS", 6, 4, 6, 8, 12),
+    [ROWS] = HONE_KNOB("ROWS", 6, 4, 6, 8),
     [VECTORS] = HONE_KNOB("VECTORS", 2, 2, 3, 4),
     [TILE_K] = HONE_KNOB("TILE_K", 128, 128, 256, 512),
     [TILE_M] = HONE_HOST_KNOB("TILE_M", 48, 48, 96, 192, 264, 384, 528, 1056),
@@ -94,6 +94,7 @@ static bool describe_packed(void *user, const hone_problem *problem, const int32
     if (panel_bytes + sum_bytes + LOCAL_MARGIN_BYTES > device->local_bytes)
         return hone_refuse(recipe, "the tile does not fit in local memory");
 
+    hone_define(recipe, "A_K_INNER", product.a.layout != MATRIX_COLUMN_MAJOR);
     launch_alone(recipe, &product, "matmul_cpu", hn_matmul_tiles(&product, tile.m, tile.n));
     hone_arg_int(recipe, (int32_t)tile.m);
     hone_arg_int(recipe, (int32_t)tile.n);
@@ -110,7 +111,7 @@ static bool suggest_packed(void *user, const hone_problem *problem, const hone_d
 {
     static const struct {
         int32_t k, m, n;
-    } tiles[] = {{256, 528, 144}, {256, 264, 192}, {256, 384, 144}, {256, 192, 96}, {128, 48, 32}};
+    } tiles[] = {{256, 264, 192}, {256, 528, 144}, {256, 384, 144}, {256, 192, 96}, {128, 48, 32}};
     if (rank >= (int32_t)(sizeof tiles / sizeof tiles[0]))
         return false;
     knobs[LANES] = native_lanes(device);

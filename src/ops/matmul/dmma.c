@@ -6,20 +6,17 @@
 
 extern const char hn_cl_matmul_dmma[];
 
-enum { WARP_M, WARP_N, WARPS_M, WARPS_N, SLICES, CHUNKS, STAGES, SPLIT };
-enum { WARP = 32, CHUNK = 16 };
+enum { WARP_M, WARPS_M, WARPS_N, SLICES, CHUNKS, STAGES, SPLIT };
+enum { WARP = 32, WARP_N = 32, CHUNK = 16 };
 
 static const hone_knob knob_list[] = {
-    [WARP_M] = HONE_KNOB("WARP_M", 32, 16, 32, 64),
-    [WARP_N] = HONE_KNOB("WARP_N", 32, 32, 64),
-    [WARPS_M] = HONE_KNOB("WARPS_M", 2, 1, 2, 4),
+    [WARP_M] = HONE_KNOB("WARP_M", 32, 16, 32, 48, 64),
+    [WARPS_M] = HONE_KNOB("WARPS_M", 2, 1, 2),
     [WARPS_N] = HONE_KNOB("WARPS_N", 2, 1, 2, 4),
     [SLICES] = HONE_KNOB("SLICES", 1, 1, 2, 4, 8),
-    [CHUNKS] = HONE_KNOB("CHUNKS", 2, 1, 2, 4),
-    [STAGES] = HONE_KNOB("STAGES", 3, 2, 3, 4, 6),
+    [CHUNKS] = HONE_KNOB("CHUNKS", 2, 1, 2),
+    [STAGES] = HONE_KNOB("STAGES", 3, 2, 3, 4),
     [SPLIT] = MATMUL_SPLIT_KNOB,
-    HONE_KNOB("MMA_K", 16, 4, 8, 16),
-    HONE_KNOB("LATE", 1, 0, 1, 2),
     HONE_END,
 };
 
@@ -27,10 +24,9 @@ static const struct {
     int32_t knobs[SPLIT];
     double efficiency;
 } starting_points[] = {
-    {{64, 32, 2, 4, 1, 2, 3}, 0.90}, {{64, 32, 2, 2, 1, 2, 3}, 0.90},
-    {{32, 32, 2, 2, 1, 2, 3}, 0.85}, {{32, 32, 2, 2, 2, 2, 3}, 0.84},
-    {{32, 32, 2, 1, 2, 2, 3}, 0.75}, {{32, 32, 1, 1, 4, 1, 4}, 0.65},
-    {{16, 32, 1, 1, 8, 1, 4}, 0.50},
+    {{32, 2, 2, 1, 2, 3}, 0.92}, {{48, 2, 2, 1, 2, 3}, 0.91}, {{64, 2, 2, 1, 1, 4}, 0.89},
+    {{32, 2, 2, 2, 1, 4}, 0.86}, {{32, 2, 1, 2, 1, 4}, 0.78}, {{32, 1, 1, 4, 1, 4}, 0.66},
+    {{16, 1, 1, 4, 1, 4}, 0.46}, {{32, 2, 2, 1, 1, 4}, 0.88}, {{16, 1, 1, 4, 1, 3}, 0.42},
 };
 
 enum { STARTING_POINTS = sizeof starting_points / sizeof starting_points[0] };
@@ -39,7 +35,7 @@ static hn_tiling tiling_of(const int32_t *knobs)
 {
     return (hn_tiling){
         .m = knobs[WARP_M] * knobs[WARPS_M],
-        .n = knobs[WARP_N] * knobs[WARPS_N],
+        .n = WARP_N * knobs[WARPS_N],
         .k = CHUNK * knobs[CHUNKS] * knobs[SLICES],
         .group = WARP * knobs[WARPS_M] * knobs[WARPS_N] * knobs[SLICES],
     };
@@ -76,7 +72,8 @@ static tile_format format_of(const hn_matrix *matrix, hn_matrix_layout outer_maj
 static bool copies_evenly(tile_format format, hn_tiling tiling)
 {
     int32_t pass = tiling.group * format.width;
-    return pass >= (format.k_inner ? tiling.k : format.outer) && pass <= format.outer * tiling.k;
+    return pass % (format.k_inner ? tiling.k : format.outer) == 0 &&
+           format.outer * tiling.k % pass == 0;
 }
 
 static int64_t tile_floats(tile_format format, hn_tiling tiling)
@@ -87,7 +84,7 @@ static int64_t tile_floats(tile_format format, hn_tiling tiling)
 static bool define_tiles(hone_recipe *recipe, const hn_matmul *product, const int32_t *knobs)
 {
     hn_tiling tiling = tiling_of(knobs);
-    tile_format a = format_of(&product->a, MATRIX_ROW_MAJOR, tiling.m, knobs[WARP_M] == 16 ? 2 : 4);
+    tile_format a = format_of(&product->a, MATRIX_ROW_MAJOR, tiling.m, knobs[WARP_M] % 32 ? 2 : 4);
     tile_format b = format_of(&product->b, MATRIX_COLUMN_MAJOR, tiling.n, 4);
     if (!copies_evenly(a, tiling) || !copies_evenly(b, tiling))
         return hone_refuse(recipe, "the work-group does not divide a tile");
@@ -117,8 +114,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     hn_tiling tiling = tiling_of(knobs);
     if (!hn_matmul_can_tile(recipe, &product, tiling.m, tiling.n, knobs[SPLIT]))
         return false;
-    int32_t piece = knobs[WARP_M] * knobs[WARP_N];
-    if (piece > 2048 || piece * tiling.group > 2048 * 256 || tiling.group > 512)
+    int32_t piece = knobs[WARP_M] * WARP_N;
+    if (piece * tiling.group > 2048 * 256 || tiling.group > 512)
         return hone_refuse(recipe, "the sums do not fit in registers");
     if (!define_tiles(recipe, &product, knobs))
         return false;

@@ -10,7 +10,7 @@ enum { ITEMS_PER_UNIT = 512 };
 static const hone_knob knob_list[] = {
     [ACROSS] = HONE_KNOB("ACROSS", 8, 1, 2, 4, 8, 16, 32),
     [GROUP] = HONE_KNOB("GROUP", 64, 64, 128, 256, 512),
-    [DEPTH] = HONE_KNOB("DEPTH", 8, 4, 8, 16, 32),
+    [DEPTH] = HONE_KNOB("DEPTH", 8, 8, 16),
     [SPLIT] = MATMUL_SPLIT_KNOB,
     HONE_END,
 };
@@ -31,9 +31,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     };
     if (!hn_matmul_can_tile(recipe, &product, tiling.m, tiling.n, knobs[SPLIT]))
         return false;
-    int32_t run = product.dtype == HONE_F32 ? 4 : 8;
-    if (knobs[DEPTH] < run || knobs[DEPTH] > 4 * run || (rows > 4 && knobs[GROUP] > 256))
-        return hone_refuse(recipe, "a block is less than a vector, or does not fit in registers");
+    if (rows > 4 && knobs[GROUP] > 256)
+        return hone_refuse(recipe, "the sums do not fit in registers");
     if ((rows < 4 ? rows : 4) * knobs[GROUP] * 16 > device->declared_local_bytes)
         return hone_refuse(recipe, "the slices' sums do not fit in local memory");
 
@@ -53,7 +52,7 @@ static int32_t split_to_fill(const hn_matmul *product, const hone_device_info *d
     double items = (double)hn_matmul_tiles(product, product->m, 4 * knobs[ACROSS]) * knobs[GROUP];
     int64_t steps = product->k / (knobs[GROUP] / knobs[ACROSS] * knobs[DEPTH]);
     int32_t parts = 1;
-    while (parts < 128 && steps >= 4 * parts &&
+    while (parts < 128 && steps >= 8 * parts &&
            2 * items * parts < (double)ITEMS_PER_UNIT * device->compute_units)
         parts *= 2;
     return parts;
@@ -62,8 +61,8 @@ static int32_t split_to_fill(const hn_matmul *product, const hone_device_info *d
 static bool suggest(void *user, const hone_problem *problem, const hone_device_info *device,
                     int32_t rank, int32_t *knobs)
 {
-    static const int32_t along_k[][SPLIT] = {{1, 128, 8}, {2, 256, 16}, {2, 128, 8}, {1, 64, 8}};
-    static const int32_t along_n[][SPLIT] = {{8, 256, 16}, {4, 256, 8}, {32, 256, 8}, {16, 128, 8}};
+    static const int32_t along_k[][SPLIT] = {{1, 128, 8}, {1, 256, 16}, {2, 128, 8}, {1, 64, 8}};
+    static const int32_t along_n[][SPLIT] = {{4, 256, 16}, {4, 512, 16}, {16, 256, 8}, {8, 128, 8}};
     hn_matmul product;
     if (rank >= 4 || !hn_matmul_skinny_geometry(problem, &product))
         return false;
@@ -71,6 +70,8 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
     knobs[ACROSS] = start[ACROSS];
     knobs[GROUP] = start[GROUP];
     knobs[DEPTH] = start[DEPTH];
+    if (knobs[ACROSS] == 4 && hn_matmul_tiles(&product, product.m, 16) < device->compute_units / 2)
+        knobs[ACROSS] = 2;
     while (knobs[ACROSS] < 32 && knobs[GROUP] / knobs[ACROSS] * knobs[DEPTH] >= 2 * product.k)
         knobs[ACROSS] *= 2;
     knobs[SPLIT] = split_to_fill(&product, device, knobs);

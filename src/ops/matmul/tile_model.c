@@ -5,9 +5,9 @@
 /* In cycles of a compute unit that does 128 multiply-adds in each. */
 static const double products_per_cycle = 128;
 static const double start_cycles = 2000;
-static const double finish_launch_cycles = 5000;
+static const double finish_launch_cycles = 9000;
 static const double output_cycles = 0.25;
-static const double partial_sum_cycles = 0.3;
+static const double partial_sum_cycles = 0.4;
 /* Work-items on a compute unit, below which it idles in proportion. */
 static const double items_to_fill = 128;
 
@@ -20,7 +20,7 @@ static double estimated_cycles(const hn_matmul *product, const hone_device_info 
     double depth = ceil((double)product->k / (parts * tiling->k)) * tiling->k;
     double outputs = groups_per_unit * tiling->m * tiling->n;
     double items = groups_per_unit * tiling->group;
-    double busy = items > items_to_fill ? 1 : 0.85 * items / items_to_fill;
+    double busy = items > items_to_fill ? 1 : 0.8 * items / items_to_fill;
 
     double cycles = start_cycles + outputs * output_cycles +
                     outputs * depth / (products_per_cycle * tiling->efficiency * busy);

@@ -10,7 +10,7 @@ enum { ITEM_M, ITEM_N, GROUP_M, GROUP_N, TILE_K, SPLIT };
 enum { PADDING_FLOATS = 64, MOST_STAGED_FLOATS = 32 };
 
 static const hone_knob knob_list[] = {
-    [ITEM_M] = HONE_KNOB("ITEM_M", 4, 4, 8, 16),
+    [ITEM_M] = HONE_KNOB("ITEM_M", 4, 4, 8),
     [ITEM_N] = HONE_KNOB("ITEM_N", 4, 4, 8),
     [GROUP_M] = HONE_KNOB("GROUP_M", 8, 4, 8, 16),
     [GROUP_N] = HONE_KNOB("GROUP_N", 8, 8, 16),
@@ -22,11 +22,9 @@ static const hone_knob knob_list[] = {
 static const struct {
     int32_t knobs[SPLIT];
     double efficiency;
-    double nvidia_efficiency; /* few other GPUs have 255 registers for a work-item */
 } starting_points[] = {
-    {{16, 8, 8, 16, 8}, 0.40, 0.75},  {{8, 8, 16, 16, 8}, 0.70, 0.70},
-    {{8, 8, 16, 8, 16}, 0.68, 0.68},  {{8, 4, 8, 16, 16}, 0.58, 0.58},
-    {{4, 4, 16, 16, 16}, 0.50, 0.45}, {{4, 4, 8, 8, 16}, 0.40, 0.40},
+    {{8, 8, 16, 8, 16}, 0.76}, {{8, 8, 16, 16, 8}, 0.75}, {{4, 4, 16, 16, 32}, 0.62},
+    {{8, 4, 8, 16, 16}, 0.61}, {{4, 4, 8, 8, 16}, 0.45},
 };
 
 enum { STARTING_POINTS = sizeof starting_points / sizeof starting_points[0] };
@@ -45,8 +43,6 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
                      hone_recipe *recipe)
 {
     const hone_device_info *device = hone_recipe_device(recipe);
-    if (device->kind == HONE_DEVICE_CPU)
-        return hone_refuse(recipe, "it is for GPUs");
     hn_matmul product;
     hn_matmul_geometry(problem, &product);
     hn_tiling tiling = tiling_of(knobs);
@@ -70,13 +66,12 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 static bool suggest(void *user, const hone_problem *problem, const hone_device_info *device,
                     int32_t rank, int32_t *knobs)
 {
-    if (rank >= STARTING_POINTS)
+    if (rank >= STARTING_POINTS || device->kind == HONE_DEVICE_CPU)
         return false;
     hn_tiling tilings[STARTING_POINTS];
     for (int i = 0; i < STARTING_POINTS; i++) {
         tilings[i] = tiling_of(starting_points[i].knobs);
-        tilings[i].efficiency = device->nvidia_sm ? starting_points[i].nvidia_efficiency
-                                                  : starting_points[i].efficiency;
+        tilings[i].efficiency = starting_points[i].efficiency;
     }
     hn_matmul product;
     hn_matmul_geometry(problem, &product);
