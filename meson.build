@@ -9,6 +9,11 @@ add_project_arguments(
   cc.get_supported_arguments('-Wshadow', '-Wstrict-prototypes', '-Wno-unused-parameter'),
   language: 'c')
 
+# For the path of a cache hit: public functions may be inlined within their files, and GCC does not
+# copy tensors with x86's string instructions, which are slow to start.
+hit_path_args = cc.get_supported_arguments('-fno-semantic-interposition',
+                                           '-mstringop-strategy=libcall')
+
 opencl = dependency('OpenCL')
 cjson = dependency('libcjson')
 libm = cc.find_library('m')

@@ -9,7 +9,8 @@ subdir('runtime')
 subdir('ops')
 
 core = static_library('hone-core', core_sources, include_directories: internal_include,
-                      dependencies: library_deps, gnu_symbol_visibility: 'hidden', pic: true)
+                      dependencies: library_deps, c_args: hit_path_args,
+                      gnu_symbol_visibility: 'hidden', pic: true)
 
 version_script = meson.current_source_dir() / 'hone.map'
 libhone = both_libraries('hone', link_whole: [core, ops], dependencies: library_deps,

@@ -1,39 +1,15 @@
 /* The host time that a cache hit adds to its OpenCL calls, with the shape changing on every call.
  *
- * While it is measured, the driver's launch calls are muted at link time. Its queries of buffers
- * and queues still happen and are counted against Hone, so the figure is an upper bound.
+ * While it is measured the driver is muted, so that only Hone's own time is left.
  */
+#include "mute.h"
+
 #include <hone/ops.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
 enum { SHAPES = 8, CALLS = 1000, ROUNDS = 701, BUFFER_BYTES = 1 << 22 };
-
-static bool muted;
-static cl_event finished; /* stands for the events of muted launches */
-
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names.
-__typeof__(clSetKernelArg) __real_clSetKernelArg, __wrap_clSetKernelArg;
-__typeof__(clEnqueueNDRangeKernel) __real_clEnqueueNDRangeKernel, __wrap_clEnqueueNDRangeKernel;
-
-cl_int __wrap_clSetKernelArg(cl_kernel kernel, cl_uint position, size_t size, const void *value)
-{
-    return muted ? CL_SUCCESS : __real_clSetKernelArg(kernel, position, size, value);
-}
-
-cl_int __wrap_clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
-                                     const size_t *offset, const size_t *items, const size_t *group,
-                                     cl_uint wait_count, const cl_event *wait_list, cl_event *event)
-{
-    if (!muted)
-        return __real_clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, items, group,
-                                             wait_count, wait_list, event);
-    if (event)
-        *event = finished;
-    return event ? clRetainEvent(finished) : CL_SUCCESS;
-}
-// NOLINTEND(bugprone-reserved-identifier)
 
 typedef struct bench {
     hone_runtime *runtime;
@@ -117,14 +93,14 @@ static void measure(bench *self, const subject *measured)
 
     uint64_t hits = hone_count(self->runtime, HONE_COUNT_HITS);
     double nanoseconds[ROUNDS];
-    muted = true;
+    mute_opencl(self->queue);
     for (int round = 0; round < ROUNDS; round++) {
         double start = thread_seconds();
         for (int call = 0; call < CALLS; call++)
             measured->call(self, self->tensors[call % SHAPES]);
         nanoseconds[round] = (thread_seconds() - start) / CALLS * 1e9;
     }
-    muted = false;
+    unmute_opencl();
     require(hone_count(self->runtime, HONE_COUNT_HITS) - hits == ROUNDS * CALLS,
             "a call was not a hit");
     qsort(nanoseconds, ROUNDS, sizeof nanoseconds[0], compare);
@@ -151,7 +127,6 @@ int main(void)
     require(hone_create(context, device, &options, &self.runtime) == HONE_OK, hone_last_error());
     for (int at = 0; at < 3; at++)
         self.buffers[at] = clCreateBuffer(context, CL_MEM_READ_WRITE, BUFFER_BYTES, NULL, NULL);
-    clEnqueueMarkerWithWaitList(self.queue, 0, NULL, &finished);
 
     for (size_t at = 0; at < sizeof subjects / sizeof subjects[0]; at++)
         measure(&self, &subjects[at]);

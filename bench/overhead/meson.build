@@ -1,5 +1,8 @@
 muted = []
-foreach call : ['clSetKernelArg', 'clEnqueueNDRangeKernel']
+foreach call : ['clGetMemObjectInfo', 'clGetCommandQueueInfo', 'clRetainEvent', 'clReleaseEvent',
+                'clRetainCommandQueue', 'clReleaseCommandQueue', 'clSetKernelArg',
+                'clEnqueueNDRangeKernel']
   muted += '-Wl,--wrap=' + call
 endforeach
-executable('call-overhead', 'call_overhead.c', dependencies: internal_dep, link_args: muted)
+executable('call-overhead', 'call_overhead.c', 'mute.c', dependencies: internal_dep,
+           link_args: muted)

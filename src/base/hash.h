@@ -17,7 +17,7 @@ static inline uint64_t hn_fold_word(const char *word)
 {
     uint64_t folded = 0;
     for (; *word; word++)
-        folded = folded * 131 + (unsigned char)*word;
+        folded = (folded << 7 | folded >> 57) + (unsigned char)*word;
     return folded;
 }
 

@@ -44,10 +44,10 @@ static hone_status compile(const hn_device *device, cl_program handle, const hon
                            const char *options)
 {
     cl_int code = clBuildProgram(handle, 1, &device->id, options, NULL, NULL);
-    if (code == CL_BUILD_PROGRAM_FAILURE || code == CL_INVALID_BUILD_OPTIONS ||
-        code == CL_INVALID_BINARY)
-        return fail_with_log(device, handle, recipe->candidate->variant->def.name, options);
-    return hn_cl(code, "clBuildProgram");
+    if (code == CL_SUCCESS || code == CL_OUT_OF_HOST_MEMORY || code == CL_OUT_OF_RESOURCES)
+        return hn_cl(code, "clBuildProgram");
+    /* Whatever the code: NVIDIA has one of its own for when its compiler breaks down. */
+    return fail_with_log(device, handle, recipe->candidate->variant->def.name, options);
 }
 
 static hone_status describe_kernel(const hn_device *device, kernel *described)

@@ -37,4 +37,5 @@ op_sources += configure_file(input: 'builtin.c.in', output: 'builtin.c',
 
 # Operators see the public headers only.
 ops = static_library('hone-ops', op_sources, include_directories: public_include,
-                     dependencies: library_deps, gnu_symbol_visibility: 'hidden', pic: true)
+                     dependencies: library_deps, c_args: hit_path_args,
+                     gnu_symbol_visibility: 'hidden', pic: true)

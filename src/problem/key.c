@@ -47,7 +47,9 @@ static void write_number(hone_bucket *bucket, const char *name, int64_t value, b
 
 static void hash_field(hone_bucket *bucket, const char *name, uint64_t value)
 {
-    bucket->hash = hn_hash_int(hn_hash_int(bucket->hash, hn_fold_word(name)), value);
+    /* Names are constants, so within a process their addresses will do. */
+    uint64_t label = bucket->key ? hn_fold_word(name) : (uintptr_t)name;
+    bucket->hash = hn_hash_int(bucket->hash + label, value);
 }
 
 void hone_bucket_extent(hone_bucket *bucket, const char *name, int64_t rounded)

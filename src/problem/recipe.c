@@ -266,7 +266,8 @@ uint64_t hn_build_hash(const hone_recipe *recipe)
             hash = hn_hash_int(hash, (uint64_t)recipe->candidate->knobs[knob]);
     for (const hn_define *define = recipe->defines; define < recipe->defines + recipe->define_count;
          define++)
-        hash = hn_hash_int(hn_hash_int(hash, hn_fold_word(define->name)), (uint64_t)define->value);
+        hash =
+            hn_hash_int(hash ^ hn_hash_int(0, hn_fold_word(define->name)), (uint64_t)define->value);
     return hn_hash_int(hash, (uint64_t)recipe->device->nvidia_sm << 8 | recipe->device->kind);
 }
 
