@@ -1,0 +1,68 @@
+"""The manual's C examples compile, its plugin tunes, and its links lead somewhere."""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(os.environ["HONE_SOURCE_DIR"])
+BUILD = Path(os.environ["HONE_BUILD_DIR"])
+PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").rglob("*.md"))]
+COMPILE = ["cc", "-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Wno-unused-parameter", "-Werror"]
+
+# An example with no #include is the body of a function that is given these.
+FRAME = """#include <hone/cache.h>
+#include <hone/extend.h>
+#include <hone/ops.h>
+#include <stdio.h>
+#include <string.h>
+void example(cl_context context, cl_device_id device, cl_command_queue queue, cl_mem x_buffer,
+             cl_mem y_buffer, const char *embedded_json)
+{
+%s}
+"""
+
+
+def c_examples(page):
+    return re.findall(r"^```c\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def build(code, output):
+    unit = code if "#include" in code else FRAME % code
+    flags = [f"-I{SOURCE}/include", "-shared", "-fPIC", "-x", "c", "-", "-o", output]
+    subprocess.run([*COMPILE, *flags], input=unit, text=True, check=True)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if c_examples(page)], ids=lambda p: p.name)
+def test_examples_compile(page, tmp_path):
+    for code in c_examples(page):
+        build(code, tmp_path / "example.so")
+
+
+def test_the_example_operator_tunes_as_a_plugin(tmp_path):
+    plugin = tmp_path / "square.so"
+    build(c_examples(SOURCE / "docs/extending.md")[0], plugin)
+    workload = tmp_path / "square.json"
+    case = {"name": "square", "op": "myapp.square", "tensors": {"x": [1001]}}
+    workload.write_text(json.dumps({"version": 1, "cases": [case]}))
+    flags = ["--plugin", plugin, "--budget=1", "--json", "--cache", tmp_path / "cache.db"]
+    report = subprocess.check_output([BUILD / "tune/warm/tune-warm", workload, *flags])
+    assert [case["status"] for case in json.loads(report)["cases"]] == ["tuned"]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_somewhere():
+    broken = []
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert not broken
