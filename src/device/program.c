@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { KERNEL_NAME_BYTES = 256 };
+/* Emulated PTX exchanges registers through local memory. */
+enum { KERNEL_NAME_BYTES = 256, EMULATION_LOCAL_BYTES = 64 * 1024 };
 
 typedef struct kernel {
     cl_kernel handle;
@@ -278,6 +279,8 @@ static hone_status kernel_accepts(const hn_program *program, const hone_recipe *
     /* NVIDIA's count includes a kilobyte that it reserves on top of the limit. */
     const hone_device_info *info = &program->device->info;
     int64_t limit = info->declared_local_bytes + (info->nvidia_sm ? 2048 : 0);
+    if (program->device->emulates_ptx)
+        limit += EMULATION_LOCAL_BYTES;
     int64_t local_bytes = (int64_t)built->local_bytes + step->local_bytes;
     if (local_bytes > limit)
         return hn_fail(HONE_ERROR_BUILD,

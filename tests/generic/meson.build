@@ -5,7 +5,7 @@ under_oclgrind = find_program('under-oclgrind')
 
 foreach name : op_names
   test('generic-' + name, find_program('env'), args: ['CK_RUN_CASE=' + name, generic],
-       env: test_env, timeout: 3600, suite: 'generic')
+       env: test_env, timeout: 3600, suite: ['generic', 'unsanitized'])
   test('oclgrind-' + name, under_oclgrind, args: ['env', 'CK_RUN_CASE=' + name, generic],
        env: test_env, timeout: 3600, suite: 'oclgrind')
 endforeach
