@@ -1,4 +1,5 @@
-/* A plugin with one operator, y = 2 x, whose variants go wrong in chosen ways.
+/* A plugin with faulty.double, y = 2 x, whose variants go wrong in chosen ways, and faulty.outer,
+ * which has one key for all sizes and calls it as a step.
  * $FAULTY_VARIANTS lists the variants to register, in order, with commas between them. */
 #include <hone/extend.h>
 
@@ -65,6 +66,30 @@ static const hone_variant *find_variant(const char *name, size_t length)
     return NULL;
 }
 
+static bool describe_step(void *user, const hone_problem *problem, const int32_t *knobs,
+                          hone_recipe *recipe)
+{
+    const hone_tensor *operands[] = {hone_operand(problem, X), hone_operand(problem, Y)};
+    const hone_call call = hone_make_call("faulty.double", operands, 2, NULL, 0);
+    hone_step_operator(recipe, &call);
+    return true;
+}
+
+static void one_bucket(void *user, const hone_problem *problem, hone_bucket *bucket)
+{
+    hone_bucket_word(bucket, "size", "any");
+}
+
+static hone_status register_outer(hone_runtime *runtime, const hone_operand_def *operands)
+{
+    static const hone_variant step = {sizeof step, "step", .describe = describe_step};
+    static const hone_variant *const variants[] = {&step, NULL};
+    const hone_operator op = {
+        sizeof op,           "faulty.outer", operands, .variants = variants, .reference = reference,
+        .bucket = one_bucket};
+    return hone_register_operator(runtime, &op);
+}
+
 hone_status hone_plugin_v1(hone_runtime *runtime)
 {
     static const hone_operand_def operands[] = {HONE_INPUT("x", HONE_TYPE(HONE_F32)),
@@ -78,5 +103,6 @@ hone_status hone_plugin_v1(hone_runtime *runtime)
         chosen[count] = find_variant(names, length);
         names += length + (names[length] == ',');
     }
-    return hone_register_operator(runtime, &op);
+    const hone_status status = hone_register_operator(runtime, &op);
+    return status == HONE_OK ? register_outer(runtime, operands) : status;
 }

@@ -21,8 +21,8 @@ class Commands:
         self.env.update(HONE_CACHE="cache.db", HONE_DEVICE="cpu", FAULTY_VARIANTS="right")
         self.write_workload(100, 1000)
 
-    def write_workload(self, *lengths, name="work.json"):
-        cases = [{"name": f"n{n}", "op": "faulty.double", "tensors": {"x": [n]}} for n in lengths]
+    def write_workload(self, *lengths, name="work.json", op="faulty.double"):
+        cases = [{"name": f"n{n}", "op": op, "tensors": {"x": [n]}} for n in lengths]
         (self.folder / name).write_text(json.dumps({"version": 1, "cases": cases}))
 
     def start(self, *command, **env):

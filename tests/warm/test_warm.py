@@ -51,6 +51,16 @@ def test_one_variant_can_be_tuned_alone(hone):
     assert "crash" not in hone.errors
 
 
+def test_the_steps_of_every_case_are_tuned_even_under_one_key(hone):
+    hone.write_workload(100, 1000, op="faulty.outer")
+    result = hone.warm("work.json", FAULTY_VARIANTS="crash,right")
+    assert len({case["key"] for case in result["cases"]}) == 1
+    assert "faulty.double crash crashed" in hone.errors
+    assert "faulty.outer step" not in hone.errors
+    assert len(hone.stored_ids()) == 3
+    hone.run("tune-bench", "work.json", *hone.plugin, "--mode", "strict", "--iterations", "1")
+
+
 def test_misses_are_tuned_the_most_frequent_first_and_then_cleared(hone):
     hone.write_workload(1000, name="often.json")
     for workload in ("work.json", "often.json"):

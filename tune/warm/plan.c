@@ -15,15 +15,16 @@ typedef struct planner {
     const warm_device *device;
     size_t first_task; /* of this device */
     size_t first_miss; /* among the workload's cases */
+    size_t keys_dealt;
     bool variant_is_known;
     hn_fault fault;
 } planner;
 
 /* Keys are dealt out in turn. Misses vanish as other shards tune them, so they go by their id. */
-static bool falls_to_this_shard(const planner *maker, const hn_key *key, bool is_miss)
+static bool falls_to_this_shard(planner *maker, const hn_key *key, bool is_miss)
 {
     const hn_shard *shard = &maker->options->shard;
-    const uint64_t number = is_miss ? key->id : maker->plan->task_count - maker->first_task;
+    const uint64_t number = is_miss ? key->id : maker->keys_dealt++;
     return number % (uint64_t)shard->count == (uint64_t)shard->index;
 }
 
@@ -40,10 +41,9 @@ static void settle_empty_problem(const planner *maker, const hone_problem *probl
 }
 
 static bool add_task(planner *maker, const hone_problem *problem, const hn_key *key, uint64_t id,
-                     bool is_miss)
+                     bool is_mine)
 {
     warm_plan *plan = maker->plan;
-    const bool is_mine = falls_to_this_shard(maker, key, is_miss);
     warm_task *task = &plan->tasks[plan->task_count++];
     *task = (warm_task){.device = maker->device,
                         .id = id,
@@ -56,6 +56,39 @@ static bool add_task(planner *maker, const hone_problem *problem, const hn_key *
     return task->bucket && task->problem;
 }
 
+static bool has_operator_steps(const planner *maker, const hone_problem *problem)
+{
+    for (int i = 0; i < problem->op->variant_count; i++) {
+        hn_candidate candidate;
+        hone_recipe recipe;
+        if (hn_variant_default(problem->op->variants[i], problem,
+                               hone_runtime_device(maker->runtime), &candidate, &recipe) &&
+            hn_recipe_has(&recipe, HN_STEP_OPERATOR))
+            return true;
+    }
+    return false;
+}
+
+/* Cases with one key share a task, unless their operator steps may come to different keys. */
+static bool find_task(planner *maker, const hone_problem *problem, bool is_miss, size_t *at)
+{
+    const warm_plan *plan = maker->plan;
+    hn_key key;
+    hn_make_key(problem, &key);
+    const bool is_empty = hn_problem_has_empty_operand(problem);
+    const uint64_t id = is_empty ? 0 : hn_stored_key_id(&key, hone_runtime_device(maker->runtime));
+    *at = is_empty ? plan->task_count : maker->first_task;
+    while (*at < plan->task_count && plan->tasks[*at].id != id)
+        ++*at;
+    if (*at == plan->task_count)
+        return add_task(maker, problem, &key, id, falls_to_this_shard(maker, &key, is_miss));
+    if (!has_operator_steps(maker, problem))
+        return true;
+    const bool is_mine = plan->tasks[*at].is_mine;
+    *at = plan->task_count;
+    return add_task(maker, problem, &key, id, is_mine);
+}
+
 static bool add_case(planner *maker, const hn_case *item, bool is_miss)
 {
     hone_problem problem;
@@ -65,17 +98,10 @@ static bool add_case(planner *maker, const hn_case *item, bool is_miss)
         return true;
     maker->variant_is_known = true;
 
-    hn_key key;
-    hn_make_key(&problem, &key);
-    const bool is_empty = hn_problem_has_empty_operand(&problem);
-    const uint64_t id = is_empty ? 0 : hn_stored_key_id(&key, hone_runtime_device(maker->runtime));
-    warm_plan *plan = maker->plan;
-    size_t at = is_empty ? plan->task_count : maker->first_task;
-    while (at < plan->task_count && plan->tasks[at].id != id)
-        at++;
-    if (at == plan->task_count && !add_task(maker, &problem, &key, id, is_miss))
+    size_t at = 0;
+    if (!find_task(maker, &problem, is_miss, &at))
         return hn_fault_set(&maker->fault, "out of memory");
-
+    warm_plan *plan = maker->plan;
     warm_task *task = &plan->tasks[at];
     if (!task->is_mine)
         return true;

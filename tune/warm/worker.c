@@ -1,5 +1,6 @@
 #include "worker.h"
 
+#include "base/error.h"
 #include "cache/store.h"
 #include "cases.h"
 #include "common/session.h"
@@ -66,16 +67,24 @@ static void store_ban(const worker *self, const warm_message *ban)
                         hone_runtime_device(self->runtime), &trial);
 }
 
-static void name_winner(const hn_tune_request *request, const hn_ranking *ranking,
-                        warm_result *result)
+static const hn_ranked *find_winner(const hn_tune_request *request, const hn_ranking *ranking)
 {
     const hn_ranked *winner = ranking->entries;
     while (request->only_variant && winner->candidate.variant != request->only_variant &&
            winner + 1 < ranking->entries + ranking->count)
         winner++;
-    WARM_COPY(result->variant, winner->candidate.variant->def.name);
-    hn_format_knobs(&winner->candidate, result->knobs);
-    result->median_us = winner->median_us;
+    return winner;
+}
+
+/* Even under a tuned key, this problem's operator steps may come to keys that are not. */
+static hone_status tune_steps(const worker *self, const hn_tune_request *request,
+                              const hn_candidate *winner)
+{
+    hone_recipe recipe;
+    hn_executable steps = {0};
+    if (!hn_describe(winner, request->problem, hone_runtime_device(self->runtime), &recipe))
+        return HONE_OK;
+    return hn_resolve_steps(request->problem, &recipe, &request->resolver, &steps);
 }
 
 static bool variant_ever_ran(const hn_entry *entry, uint64_t source)
@@ -123,11 +132,31 @@ static warm_outcome outcome_of(hone_status status)
     return status == HONE_ERROR_OPENCL ? WARM_DEVICE_ERROR : WARM_FAILED;
 }
 
+static hone_status fulfil(const worker *self, const hn_tune_request *request, warm_result *result)
+{
+    hn_tuner *tuner = hn_runtime_tuner(self->runtime);
+    const uint64_t trials_before = hn_tuner_trials(tuner);
+    hn_ranking ranking;
+    HN_TRY(hn_tune(tuner, request, &ranking));
+    const hn_ranked *winner = find_winner(request, &ranking);
+    HN_TRY(tune_steps(self, request, &winner->candidate));
+
+    const bool did_work = ranking.search_seconds > 0 || hn_tuner_trials(tuner) > trials_before;
+    result->outcome = did_work ? WARM_TUNED : WARM_CACHED;
+    result->seconds = ranking.search_seconds;
+    result->median_us = winner->median_us;
+    WARM_COPY(result->variant, winner->candidate.variant->def.name);
+    hn_format_knobs(&winner->candidate, result->knobs);
+    read_losers(self, request, result);
+    return HONE_OK;
+}
+
 static void tune(worker *self, const hone_problem *problem, const warm_order *order,
                  warm_result *result)
 {
     const warm_options *options = self->options;
     hn_policy policy = hn_runtime_policy(self->runtime);
+    policy.force = options->force && !order->is_retry;
     policy.progress = tell_progress;
     policy.progress_user = self;
 
@@ -138,7 +167,7 @@ static void tune(worker *self, const hone_problem *problem, const warm_order *or
         .key = &key,
         .effort = options->effort,
         .budget_seconds = options->budget,
-        .force = options->force && !order->is_retry,
+        .force = policy.force,
         .reopen = options->force,
         .no_wait = true,
         .only_variant = options->variant ? hn_find_variant(problem->op, options->variant) : NULL,
@@ -149,18 +178,11 @@ static void tune(worker *self, const hone_problem *problem, const warm_order *or
     hn_tuner *tuner = hn_runtime_tuner(self->runtime);
     const int threads = self->scouts ? warm_scout_count(self->scouts) : (int)options->build_threads;
     hn_tuner_set_build_threads(tuner, order->builds_one_at_a_time ? 1 : threads);
-
-    hn_ranking ranking;
-    const hone_status status = hn_tune(tuner, &request, &ranking);
+    const hone_status status = fulfil(self, &request, result);
     if (status != HONE_OK) {
         result->outcome = outcome_of(status);
         WARM_COPY(result->reason, hone_last_error());
-        return;
     }
-    result->outcome = ranking.search_seconds > 0 ? WARM_TUNED : WARM_CACHED;
-    result->seconds = ranking.search_seconds;
-    name_winner(&request, &ranking, result);
-    read_losers(self, &request, result);
 }
 
 static void obey(worker *self, const warm_message *order)
