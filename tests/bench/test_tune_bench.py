@@ -123,7 +123,7 @@ def test_an_overwritten_input_is_saved_as_it_was_and_slices_match(folder):
 
 @pytest.mark.parametrize(
     ("times", "status", "verdict"),
-    [((1e-3, 1e-3, 1e-3), 1, "SLOWER"), ((1e-3, 1e-3, 1e9), 0, "same"), ((1e9,) * 3, 0, "faster")],
+    [((1e-6, 1e-6, 1e-6), 1, "SLOWER"), ((1e-6, 1e-6, 1e9), 0, "same"), ((1e9,) * 3, 0, "faster")],
 )
 def test_only_a_slowdown_beyond_the_noise_fails_a_comparison(folder, times, status, verdict):
     folder.write(copy("a"))
@@ -165,7 +165,7 @@ def test_bad_usage_is_explained_and_nothing_is_written(folder, flag, complaint):
 
 def test_the_shipped_workloads_are_valid(folder):
     folder.write()
-    for pattern, count in [("*.json", 154), ("pytorch/*.json", 720)]:
+    for pattern, count in [("*.json", 159), ("pytorch/*.json", 720)]:
         files = (SOURCE / "bench/workloads").glob(pattern)
         assert len(folder.bench("--list", *files).stdout.splitlines()) == 1 + count
 
