@@ -53,6 +53,15 @@ bool hn_elementwise_describe_squares(void *source, const hone_problem *problem,
     return true;
 }
 
+bool hn_elementwise_suggest_squares(void *source, const hone_problem *problem,
+                                    const hone_device_info *device, int32_t rank, int32_t *knobs)
+{
+    hn_terms terms;
+    hn_terms_analyse(source, problem, &terms);
+    knobs[SQUARES] = device->kind != HONE_DEVICE_CPU && terms.vector == 8 ? 8 : 16;
+    return rank == 0;
+}
+
 enum { SIDE, LINES };
 
 const hone_knob hn_elementwise_shared_knobs[] = {

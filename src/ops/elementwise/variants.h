@@ -12,11 +12,12 @@ typedef bool hn_suggest_terms(void *source, const hone_problem *problem,
 extern const char hn_cl_elementwise_squares[];
 extern const hone_knob hn_elementwise_squares_knobs[];
 hn_describe_terms hn_elementwise_describe_squares;
+hn_suggest_terms hn_elementwise_suggest_squares;
 #define HN_ELEMENTWISE_SQUARES(terms)                                                              \
     {                                                                                              \
         .size = sizeof(hone_variant), .name = "squares", .source = hn_cl_elementwise_squares,      \
         .knobs = hn_elementwise_squares_knobs, .describe = hn_elementwise_describe_squares,        \
-        .user = (void *)(terms)                                                                    \
+        .suggest = hn_elementwise_suggest_squares, .user = (void *)(terms)                         \
     }
 
 extern const char hn_cl_elementwise_shared[];
