@@ -9,10 +9,10 @@
  *   LANES      work-items that share a row
  *   ITEM_ROWS  queries for each work-item
  *   ITEM_KEYS  keys of a tile for each work-item
- *   CHUNK      columns of the keys in a stage
+ *   AHEAD      whether to ask for each tile one tile early
  *
- * The host defines DEPTH as a multiple of CHUNK, VALUE_DEPTH as a multiple of 4 LANES, and
- * STAGE_KEYS as the rows of values that fit in a stage. */
+ * A stage holds CHUNK columns of the keys, or STAGE_KEYS rows of the values. The host makes DEPTH a
+ * multiple of CHUNK, and VALUE_DEPTH one of 4 LANES. */
 #include "attention/order.cl"
 #include "lib/decay.cl"
 
@@ -21,6 +21,7 @@
 #define KEYS (LANES * ITEM_KEYS)
 #define ITEM_QUADS (VALUE_DEPTH / 4 / LANES)
 #define STAGE_QUADS (KEYS * CHUNK / 4)
+#define UNROLL (ITEM_ROWS * ITEM_KEYS > 16 ? 2 : 4)
 #define PIECES ((STAGE_QUADS + GROUP - 1) / GROUP)
 
 /* The spare quad in a row puts neighbouring rows in different banks. */
@@ -129,6 +130,20 @@ INLINE void read_values(matrix v, key_tile keys, int skipped, stored_quad pieces
 {
     key_tile rest = {keys.first + skipped, keys.count - skipped};
     read_part(v, rest, 0, STAGE_KEYS, VALUE_DEPTH / 4, pieces);
+}
+
+/* With few groups on the device, nothing else hides the wait for memory. */
+INLINE void request_tile(matrix from, key_tile keys, int padded_columns)
+{
+#if HAS_PTX && AHEAD
+    const int line = 128 / sizeof(element);
+    const uint lines = (padded_columns + line - 1) / line;
+    for (uint at = get_local_id(0); from.aligned && at < keys.count * lines; at += GROUP) {
+        int column = min((int)(at % lines) * line, from.columns - 1);
+        const global element *address = from.first + (keys.first + at / lines) * from.row_stride;
+        __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(address + column));
+    }
+#endif
 }
 
 INLINE void stage_queries(const attention *p, local shared_memory *memory, query_tile tile)
@@ -350,10 +365,14 @@ attention_tiled(ATTENTION_PARAMETERS, query_order order)
     key_tile keys = next_key_tile(p, &walk, KEYS);
     stored_quad pieces[PIECES];
     read_keys(key_rows, keys, 0, pieces);
+    request_tile(key_rows, keys, DEPTH);
+    request_tile(value_rows, keys, VALUE_DEPTH);
     stage_queries(p, &memory, tile);
 
     while (keys.count > 0) {
         key_tile next = next_key_tile(p, &walk, KEYS);
+        request_tile(key_rows, next, DEPTH);
+        request_tile(value_rows, next, VALUE_DEPTH);
         float scores[ITEM_ROWS][ITEM_KEYS] = {0};
         score_tile(&memory, key_rows, value_rows, keys, pieces, scores);
         finish_scores(p, &memory, tile, keys, scores);

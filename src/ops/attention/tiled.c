@@ -5,17 +5,14 @@
 
 extern const char hn_cl_attention_tiled[];
 
-enum { GROUP, LANES, ITEM_ROWS, ITEM_KEYS, CHUNK, UNROLL, KNOB_COUNT };
+enum { GROUP, LANES, ITEM_ROWS, ITEM_KEYS, AHEAD, KNOB_COUNT };
+enum { CHUNK = 32 };                               /* columns of the keys in a stage */
 enum { MOST_SUMS = 128, MOST_STAGED_FLOATS = 32 }; /* in each work-item's registers */
 
 static const hone_knob knob_list[] = {
-    HONE_KNOB("GROUP", 128, 64, 128, 256),
-    HONE_KNOB("LANES", 16, 8, 16),
-    HONE_KNOB("ITEM_ROWS", 4, 2, 4, 8),
-    HONE_KNOB("ITEM_KEYS", 4, 2, 4, 8),
-    HONE_KNOB("CHUNK", 32, 16, 32, 64),
-    HONE_KNOB("UNROLL", 4, 2, 4, 8),
-    HONE_END,
+    HONE_KNOB("GROUP", 128, 64, 128, 256), HONE_KNOB("LANES", 16, 8, 16),
+    HONE_KNOB("ITEM_ROWS", 4, 2, 4, 8),    HONE_KNOB("ITEM_KEYS", 4, 2, 4, 8),
+    HONE_KNOB("AHEAD", 0, 0, 1),           HONE_END,
 };
 
 typedef struct tile_sizes {
@@ -32,11 +29,11 @@ static tile_sizes sizes_of(const hn_attention_shape *shape, const int32_t *knobs
     tile_sizes sizes = {
         .rows = knobs[GROUP] / knobs[LANES] * knobs[ITEM_ROWS],
         .keys = knobs[LANES] * knobs[ITEM_KEYS],
-        .depth = round_up(hn_attention_padded(shape->depth), knobs[CHUNK]),
+        .depth = round_up(hn_attention_padded(shape->depth), CHUNK),
         .value_depth = round_up(hn_attention_padded(shape->value_depth), 4 * knobs[LANES]),
     };
     sizes.stage_keys = sizes.keys;
-    while (sizes.stage_keys * sizes.value_depth > sizes.keys * knobs[CHUNK])
+    while (sizes.stage_keys * sizes.value_depth > sizes.keys * CHUNK)
         sizes.stage_keys /= 2;
     return sizes;
 }
@@ -46,8 +43,8 @@ static const char *refusal(const hn_attention_shape *shape, const hone_device_in
                            const int32_t *knobs)
 {
     tile_sizes sizes = sizes_of(shape, knobs);
-    int64_t local_floats = sizes.rows * (sizes.depth + 4 + sizes.keys + 4 + knobs[LANES]) +
-                           sizes.keys * (knobs[CHUNK] + 4);
+    int64_t local_floats =
+        sizes.rows * (sizes.depth + 4 + sizes.keys + 4 + knobs[LANES]) + sizes.keys * (CHUNK + 4);
     int32_t item_columns = sizes.value_depth / knobs[LANES];
     int64_t sums = knobs[ITEM_ROWS] * (item_columns + hn_max(item_columns, knobs[ITEM_KEYS]));
     if (device->kind == HONE_DEVICE_CPU)
@@ -57,7 +54,7 @@ static const char *refusal(const hn_attention_shape *shape, const hone_device_in
     if (knobs[GROUP] > hn_fit_group(device, knobs[GROUP]) ||
         local_floats * (int64_t)sizeof(float) > device->declared_local_bytes)
         return "the tiles do not fit the device";
-    if (sums > MOST_SUMS || sizes.keys * knobs[CHUNK] > MOST_STAGED_FLOATS * knobs[GROUP])
+    if (sums > MOST_SUMS || sizes.keys * CHUNK > MOST_STAGED_FLOATS * knobs[GROUP])
         return "the tiles do not fit in registers";
     return sizes.stage_keys < 4 ? "the stage is too small for the values" : NULL;
 }
@@ -80,6 +77,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
         return false;
 
     hn_attention_define(recipe, &attention);
+    hone_define(recipe, "CHUNK", CHUNK);
     hone_define(recipe, "DEPTH", sizes.depth);
     hone_define(recipe, "VALUE_DEPTH", sizes.value_depth);
     hone_define(recipe, "STAGE_KEYS", sizes.stage_keys);
@@ -95,8 +93,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 
 /* From the largest to ones that fit 32 KiB of local memory at any head size. */
 static const int32_t presets[][KNOB_COUNT] = {
-    {128, 16, 8, 4, 64, 2}, {128, 8, 4, 8, 64, 2},  {256, 16, 4, 4, 64, 4}, {128, 16, 4, 4, 64, 4},
-    {128, 16, 4, 4, 32, 4}, {128, 16, 4, 2, 32, 4}, {128, 16, 2, 4, 32, 4}, {64, 16, 4, 2, 32, 4},
+    {128, 8, 4, 8, 0},  {128, 16, 8, 4, 0}, {128, 16, 4, 8, 0}, {128, 16, 4, 4, 0},
+    {128, 16, 4, 2, 0}, {128, 16, 2, 4, 0}, {64, 16, 4, 2, 0},
 };
 enum { PRESET_COUNT = sizeof presets / sizeof presets[0] };
 

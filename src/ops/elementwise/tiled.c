@@ -42,6 +42,8 @@ bool hn_elementwise_describe_squares(void *source, const hone_problem *problem,
     if (hn_on_cpu(recipe)) {
         hn_terms_forget_alignment(&terms);
         terms.vector = CPU_VECTOR;
+    } else if (terms.views[HN_TERM_Y].dtype == HONE_F32) {
+        return hone_refuse(recipe, "on GPUs, shared is quicker for f32");
     } else if (terms.vector >= 4 && terms.turned_aligned) {
         int32_t squares = knobs[SQUARES] * knobs[SQUARES];
         group = hn_fit_group(device, squares < LARGEST_GROUP ? squares : LARGEST_GROUP);
@@ -56,9 +58,7 @@ bool hn_elementwise_describe_squares(void *source, const hone_problem *problem,
 bool hn_elementwise_suggest_squares(void *source, const hone_problem *problem,
                                     const hone_device_info *device, int32_t rank, int32_t *knobs)
 {
-    hn_terms terms;
-    hn_terms_analyse(source, problem, &terms);
-    knobs[SQUARES] = device->kind != HONE_DEVICE_CPU && terms.vector == 8 ? 8 : 16;
+    knobs[SQUARES] = device->kind == HONE_DEVICE_CPU ? 16 : 8;
     return rank == 0;
 }
 
