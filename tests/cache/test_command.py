@@ -57,7 +57,7 @@ def test_show_ranks_the_trials_and_says_why_each_lost(shell, export):
 
     assert [trial["reason"] for trial in shell.json("show", key[:4].upper())["trials"]] == [
         "",
-        "not clearly faster when the search chose",
+        "a tie, or not confirmed faster",
         "slower",
         "timed in the background",
         "too slow to check",

@@ -155,7 +155,7 @@ static const char *why_it_ranks_lower(const hone_cache_trial *winner, const hone
         return "timed in the background";
     if (trial->effort < winner->effort)
         return trial->effort ? "from a search of less effort" : "from an unfinished search";
-    return "not clearly faster when the search chose";
+    return "a tie, or not confirmed faster";
 }
 
 const char *why_it_lost(const hone_cache_entry *entry, const hone_cache_trial *trial)

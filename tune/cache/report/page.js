@@ -34,7 +34,7 @@ const winnersTable = new SortableTable(byId("winners"), [
   { title: "Gain", value: (entry) => entry.gain, format: formatRatio, style: "number" },
   { title: "Bandwidth", value: (entry) => entry.bandwidth, format: (rate) => formatRate(rate, "B"),
     style: "number" },
-  { title: "Rate", value: (entry) => entry.rate, format: (rate) => formatRate(rate, "op"),
+  { title: "Rate", value: (entry) => entry.rate, format: (rate) => formatRate(rate, "OP"),
     style: "number" },
   { title: "Effort", value: (entry) => entry.effort + (entry.background ? ", background" : "") },
   { title: "Bucket", value: (entry) => entry.bucket, style: "code" },

@@ -12,8 +12,8 @@ const colourAt = (index) => COLOURS[index] ?? `hsl(${(index * 137) % 360} 55% 50
 // From pixel `start` to pixel `end`, with a margin around the values and ticks at powers of `base`.
 function logAxis(values, base, start, end) {
   const log = (value) => Math.log(value) / Math.log(base);
-  const spread = Math.max(log(largest(values)) - log(smallest(values)), 1);
-  const margin = Math.max(0.08 * spread, 0.5);
+  const spread = log(largest(values)) - log(smallest(values));
+  const margin = Math.max(0.08 * spread, 0.5, 1 - spread / 2); // so that there are two ticks
   const low = log(smallest(values)) - margin;
   const high = log(largest(values)) + margin;
   const step = Math.ceil((high - low) / MOST_TICKS);
@@ -108,7 +108,7 @@ function drawRoof(svg, { x, y }, bandwidth, peak) {
   const ridge = Math.min(Math.max(peak / bandwidth, start), x.most);
   const corners = [[start, start * bandwidth], [ridge, peak], [x.most, peak]];
   const points = corners.map(([intensity, rate]) => `${x.place(intensity)},${y.place(rate)}`);
-  const words = `${formatRate(bandwidth, "B")}, ${formatRate(peak, "op")}`;
+  const words = `${formatRate(bandwidth, "B")}, ${formatRate(peak, "OP")}`;
   svg.append(shape("polyline", { class: "roof", points: points.join(" ") }));
   svg.append(shape("text", { x: x.place(x.most), y: y.place(peak) - 7, "text-anchor": "end" }, words));
 }
@@ -127,7 +127,7 @@ function drawRoofline(svg, legend, winners, onDevice, choose) {
     { title: "operations for each byte", values: [...entries.map(intensity), peak / bandwidth],
       base: 10, format: (tick) => String(Number(tick.toPrecision(1))) },
     { title: "", values: [...entries.map((entry) => entry.rate), peak],
-      base: 10, format: (tick) => formatRate(tick, "op") });
+      base: 10, format: (tick) => formatRate(tick, "OP") });
   drawRoof(svg, axes, bandwidth, peak);
 
   const colourOf = drawLegend(legend, entries.map((entry) => entry.op));
