@@ -34,11 +34,22 @@ INLINE floats normalise_lanes(floats x, floats peak, floats by)
     return IS_LOG ? (x - peak) - by : decay_lanes(x - peak) * by;
 }
 
+INLINE floats gather(const global element *from, long stride)
+{
+    element_lanes some;
+#pragma unroll
+    for (int lane = 0; lane < VECTOR; lane++)
+        some.of[lane] = from[lane * stride];
+    return PASTE(to_float, VECTOR)(some.all);
+}
+
 /* Up to `count` elements. The other lanes are -inf. */
 INLINE floats load_some(const global element *from, long stride, long count)
 {
     if (IS_CONTIGUOUS & (count >= VECTOR))
         return load_vector_any(from);
+    if (count >= VECTOR)
+        return gather(from, stride);
     element_lanes some = {(elements)element_constant(-INFINITY)};
 #pragma unroll 1
     for (int lane = 0; lane < min(count, (long)VECTOR); lane++)
@@ -61,19 +72,30 @@ INLINE void store_some(global element *to, long stride, long count, floats value
 #if IS_ROWS
 #define X_STRIDE (IS_CONTIGUOUS ? 1 : problem->x_stride)
 #define Y_STRIDE (IS_CONTIGUOUS ? 1 : problem->y_stride)
-/* A softmax keeps the powers of a row that is short enough, instead of working them out twice. */
+/* Of a row that is short enough, later passes reuse the powers, or elements that were scattered. */
 #define KEEPS_POWERS (IS_LOG ? 0 : IS_SHORT)
+#define KEEPS_ELEMENTS (IS_CONTIGUOUS ? 0 : IS_SHORT)
 
 INLINE floats load_row(const global element *x, const softmax_problem *problem, long at)
 {
     return load_some(x + at * X_STRIDE, X_STRIDE, problem->length - at);
 }
 
-INLINE float row_peak(const global element *x, const softmax_problem *problem)
+INLINE floats reload_row(const global element *x, const softmax_problem *problem, long at,
+                         const floats *kept)
+{
+    return KEEPS_ELEMENTS ? kept[(ulong)at / VECTOR] : load_row(x, problem, at);
+}
+
+INLINE float row_peak(const global element *x, const softmax_problem *problem, floats *kept)
 {
     lanes peaks = {(floats)NO_PEAK};
-    for (long at = 0; at < problem->length; at += VECTOR)
-        peaks.all = higher(peaks.all, load_row(x, problem, at));
+    for (long at = 0; at < problem->length; at += VECTOR) {
+        floats values = load_row(x, problem, at);
+        if (KEEPS_ELEMENTS)
+            kept[(ulong)at / VECTOR] = values;
+        peaks.all = higher(peaks.all, values);
+    }
     float peak = NO_PEAK;
 #pragma unroll
     for (int lane = 0; lane < VECTOR; lane++)
@@ -83,7 +105,7 @@ INLINE float row_peak(const global element *x, const softmax_problem *problem)
 
 /* Memory would idle during this pass, so it fetches the next row. */
 INLINE float row_sum(const global element *x, const global element *next, global element *y,
-                     const softmax_problem *problem, float peak, floats *powers)
+                     const softmax_problem *problem, float peak, floats *kept)
 {
     lanes sums = {(floats)0};
     floats excess = 0;
@@ -93,9 +115,9 @@ INLINE float row_sum(const global element *x, const global element *next, global
         for (long at = start; at < end; at += VECTOR) {
             fetch_soon(next + at * X_STRIDE);
             fetch_soon(y + at * Y_STRIDE);
-            floats power = decay_lanes(load_row(x, problem, at) - peak);
+            floats power = decay_lanes(reload_row(x, problem, at, kept) - peak);
             if (KEEPS_POWERS)
-                powers[(ulong)at / VECTOR] = power;
+                kept[(ulong)at / VECTOR] = power;
             batch += power;
         }
         ADD_COMPENSATED(floats, sums.all, excess, batch);
@@ -110,7 +132,7 @@ KERNEL_OF(1)
 void softmax_cpu(const global element *x, long x_offset, global element *y, long y_offset,
                  softmax_problem whole, int run)
 {
-    floats powers[KEEPS_POWERS ? MAX_KEPT / VECTOR : 1];
+    floats kept[KEEPS_POWERS | KEEPS_ELEMENTS ? MAX_KEPT / VECTOR : 1];
     const softmax_problem *problem = &whole;
     position first = get_group_id(0) * run;
     position last = min((long)first + run, problem->lines);
@@ -121,11 +143,12 @@ void softmax_cpu(const global element *x, long x_offset, global element *y, long
             x + x_offset + line_offsets(problem, min(line + 1, last - 1)).x;
         global element *to = y + y_offset + offsets.y;
 
-        float peak = row_peak(from, problem);
-        float by = normaliser(row_sum(from, next, to, problem, peak, powers));
+        float peak = row_peak(from, problem, kept);
+        float by = normaliser(row_sum(from, next, to, problem, peak, kept));
         for (long at = 0; at < problem->length; at += VECTOR) {
-            floats results = KEEPS_POWERS ? powers[(ulong)at / VECTOR] * by
-                                          : normalise_lanes(load_row(from, problem, at), peak, by);
+            floats results = KEEPS_POWERS
+                                 ? kept[(ulong)at / VECTOR] * by
+                                 : normalise_lanes(reload_row(from, problem, at, kept), peak, by);
             store_some(to + at * Y_STRIDE, Y_STRIDE, problem->length - at, results);
         }
     }

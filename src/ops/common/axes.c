@@ -11,12 +11,14 @@ hone_status hn_check_axis(const hone_problem *problem, const hone_tensor *x, int
                        axis, hone_shape_text(x).text, -rank, rank - 1);
 }
 
-static void insert_axis(hn_axes *axes, hn_axis axis, bool keep_order)
+static void insert_axis(hn_axes *axes, hn_axis axis, hn_axis_order order)
 {
     int32_t place = axes->count++;
-    int64_t distance = hn_axis_distance(&axis);
-    for (; !keep_order && place > 0 && hn_axis_distance(&axes->at[place - 1]) > distance; place--)
+    while (order != HN_ORDER_GIVEN && place > 0 &&
+           hn_axis_distance(&axes->at[place - 1], order) > hn_axis_distance(&axis, order)) {
         axes->at[place] = axes->at[place - 1];
+        place--;
+    }
     axes->at[place] = axis;
 }
 
@@ -41,7 +43,7 @@ static void merge_axes(hn_axes *axes)
 }
 
 void hn_gather_axes(hn_axes *axes, const hone_tensor *x, const hone_tensor *y, uint32_t mask,
-                    bool keep_order)
+                    hn_axis_order order)
 {
     uint64_t positions = 1;
     axes->count = 0;
@@ -50,8 +52,7 @@ void hn_gather_axes(hn_axes *axes, const hone_tensor *x, const hone_tensor *y, u
         if (!(mask >> axis & 1) || x->shape[axis] == 1)
             continue;
         positions *= (uint64_t)x->shape[axis];
-        insert_axis(axes, (hn_axis){x->shape[axis], {x->strides[axis], y->strides[axis]}},
-                    keep_order);
+        insert_axis(axes, (hn_axis){x->shape[axis], {x->strides[axis], y->strides[axis]}}, order);
     }
     axes->positions = (int64_t)positions;
     merge_axes(axes);

@@ -26,19 +26,22 @@ typedef struct hn_axes {
     hn_axis at[HONE_MAX_RANK];
 } hn_axes;
 
+/* As x or y has the axes in memory, or as they are numbered. */
+typedef enum hn_axis_order { HN_ORDER_OF_X, HN_ORDER_OF_Y, HN_ORDER_GIVEN } hn_axis_order;
+
 /* Collapses the axes whose bits are set in `mask`, as hone_collapse does but without copying views:
- * this runs twice on every call. They are ordered as x has them in memory, unless `keep_order`. */
+ * this runs twice on every call. */
 void hn_gather_axes(hn_axes *axes, const hone_tensor *x, const hone_tensor *y, uint32_t mask,
-                    bool keep_order);
+                    hn_axis_order order);
 /* Fills a walk that is zero. */
 void hn_walk_axes(hn_walk *walk, const hn_axes *axes);
 
-/* How far apart neighbours are in x. An axis that goes nowhere ranks last. */
-static inline int64_t hn_axis_distance(const hn_axis *axis)
+/* How far apart neighbours are in x or y. An axis that goes nowhere ranks last. */
+static inline int64_t hn_axis_distance(const hn_axis *axis, hn_axis_order view)
 {
     if (axis->extent <= 1)
         return INT64_MAX;
-    return axis->strides[0] == 0 ? INT64_MAX - 1 : axis->strides[0];
+    return axis->strides[view] == 0 ? INT64_MAX - 1 : axis->strides[view];
 }
 
 /* Sets the coordinates in `mask` from a flat position over those axes. */

@@ -43,13 +43,15 @@ void hn_reduction_init(hn_reduction *reduction, const void *user, const hone_pro
     reduction->operation = hn_reduce_operation_of(user);
     reduction->x = x;
     reduction->y = y;
-    hn_gather_axes(kept, x, y, ~mask, false);
+    hn_gather_axes(kept, x, y, ~mask, HN_ORDER_OF_X);
     /* A flat index counts in the order of the axes, whatever their order in memory. */
-    hn_gather_axes(reduced, x, x, mask, hn_reduce_is_arg(reduction->operation));
+    hn_gather_axes(reduced, x, x, mask,
+                   hn_reduce_is_arg(reduction->operation) ? HN_ORDER_GIVEN : HN_ORDER_OF_X);
 
     reduction->outputs = kept->positions;
     reduction->terms = reduced->positions;
-    reduction->along_terms = hn_axis_distance(reduced->at) < hn_axis_distance(kept->at);
+    reduction->along_terms =
+        hn_axis_distance(reduced->at, HN_ORDER_OF_X) < hn_axis_distance(kept->at, HN_ORDER_OF_X);
     const hn_axes *inner = reduction->along_terms ? reduced : kept;
     reduction->inner = inner->at[0].extent;
     reduction->contiguous = inner->at[0].strides[REDUCE_X] == 1;

@@ -57,10 +57,12 @@ void hn_softmax_init(hn_softmax *softmax, const void *user, const hone_problem *
     softmax->axis = (hn_axis){1, {1, 1}};
     if (softmax->length > 1)
         softmax->axis = (hn_axis){softmax->length, {x->strides[axis], y->strides[axis]}};
-    hn_gather_axes(&softmax->others, x, y, ~(1U << axis), false);
+    /* Where the layouts differ, y decides: caches gather scattered reads better than writes. */
+    hn_gather_axes(&softmax->others, x, y, ~(1U << axis), HN_ORDER_OF_Y);
     softmax->lines = softmax->others.positions;
 
-    softmax->is_rows = hn_axis_distance(&softmax->axis) <= hn_axis_distance(softmax->others.at);
+    softmax->is_rows = hn_axis_distance(&softmax->axis, HN_ORDER_OF_Y) <=
+                       hn_axis_distance(softmax->others.at, HN_ORDER_OF_Y);
     const hn_axis *inner = softmax->is_rows ? &softmax->axis : softmax->others.at;
     softmax->inner = inner->extent;
     softmax->contiguous = inner->strides[SOFTMAX_X] == 1 && inner->strides[SOFTMAX_Y] == 1;

@@ -53,8 +53,28 @@ bool hn_softmax_reference(void *user, const hone_problem *problem, hone_data *da
 void hn_softmax_generate(void *user, const hone_problem *problem, hone_data *data, uint64_t seed);
 void hn_softmax_example(void *user, hone_problem *problem, uint64_t seed);
 
-/* variants.c: the lists of softmax and log_softmax. */
+/* gpu.c */
 
+extern const hone_knob hn_softmax_held_knobs[];
+bool hn_softmax_describe_held(void *user, const hone_problem *problem, const int32_t *knobs,
+                              hone_recipe *recipe);
+bool hn_softmax_suggest_held(void *user, const hone_problem *problem,
+                             const hone_device_info *device, int32_t rank, int32_t *knobs);
+
+extern const hone_knob hn_softmax_online_knobs[];
+bool hn_softmax_describe_online(void *user, const hone_problem *problem, const int32_t *knobs,
+                                hone_recipe *recipe);
+bool hn_softmax_suggest_online(void *user, const hone_problem *problem,
+                               const hone_device_info *device, int32_t rank, int32_t *knobs);
+
+/* variants.c */
+
+/* The defines and first arguments that every kernel has. */
+void hn_softmax_define(hone_recipe *recipe, const hn_softmax *softmax);
+void hn_softmax_launch(hone_recipe *recipe, const char *kernel, const hn_softmax *softmax,
+                       int64_t tiles, int64_t splits, int64_t group);
+
+/* The lists of softmax and log_softmax. */
 enum { SOFTMAX_VARIANTS = 4 };
 extern const hone_variant *const hn_softmax_variants[2][SOFTMAX_VARIANTS + 1];
 

@@ -8,16 +8,6 @@ extern const char hn_cl_softmax_plain[];
 
 enum {
     PLAIN_GROUP = 64,
-    SPREAD_BYTES = 8,
-    KIB = 1024,
-    WARP = 32,
-    WIDEST_PACKET = 16, /* bytes */
-    CACHE_LINE = 128,
-    MOST_STREAMED_BYTES = 1 << 28, /* beyond it, the hint costs more than the cache can save */
-    MOST_HELD_BY_ITEM = 96,        /* floats: any more would leave registers */
-    MOST_HELD_BY_GROUP = 49152,    /* the same */
-    MOST_SERIAL_STEPS = 64,        /* of a running sum, whose error grows with each */
-    MOST_SPLITS = 32768,
     CPU_VECTOR = 16,
     CPU_MOST_KEPT = 32768, /* as MAX_KEPT in cl/softmax/cpu.cl */
     CPU_TASK_ELEMENTS = 1 << 16,
@@ -33,7 +23,7 @@ typedef struct kernel_problem {
     hn_walk others;
 } kernel_problem;
 
-static void define_problem(hone_recipe *recipe, const hn_softmax *softmax)
+void hn_softmax_define(hone_recipe *recipe, const hn_softmax *softmax)
 {
     hone_define(recipe, "IS_LOG", softmax->is_log);
     hone_define(recipe, "DTYPE", softmax->x->dtype);
@@ -41,8 +31,8 @@ static void define_problem(hone_recipe *recipe, const hn_softmax *softmax)
     hone_define(recipe, "WIDE", softmax->wide);
 }
 
-static void launch(hone_recipe *recipe, const char *kernel, const hn_softmax *softmax,
-                   int64_t tiles, int64_t splits, int64_t group)
+void hn_softmax_launch(hone_recipe *recipe, const char *kernel, const hn_softmax *softmax,
+                       int64_t tiles, int64_t splits, int64_t group)
 {
     kernel_problem problem = {.lines = softmax->lines,
                               .length = softmax->length,
@@ -55,277 +45,26 @@ static void launch(hone_recipe *recipe, const char *kernel, const hn_softmax *so
     hone_arg_raw(recipe, &problem, sizeof problem);
 }
 
-/* ---- held and online, for GPUs ---- */
-
-enum { GROUP, HOLD, STREAM, TEAM, KEEP, FILL };
-
-#define GROUP_KNOB HONE_KNOB("GROUP", 256, 32, 64, 128, 256, 512, 1024)
-#define STREAM_KNOB HONE_KNOB("STREAM", 0, 0, 1)
-
-static const hone_knob held_knobs[] = {
-    GROUP_KNOB, HONE_KNOB("HOLD", 4, 1, 2, 3, 4, 6, 8, 12, 16, 24), STREAM_KNOB, HONE_END};
-static const hone_knob online_knobs[] = {
-    GROUP_KNOB,
-    HONE_KNOB("HOLD", 4, 2, 4, 8),
-    STREAM_KNOB,
-    HONE_KNOB("TEAM", 256, 4, 8, 16, 32, 64, 128, 256, 512, 1024),
-    HONE_KNOB("KEEP", 0, 0, 48, 96, 192),
-    HONE_HOST_KNOB("FILL", 1024, 0, 512, 1024, 2048),
-    HONE_END};
-
-static int64_t packets_in(const hn_softmax *softmax, int64_t length)
-{
-    return softmax->is_rows ? hone_ceil_div(length, softmax->vector) : length;
-}
-
-static int64_t lines_of_team(const hn_softmax *softmax)
-{
-    return softmax->is_rows ? 1 : softmax->vector;
-}
-
-static int64_t packet_bytes(const hn_softmax *softmax)
-{
-    return softmax->vector * (int64_t)hone_dtype_size(softmax->x->dtype);
-}
-
-/* Each element at a row's ends needs a member of its own. */
-static int64_t smallest_team(const hn_softmax *softmax)
-{
-    return softmax->has_ends ? 2 * softmax->vector : 1;
-}
-
-static int64_t table_bytes(const hn_softmax *softmax, const int32_t *knobs)
-{
-    return knobs[GROUP] * lines_of_team(softmax) * SPREAD_BYTES;
-}
-
-/* As in cl/softmax/team.cl. */
-static bool seat_teams(hone_recipe *recipe, const hn_softmax *softmax, const int32_t *knobs,
-                       int64_t team)
-{
-    const hone_device_info *device = hone_recipe_device(recipe);
-    if (device->kind == HONE_DEVICE_CPU)
-        return hone_refuse(recipe, "it is for GPUs");
-    if (knobs[STREAM] && !device->nvidia_sm)
-        return hone_refuse(recipe, "STREAM is for NVIDIA GPUs");
-    if (team > knobs[GROUP] || team < smallest_team(softmax))
-        return hone_refuse(recipe, "the team does not suit the group or the line");
-    if (team > 1 && table_bytes(softmax, knobs) > device->declared_local_bytes)
-        return hone_refuse(recipe, "the group's sums do not fit in local memory");
-
-    define_problem(recipe, softmax);
-    hone_define(recipe, "VECTOR", softmax->vector);
-    hone_define(recipe, "IS_ROWS", softmax->is_rows);
-    hone_define(recipe, "HAS_ENDS", softmax->has_ends);
-    return true;
-}
-
-static int64_t tile_width(const hn_softmax *softmax, int64_t group, int64_t team)
-{
-    return group / team * lines_of_team(softmax);
-}
-
-static int64_t team_that_holds(const hn_softmax *softmax, int64_t hold)
-{
-    int64_t members = hone_ceil_div(packets_in(softmax, softmax->longest), hold);
-    return hn_max(hn_power_of_two_above(members), smallest_team(softmax));
-}
-
-static bool describe_held(void *user, const hone_problem *problem, const int32_t *knobs,
-                          hone_recipe *recipe)
-{
-    hn_softmax softmax;
-    hn_softmax_init(&softmax, user, problem);
-    int64_t team = team_that_holds(&softmax, knobs[HOLD]);
-    int64_t held = (int64_t)knobs[HOLD] * softmax.vector;
-    if (held > MOST_HELD_BY_ITEM || held * knobs[GROUP] > MOST_HELD_BY_GROUP)
-        return hone_refuse(recipe, "the lines do not fit in registers");
-    if (knobs[HOLD] > 1 && 2 * team * knobs[HOLD] >= 3 * packets_in(&softmax, softmax.longest))
-        return hone_refuse(recipe, "a third of what the team holds would be empty");
-    if (!softmax.is_rows && knobs[GROUP] / team * packet_bytes(&softmax) < CACHE_LINE / 2)
-        return hone_refuse(recipe, "a group would read too few neighbouring lines");
-    if (!seat_teams(recipe, &softmax, knobs, team))
-        return false;
-
-    int64_t tiles = hone_ceil_div(softmax.lines, tile_width(&softmax, knobs[GROUP], team));
-    hone_define(recipe, "TEAM", team);
-    launch(recipe, "softmax_held", &softmax, tiles, 1, knobs[GROUP]);
-    return true;
-}
-
-/* Suggestions use only what the bucket holds, so that a key makes one build. */
-static double bytes_in_bucket(const hn_softmax *softmax)
-{
-    return (double)softmax->longest * (double)hn_power_of_two_above(softmax->lines) *
-           (double)hone_dtype_size(softmax->x->dtype);
-}
-
-/* Where groups share cache lines, the hint would make each fetch its own copy. */
-static bool is_worth_streaming(const hn_softmax *softmax, const hone_device_info *device)
-{
-    return device->nvidia_sm && bytes_in_bucket(softmax) <= MOST_STREAMED_BYTES &&
-           packet_bytes(softmax) == WIDEST_PACKET && !softmax->has_ends;
-}
-
-static int64_t largest_group(const hone_device_info *device)
-{
-    return hn_min(hn_power_of_two_above(device->max_group + 1) / 2, 1024);
-}
-
-/* Teams that a group should have, so that it reads whole cache lines. Narrow packets are not
- * aligned to those, and need a longer run. */
-static int64_t teams_side_by_side(const hn_softmax *softmax)
-{
-    if (softmax->is_rows)
-        return 1;
-    return packet_bytes(softmax) == WIDEST_PACKET ? CACHE_LINE / WIDEST_PACKET : WARP;
-}
-
-/* The packets of each member of the nearest team that wastes nothing. `hold` is a power of two. */
-static int64_t fitting_hold(const hn_softmax *softmax, int64_t hold)
-{
-    int64_t packets = packets_in(softmax, softmax->longest);
-    int64_t fewest = hn_max(smallest_team(softmax), softmax->is_rows ? 2 : 1);
-    while (hold > 1 && hold * fewest > hn_power_of_two_above(packets))
-        hold /= 2;
-    return packets % 3 == 0 && hold >= 4 ? hold / 4 * 3 : hold;
-}
-
-/* A small problem is all latency, so it is spread thin. Then more is held, while that lets the
- * group stay small or is the only way to fit. */
-static int64_t usual_hold(const hn_softmax *softmax, const hone_device_info *device)
-{
-    enum { BUSY_UNIT_BYTES = 16 * KIB, USUAL_FLOATS = 16, ROOMY_FLOATS = 32, ROOMY_GROUP = 256 };
-    bool is_busy = bytes_in_bucket(softmax) > (double)device->compute_units * BUSY_UNIT_BYTES;
-    int64_t hold = is_busy ? hn_min(USUAL_FLOATS / softmax->vector, 8) : 1;
-    if (!softmax->is_rows)
-        hold = hn_max(hold, 4);
-    for (; hold < 32; hold *= 2) {
-        int64_t group =
-            team_that_holds(softmax, fitting_hold(softmax, hold)) * teams_side_by_side(softmax);
-        bool has_room =
-            hold * softmax->vector < (softmax->is_rows ? ROOMY_FLOATS : 2 * ROOMY_FLOATS);
-        if (group <= (has_room ? ROOMY_GROUP : largest_group(device)))
-            break;
-    }
-    return hold;
-}
-
-static bool suggest_held(void *user, const hone_problem *problem, const hone_device_info *device,
-                         int32_t rank, int32_t *knobs)
-{
-    static const struct {
-        int32_t quarters; /* of the usual hold */
-        int32_t smallest_group;
-        bool flips_stream;
-    } guesses[] = {{4, 128, false}, {4, 128, true},  {2, 128, false}, {8, 128, false},
-                   {4, 256, false}, {1, 128, false}, {4, 32, false}};
-    if (rank >= (int32_t)(sizeof guesses / sizeof *guesses))
-        return false;
-
-    hn_softmax softmax;
-    hn_softmax_init(&softmax, user, problem);
-    int64_t hold = fitting_hold(
-        &softmax, hn_max(usual_hold(&softmax, device) * guesses[rank].quarters / 4, 1));
-    int64_t group = team_that_holds(&softmax, hold) * teams_side_by_side(&softmax);
-    knobs[GROUP] = (int32_t)hn_clamp(group, guesses[rank].smallest_group, largest_group(device));
-    knobs[HOLD] = (int32_t)hold;
-    knobs[STREAM] = is_worth_streaming(&softmax, device) != guesses[rank].flips_stream;
-    return true;
-}
-
-/* Splits each tile until a compute unit has FILL work-items, and no running sum is too long. */
-static int64_t count_splits(const hone_device_info *device, const int32_t *knobs, int64_t tiles,
-                            int64_t stretches)
-{
-    int64_t groups = (int64_t)device->compute_units * knobs[FILL] / knobs[GROUP];
-    int64_t steps = hone_ceil_div(stretches, hn_max(groups / tiles, 1));
-    return hone_ceil_div(stretches, hn_min(steps, MOST_SERIAL_STEPS));
-}
-
-static bool can_keep(const hn_softmax *softmax, const int32_t *knobs,
-                     const hone_device_info *device)
-{
-    int64_t bytes = (int64_t)knobs[KEEP] * KIB;
-    return packet_bytes(softmax) == WIDEST_PACKET &&
-           bytes >= (int64_t)knobs[GROUP] * knobs[HOLD] * WIDEST_PACKET &&
-           bytes + table_bytes(softmax, knobs) <= device->declared_local_bytes;
-}
-
-static bool describe_online(void *user, const hone_problem *problem, const int32_t *knobs,
-                            hone_recipe *recipe)
-{
-    hn_softmax softmax;
-    hn_softmax_init(&softmax, user, problem);
-    if (knobs[TEAM] > packets_in(&softmax, softmax.longest))
-        return hone_refuse(recipe, "TEAM is larger than the line");
-    if (!seat_teams(recipe, &softmax, knobs, knobs[TEAM]))
-        return false;
-
-    int64_t width = tile_width(&softmax, knobs[GROUP], knobs[TEAM]);
-    int64_t tiles = hone_ceil_div(softmax.lines, width);
-    int64_t stretches =
-        hone_ceil_div(packets_in(&softmax, softmax.length), (int64_t)knobs[TEAM] * knobs[HOLD]);
-    int64_t splits = count_splits(hone_recipe_device(recipe), knobs, tiles, stretches);
-    if (splits > hn_min(MOST_SPLITS, (int64_t)MOST_SERIAL_STEPS * knobs[TEAM]))
-        return hone_refuse(recipe, "the line is too long for the team");
-    if (knobs[KEEP] && !can_keep(&softmax, knobs, hone_recipe_device(recipe)))
-        return hone_refuse(recipe, "KEEP needs whole packets, and room for a stretch and the sums");
-    if (knobs[KEEP] && (knobs[FILL] || splits > 1))
-        return hone_refuse(recipe, "KEEP is for lines that are not split");
-    if (splits == 1) {
-        launch(recipe, "softmax_online", &softmax, tiles, 1, knobs[GROUP]);
-        return true;
-    }
-
-    /* A spread has the size of an i64. */
-    hone_tensor saved = hone_scratch(recipe, HONE_I64, 3, (int64_t[]){tiles, splits, width});
-    launch(recipe, "softmax_measure", &softmax, tiles, splits, knobs[GROUP]);
-    hone_arg_tensor(recipe, &saved);
-    launch(recipe, "softmax_write", &softmax, tiles, splits, knobs[GROUP]);
-    hone_arg_tensor(recipe, &saved);
-    return true;
-}
-
-/* Few large groups, each with whole lines, leave the least between the passes for the cache to
- * hold. A handful of lines is split instead. */
-static bool suggest_online(void *user, const hone_problem *problem, const hone_device_info *device,
-                           int32_t rank, int32_t *knobs)
-{
-    static const struct {
-        int32_t group;
-        int32_t keep;
-    } guesses[] = {{512, 96}, {1024, 192}, {1024, 0}, {256, 48}, {256, 0}, {64, 0}};
-    enum { GUESSES = sizeof guesses / sizeof *guesses, SPLIT_COLUMNS = 2, SPLIT_ROWS = 4 };
-    if (rank >= GUESSES)
-        return false;
-
-    hn_softmax softmax;
-    hn_softmax_init(&softmax, user, problem);
-    int64_t lines = hn_power_of_two_above(softmax.lines);
-    int64_t teams = hn_clamp(lines / lines_of_team(&softmax), 1, teams_side_by_side(&softmax));
-    bool is_handful = 4 * lines / (teams * lines_of_team(&softmax)) < device->compute_units;
-    int32_t first = softmax.is_rows ? SPLIT_ROWS : SPLIT_COLUMNS;
-    bool is_short =
-        softmax.is_rows && packets_in(&softmax, softmax.longest) * WIDEST_PACKET <= 128 * KIB;
-    int32_t turn = (rank + (is_handful ? first : !is_short)) % GUESSES;
-    int64_t fitting = hn_power_of_two_above(packets_in(&softmax, softmax.longest)) / 2;
-
-    knobs[GROUP] = guesses[turn].group;
-    knobs[KEEP] = guesses[turn].keep;
-    knobs[TEAM] = (int32_t)hn_max(hn_min(knobs[GROUP] / teams, fitting), 4);
-    knobs[HOLD] = packet_bytes(&softmax) < WIDEST_PACKET ? 8 : 16 / softmax.vector;
-    knobs[STREAM] = device->nvidia_sm && packet_bytes(&softmax) == WIDEST_PACKET;
-    knobs[FILL] = knobs[KEEP] || (knobs[GROUP] == 1024 && !is_handful) ? 0 : 1024;
-    return true;
-}
-
 /* ---- cpu ---- */
 
 enum { PANEL };
 
 static const hone_knob cpu_knobs[] = {HONE_HOST_KNOB("PANEL", 512, 64, 128, 256, 512, 1024, 2048),
                                       HONE_END};
+
+/* Where the axis along memory would leave most of a vector empty, gathers along the other. */
+static void turn_if_narrow(hn_softmax *softmax)
+{
+    bool has_short_rows = softmax->is_rows && softmax->longest <= CPU_VECTOR &&
+                          softmax->others.count == 1 && softmax->lines > CPU_VECTOR;
+    bool has_few_columns =
+        !softmax->is_rows && softmax->inner <= CPU_VECTOR / 2 && softmax->longest > CPU_VECTOR / 2;
+    if (has_short_rows || has_few_columns) {
+        softmax->is_rows = has_few_columns;
+        softmax->inner = has_few_columns ? softmax->length : softmax->lines;
+        softmax->contiguous = false;
+    }
+}
 
 static bool describe_cpu(void *user, const hone_problem *problem, const int32_t *knobs,
                          hone_recipe *recipe)
@@ -335,6 +74,7 @@ static bool describe_cpu(void *user, const hone_problem *problem, const int32_t 
     hn_softmax_init(&softmax, user, problem);
     if (device->kind != HONE_DEVICE_CPU)
         return hone_refuse(recipe, "it is for CPUs");
+    turn_if_narrow(&softmax);
 
     /* A row's first pass runs from the cache only if another row of the run came before it. */
     int64_t panel = softmax.is_rows ? 1 : hn_min(knobs[PANEL], softmax.inner);
@@ -342,12 +82,12 @@ static bool describe_cpu(void *user, const hone_problem *problem, const int32_t 
     int64_t even = softmax.lines / ((int64_t)device->compute_units * CPU_TASKS_PER_CORE);
     int64_t run = panel * hn_max(shortest, softmax.is_rows ? hn_min(even, CPU_VECTOR) : 1);
 
-    define_problem(recipe, &softmax);
+    hn_softmax_define(recipe, &softmax);
     hone_define(recipe, "VECTOR", CPU_VECTOR);
     hone_define(recipe, "IS_ROWS", softmax.is_rows);
     hone_define(recipe, "IS_CONTIGUOUS", softmax.contiguous);
     hone_define(recipe, "IS_SHORT", softmax.is_rows && softmax.longest <= CPU_MOST_KEPT);
-    launch(recipe, "softmax_cpu", &softmax, hone_ceil_div(softmax.lines, run), 1, 1);
+    hn_softmax_launch(recipe, "softmax_cpu", &softmax, hone_ceil_div(softmax.lines, run), 1, 1);
     hone_arg_int(recipe, (int32_t)run);
     if (!softmax.is_rows)
         hone_arg_int(recipe, (int32_t)panel);
@@ -362,8 +102,9 @@ static bool describe_plain(void *user, const hone_problem *problem, const int32_
     hn_softmax softmax;
     hn_softmax_init(&softmax, user, problem);
     int64_t group = hn_min(PLAIN_GROUP, hone_recipe_device(recipe)->max_items[0]);
-    define_problem(recipe, &softmax);
-    launch(recipe, "softmax_plain", &softmax, hone_ceil_div(softmax.lines, group), 1, group);
+    hn_softmax_define(recipe, &softmax);
+    hn_softmax_launch(recipe, "softmax_plain", &softmax, hone_ceil_div(softmax.lines, group), 1,
+                      group);
     return true;
 }
 
@@ -375,11 +116,12 @@ static bool describe_plain(void *user, const hone_problem *problem, const int32_
 
 #define VARIANTS(is_log)                                                                           \
     {                                                                                              \
-        VARIANT(is_log, .name = "held", .source = hn_cl_softmax_held, .knobs = held_knobs,         \
-                .describe = describe_held, .suggest = suggest_held),                               \
+        VARIANT(is_log, .name = "held", .source = hn_cl_softmax_held,                              \
+                .knobs = hn_softmax_held_knobs, .describe = hn_softmax_describe_held,              \
+                .suggest = hn_softmax_suggest_held),                                               \
             VARIANT(is_log, .name = "online", .source = hn_cl_softmax_online,                      \
-                    .knobs = online_knobs, .describe = describe_online,                            \
-                    .suggest = suggest_online),                                                    \
+                    .knobs = hn_softmax_online_knobs, .describe = hn_softmax_describe_online,      \
+                    .suggest = hn_softmax_suggest_online),                                         \
             VARIANT(is_log, .name = "cpu", .source = hn_cl_softmax_cpu, .knobs = cpu_knobs,        \
                     .describe = describe_cpu),                                                     \
             VARIANT(is_log, .name = "plain", .source = hn_cl_softmax_plain,                        \

@@ -291,6 +291,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(values, nan_wins_and_limits_are_kept, 0,
                         test_is_full() ? COUNT_OF(short_cases) : 8);
     tcase_add_loop_test(values, a_tie_between_groups_goes_to_the_lowest_index, 0, 2);
+    tcase_add_test(values, a_tie_down_a_column_goes_to_the_lowest_index);
     tcase_add_test(values, an_infinity_survives_a_long_sum);
     tcase_add_loop_test(values, a_long_sum_is_as_accurate_as_a_pairwise_one, 0,
                         test_is_full() ? 2 : 1);
@@ -301,9 +302,8 @@ Suite *test_suite(void)
                         test_is_full() ? COUNT_OF(operators) : 2);
     tcase_add_loop_test(views, ragged_columns_leave_the_gaps_in_y_alone, 0,
                         test_is_full() ? COUNT_OF(operators) : 1);
+    tcase_add_test(views, a_flat_index_follows_the_axes_and_not_memory);
     if (test_is_full()) {
-        tcase_add_test(values, a_tie_down_a_column_goes_to_the_lowest_index);
-        tcase_add_test(views, a_flat_index_follows_the_axes_and_not_memory);
         tcase_add_test(views, a_scalar_is_its_own_sum);
         tcase_add_loop_test(views, several_axes_of_any_view_are_reduced, 0, COUNT_OF(view_cases));
     }

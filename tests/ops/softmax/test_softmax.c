@@ -55,7 +55,8 @@ static const line_case line_cases[] = {
     {"softmax", HONE_F32, 0, {40001, 12}},     {"softmax", HONE_F16, 1, {301, 131}},
     {"log_softmax", HONE_BF16, 1, {301, 24}},  {"softmax", HONE_F32, 0, {3, 4100}},
     {"log_softmax", HONE_F32, 0, {700, 1026}}, {"softmax", HONE_BF16, 0, {33, 1032}},
-    {"softmax", HONE_F32, 1, {2000, 1}},
+    {"softmax", HONE_F32, 1, {2000, 1}},       {"log_softmax", HONE_F32, 1, {2001, 10}},
+    {"softmax", HONE_F16, 0, {1001, 5}},
 };
 
 START_TEST(masked_stretches_of_a_line_add_nothing)
@@ -84,7 +85,7 @@ START_TEST(a_line_may_be_partly_kept_in_local_memory)
     variant_test test = along("softmax", &x, 1);
     test.operands[Y] = &x;
     test.only_variant = "online";
-    test.knobs = "GROUP=128,HOLD=4,STREAM=0,TEAM=128,KEEP=48,FILL=0";
+    test.knobs = "GROUP=128,HOLD=4,STREAM=0,TEAM=128,KEEP=32,FILL=0";
     check_every_variant(&test);
 }
 END_TEST
