@@ -2,80 +2,111 @@
  *
  *   y = sum of w[s] sums[s] / sum of w[s] total[s], with w[s] = exp(highest[s] - the highest of all)
  *
- * A work-item owns one element of y. A share is a header and then VALUE_DEPTH sums, and a row's
- * shares are consecutive. `highest` is in natural units with PRESCALED, and else in powers of two. */
+ * A share is a header and then VALUE_DEPTH sums, and a row's shares are consecutive. `highest` is
+ * in natural units with PRESCALED, and else in powers of two. A work-item merges a piece of four
+ * columns: in a second launch, or with FUSED in the last of the groups that share its rows. */
 #include "attention/problem.cl"
+#include "lib/ticket.cl"
 
 #define POWERS_OF_TWO (PRESCALED ? M_LOG2E_F : 1.0f)
-#define SHARE_HEADER 4
-#define SHARE_FLOATS (SHARE_HEADER + VALUE_DEPTH)
-
-/* For the kernel that makes the shares, whose second dimension counts them. */
-INLINE global float *share_of(const attention *p, global float *shares, int batch,
-                                          int head, int query)
-{
-    long row = ((long)batch * p->shape.heads + head) * p->shape.queries + query;
-    return shares + (row * get_num_groups(1) + get_group_id(1)) * SHARE_FLOATS;
-}
-
-INLINE void describe_share(global float *share, float highest, float total)
-{
-    *(global float2 *)share = (float2)(highest, total);
-}
 
 #if SPLIT
 
+#define SHARE_HEADER 4
+#define SHARE_FLOATS (SHARE_HEADER + VALUE_DEPTH)
+#define ROW_PIECES (VALUE_DEPTH / 4)
 #define BATCH 16
 
+/* Where a row's share for one of the parts starts. */
+INLINE global float *share_of(const attention *p, global float *shares, int batch, int head,
+                              int query, int part, int parts)
+{
+    long row = ((long)batch * p->shape.heads + head) * p->shape.queries + query;
+    return shares + (row * parts + part) * SHARE_FLOATS;
+}
+
+/* The header is the pair of `highest` and `total`. */
+INLINE void write_share_pair(global float *to, float first, float second)
+{
+#if HAS_PTX || !FUSED
+    *(global float2 *)to = (float2)(first, second);
+#else
+    hand_over((global uint *)to, as_uint(first));
+    hand_over((global uint *)to + 1, as_uint(second));
+#endif
+}
+
+INLINE float4 read_share_piece(global float *from)
+{
+#if HAS_PTX || !FUSED
+    return *(global float4 *)from;
+#else
+    global uint *words = (global uint *)from;
+    return as_float4(
+        (uint4)(take_over(words), take_over(words + 1), take_over(words + 2), take_over(words + 3)));
+#endif
+}
+
 typedef struct {
-    float highest, total, sum;
+    float4 sums;
+    float highest, total;
 } merged_shares;
 
-/* Reads a whole batch before using any of it, because this kernel's time is all latency. */
-INLINE void merge_batch(merged_shares *merged, const global float *shares, int count,
-                                    int column)
+/* Reads a whole batch before using any of it, because merging is all latency. */
+INLINE void merge_batch(merged_shares *merged, global float *shares, int count, int column)
 {
     float2 headers[BATCH];
-    float sums[BATCH];
+    float4 sums[BATCH];
     float raised = merged->highest;
 #pragma unroll
     for (int i = 0; i < BATCH; i++) {
-        const global float *share = shares + min(i, count - 1) * SHARE_FLOATS;
-        headers[i] = *(const global float2 *)share;
-        sums[i] = share[SHARE_HEADER + column];
+        global float *share = shares + min(i, count - 1) * SHARE_FLOATS;
+        headers[i] = read_share_piece(share).xy;
+        sums[i] = read_share_piece(share + SHARE_HEADER + column);
         raised = fmax(raised, headers[i].x);
     }
 
     float factor = exp2((merged->highest - raised) * POWERS_OF_TWO);
     merged->highest = raised;
     merged->total *= factor;
-    merged->sum *= factor;
+    merged->sums *= factor;
 #pragma unroll
     for (int i = 0; i < BATCH; i++) {
         float weight = i < count ? exp2((headers[i].x - raised) * POWERS_OF_TWO) : 0;
         merged->total += weight * headers[i].y;
-        merged->sum += i < count ? weight * sums[i] : 0;
+        merged->sums += weight * sums[i];
     }
 }
 
-kernel void attention_merge(ATTENTION_PARAMETERS, const global float *shares, long shares_offset,
+INLINE void merge_piece(const attention *p, global float *shares, int parts, int batch, int head,
+                        int query, int piece)
+{
+    merged_shares merged = {(float4)0, LOWEST_SCORE, 0};
+    for (int part = 0; part < parts; part += BATCH)
+        merge_batch(&merged, share_of(p, shares, batch, head, query, part, parts), parts - part,
+                    4 * piece);
+
+    float4 results = merged.sums * normaliser(merged.total);
+    float values[4] = {results.x, results.y, results.z, results.w};
+    global element *output = output_row(p, batch, head, query);
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        if (4 * piece + i < p->shape.value_depth)
+            store1(output + (4 * piece + i) * p->shape.y.column, values[i]);
+}
+
+#if !FUSED
+kernel void attention_merge(ATTENTION_PARAMETERS, global float *shares, long shares_offset,
                             int parts)
 {
     const attention problem = ATTENTION_FROM_PARAMETERS;
-    uint row = get_global_id(0) / VALUE_DEPTH;
-    int column = get_global_id(0) % VALUE_DEPTH;
+    uint row = get_global_id(0) / ROW_PIECES;
     uint pair = row / shape.queries;
     uint batch = pair / shape.heads;
-    if (batch >= shape.batches || column >= shape.value_depth)
-        return;
-
-    merged_shares merged = {LOWEST_SCORE, 0, 0};
-    shares += shares_offset + (long)row * parts * SHARE_FLOATS;
-    for (int part = 0; part < parts; part += BATCH)
-        merge_batch(&merged, shares + part * SHARE_FLOATS, parts - part, column);
-
-    global element *output = output_row(&problem, batch, pair % shape.heads, row % shape.queries);
-    store1(output + column * shape.y.column, merged.sum * normaliser(merged.total));
+    if (batch < shape.batches)
+        merge_piece(&problem, shares + shares_offset, parts, batch, pair % shape.heads,
+                    row % shape.queries, get_global_id(0) % ROW_PIECES);
 }
+#endif
 
 #endif

@@ -9,14 +9,26 @@
  *   STAGES           tiles of k, and of v, in local memory; with one, the two are copied in turns
  *   QUERY_REGISTERS  1 keeps the queries in registers, and 0 in local memory
  *
- * With SPLIT, the launch's second dimension divides the keys, and merge.cl finishes the work. */
+ * With SPLIT, the launch's second dimension divides the keys, and merge.cl finishes the work. It
+ * fixes three of those knobs, and has these instead:
+ *
+ *   SLICES  warps with the same rows, each of which takes KEY_TILE keys of a wider tile
+ *   FUSED   1 merges in the last group to finish, and 0 in a second launch */
+#if !SPLIT
+#define SLICES 1
+#else
+#define WARPS 4
+#define STRIPS 1
+#define QUERY_REGISTERS 1
+#endif
 #define GROUP_ITEMS (32 * WARPS)
+#define GROUP_KEYS (SLICES * KEY_TILE)
 
 #include "attention/merge.cl"
 #include "attention/mma_tiles.cl"
 #include "attention/strip.cl"
 
-#define TILE_ROWS (16 * STRIPS * WARPS)
+#define TILE_ROWS (16 * STRIPS * WARPS / SLICES)
 #define DEPTH_STEPS (DEPTH / 16)
 #define QUERY_PIECES (STRIPS * DEPTH_STEPS)
 #define K_ELEMENTS TILE_ELEMENTS(K_LAYOUT, DEPTH)
@@ -26,6 +38,7 @@ typedef struct {
     warp_exchange exchange;
     query_tile tile;
     int first_strip;
+    int slice;
     local uint4 *parked_queries; /* this work-item's, GROUP_ITEMS apart */
     uint4 queries[QUERY_PIECES];
     strip_state states[STRIPS];
@@ -91,7 +104,7 @@ INLINE void multiply_16x16(warp_exchange exchange, float *results, const uint *l
     mma_16x8x16(exchange, results + 4, left, right[2], right[3]);
 }
 
-INLINE void multiply_keys(const warp_work *work, float scores[STRIPS][SCORES],
+INLINE void multiply_keys(const warp_work *work, float *scores,
                                 const local ushort *tile)
 {
     bool transposed = K_LAYOUT == LAYOUT_TRANSPOSED;
@@ -104,35 +117,37 @@ INLINE void multiply_keys(const warp_work *work, float scores[STRIPS][SCORES],
         UNROLLED
         for (int key = 0; key < KEY_TILE; key += 16) {
             uint right[4];
-            load_right_operands(work->exchange, right, tile, transposed ? KEY_TILE : DEPTH,
-                                !transposed, key, 16 * step);
+            load_right_operands(work->exchange, right, tile, transposed ? GROUP_KEYS : DEPTH,
+                                !transposed, work->slice * KEY_TILE + key, 16 * step);
             UNROLLED
             for (int strip = 0; strip < STRIPS; strip++)
-                multiply_16x16(work->exchange, scores[strip] + key / 2, left[strip], right);
+                multiply_16x16(work->exchange, scores + strip * SCORES + key / 2, left[strip], right);
         }
     }
+}
+
+/* An empty slice still starts at a key that exists. */
+INLINE key_tile slice_of(key_tile keys, int slice)
+{
+    int count = clamp(keys.count - slice * KEY_TILE, 0, KEY_TILE);
+    key_tile mine = {keys.first + (count > 0 ? slice * KEY_TILE : 0), count};
+    return SLICES > 1 ? mine : keys;
 }
 
 INLINE void weigh_keys(const attention *p, warp_work *work, const local ushort *tile,
                              key_tile keys)
 {
-    float scores[STRIPS][SCORES];
+    float scores[STRIPS * SCORES];
     UNROLLED
     for (int i = 0; i < STRIPS * SCORES; i++)
-        scores[i / SCORES][i % SCORES] = 0;
+        scores[i] = 0;
     multiply_keys(work, scores, tile);
 
-    /* All the branches come first, so that the exponentials can mingle with the next products. */
     UNROLLED
     for (int strip = 0; strip < STRIPS; strip++) {
-        mask_strip(p, scores[strip], work->tile, work->first_strip + 16 * strip, keys);
-        rescaling change = raise_highest(work->exchange, p, &work->states[strip], scores[strip]);
-        rescale_sums(work->sums[strip], change);
-    }
-    UNROLLED
-    for (int strip = 0; strip < STRIPS; strip++) {
-        exponentiate(p, &work->states[strip], scores[strip]);
-        pack_weights(work->weights[strip], scores[strip]);
+        mask_strip(p, scores + strip * SCORES, work->tile, work->first_strip + 16 * strip, slice_of(keys, work->slice));
+        weigh_strip(work->exchange, p, &work->states[strip], scores + strip * SCORES, work->weights[strip],
+                    work->sums[strip]);
     }
 }
 
@@ -144,8 +159,8 @@ INLINE void add_values(warp_work *work, const local ushort *tile)
         UNROLLED
         for (int column = 0; column < VALUE_DEPTH; column += 16) {
             uint right[4];
-            load_right_operands(work->exchange, right, tile, transposed ? KEY_TILE : VALUE_DEPTH,
-                                transposed, column, key);
+            load_right_operands(work->exchange, right, tile, transposed ? GROUP_KEYS : VALUE_DEPTH,
+                                transposed, column, work->slice * KEY_TILE + key);
             UNROLLED
             for (int strip = 0; strip < STRIPS; strip++)
                 multiply_16x16(work->exchange, work->sums[strip] + column / 2,
@@ -179,7 +194,7 @@ INLINE void copy_values(const attention *p, const pipeline *line, int stage, key
 
 INLINE void fill_pipeline(const attention *p, pipeline *line)
 {
-    line->queue[0] = next_key_tile(p, &line->walk, KEY_TILE);
+    line->queue[0] = next_key_tile(p, &line->walk, GROUP_KEYS);
     copy_keys(p, line, 0, line->queue[0]);
     copy_commit();
 }
@@ -204,7 +219,7 @@ INLINE void run_pipeline(const attention *p, pipeline *line, warp_work *work)
 
 INLINE key_tile copy_next_tile(const attention *p, pipeline *line, int stage)
 {
-    key_tile keys = next_key_tile(p, &line->walk, KEY_TILE);
+    key_tile keys = next_key_tile(p, &line->walk, GROUP_KEYS);
     copy_keys(p, line, stage, keys);
     copy_values(p, line, stage, keys);
     copy_commit();
@@ -236,44 +251,47 @@ INLINE void run_pipeline(const attention *p, pipeline *line, warp_work *work)
 
 /* ---- Results ---- */
 
-INLINE void store_share_side(const attention *p, const warp_work *work, global float *shares,
-                                   int strip, int side)
+#if SPLIT
+
+INLINE void store_share(const attention *p, const warp_work *work, global float *shares, int side)
 {
-    float total = quad_sum(work->exchange, work->states[strip].total[side]);
-    query_place place = place_of_side(p, work->tile, work->first_strip + 16 * strip, side);
+    float total = quad_sum(work->exchange, work->states[0].total[side]);
+    query_place place = place_of_side(p, work->tile, work->first_strip, side);
     if (place.query >= p->shape.queries)
         return;
 
-    global float *share = share_of(p, shares, work->tile.batch, place.head, place.query);
+    global float *share = share_of(p, shares, work->tile.batch, place.head, place.query,
+                                   get_group_id(1) * SLICES + work->slice, get_num_groups(1) * SLICES);
     if (first_lane_column() == 0)
-        describe_share(share, work->states[strip].highest[side], total);
-    global float2 *pairs = (global float2 *)(share + SHARE_HEADER + first_lane_column());
+        write_share_pair(share, work->states[0].highest[side], total);
+    share += SHARE_HEADER + first_lane_column();
     UNROLLED
     for (int i = 2 * side; i < SUMS; i += 4)
-        pairs[column_of(i) / 2] = (float2)(work->sums[strip][i], work->sums[strip][i + 1]);
+        write_share_pair(share + column_of(i), work->sums[0][i], work->sums[0][i + 1]);
 }
 
-INLINE void store_results(const attention *p, const warp_work *work, global float *shares)
+INLINE void merge_tile(const attention *p, query_tile tile, global float *shares)
 {
-    UNROLLED
-    for (int strip = 0; strip < STRIPS; strip++) {
-#if SPLIT
-        store_share_side(p, work, shares, strip, 0);
-        store_share_side(p, work, shares, strip, 1);
-#else
-        store_strip(work->exchange, p, work->tile, work->first_strip + 16 * strip,
-                    work->states[strip], work->sums[strip]);
-#endif
+    for (uint piece = get_local_id(0); piece < TILE_ROWS * ROW_PIECES; piece += GROUP_ITEMS) {
+        query_place place = place_of_row(p, tile, piece / ROW_PIECES);
+        if (place.query >= p->shape.queries)
+            return;
+        merge_piece(p, shares, get_num_groups(1) * SLICES, tile.batch, place.head, place.query,
+                    piece % ROW_PIECES);
     }
 }
 
+#endif
+
 __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) kernel void
-attention_mma(ATTENTION_PARAMETERS, query_order order, global float *shares, long shares_offset)
+attention_mma(ATTENTION_PARAMETERS, query_order order, global float *shares, long shares_offset,
+              global ulong *tickets, long tickets_offset)
 {
     WARP_EXCHANGE(exchange, GROUP_ITEMS);
     local uint4 key_tiles[STAGES * K_ELEMENTS / 8];
     local uint4 value_tiles[STAGES * V_ELEMENTS / 8];
     local uint4 parked_queries[QUERY_REGISTERS ? 1 : QUERY_PIECES * GROUP_ITEMS];
+    local int verdict;
     const attention problem = ATTENTION_FROM_PARAMETERS;
     const attention *p = &problem;
     query_tile tile = query_tile_of(p, order, get_group_id(0), TILE_ROWS);
@@ -285,13 +303,14 @@ attention_mma(ATTENTION_PARAMETERS, query_order order, global float *shares, lon
     line.value_tiles = (local ushort *)value_tiles;
     line.walk = walk_keys(p, tile.batch, tile.head, place_of_row(p, tile, TILE_ROWS - 1).query);
     if (SPLIT)
-        keep_share(&line.walk, get_group_id(1), get_num_groups(1), KEY_TILE);
+        keep_share(&line.walk, get_group_id(1), get_num_groups(1), GROUP_KEYS);
     fill_pipeline(p, &line);
 
     warp_work work;
     work.exchange = exchange;
     work.tile = tile;
-    work.first_strip = 16 * STRIPS * warp_index();
+    work.first_strip = 16 * STRIPS * (warp_index() / SLICES);
+    work.slice = warp_index() % SLICES;
     work.parked_queries = parked_queries + (QUERY_REGISTERS ? 0 : get_local_id(0));
     UNROLLED
     for (int strip = 0; strip < STRIPS; strip++) {
@@ -300,6 +319,20 @@ attention_mma(ATTENTION_PARAMETERS, query_order order, global float *shares, lon
         clear_sums(work.sums[strip]);
     }
 
+#if SPLIT
+    global ulong *ticket = tickets + tickets_offset + get_group_id(0);
+    if (FUSED && get_group_id(1) == 0 && get_local_id(0) == 0)
+        open_tickets(ticket);
     run_pipeline(p, &line, &work);
-    store_results(p, &work, shares + shares_offset);
+    store_share(p, &work, shares + shares_offset, 0);
+    store_share(p, &work, shares + shares_offset, 1);
+    if (FUSED && is_last_group(ticket, get_num_groups(1), &verdict))
+        merge_tile(p, tile, shares + shares_offset);
+#else
+    run_pipeline(p, &line, &work);
+    UNROLLED
+    for (int strip = 0; strip < STRIPS; strip++)
+        store_strip(exchange, p, tile, work.first_strip + 16 * strip, work.states[strip],
+                    work.sums[strip]);
+#endif
 }

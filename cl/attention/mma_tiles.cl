@@ -10,7 +10,7 @@
 
 #define PITCH(line_elements) ((line_elements) + 8)
 #define TILE_ELEMENTS(layout, depth)                                                               \
-    ((layout) == LAYOUT_TRANSPOSED ? (depth)*PITCH(KEY_TILE) : KEY_TILE * PITCH(depth))
+    ((layout) == LAYOUT_TRANSPOSED ? (depth)*PITCH(GROUP_KEYS) : GROUP_KEYS * PITCH(depth))
 
 /* The part of a tile that exists in a tensor. Zeros fill the rest. */
 typedef struct {
@@ -66,10 +66,10 @@ INLINE void copy_tile(local ushort *tile, int layout, int padded_depth,
     const global ushort *start = (const global ushort *)head + keys.first * strides.row;
     if (layout == LAYOUT_TRANSPOSED) {
         tile_source source = {start, strides.column, 1, depth, keys.count};
-        copy_lines(tile, padded_depth, KEY_TILE, source, true);
+        copy_lines(tile, padded_depth, GROUP_KEYS, source, true);
     } else {
         tile_source source = {start, strides.row, strides.column, keys.count, depth};
-        copy_lines(tile, KEY_TILE, padded_depth, source, layout != LAYOUT_SCATTERED);
+        copy_lines(tile, GROUP_KEYS, padded_depth, source, layout != LAYOUT_SCATTERED);
     }
 }
 

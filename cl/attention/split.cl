@@ -7,6 +7,7 @@
  *   GROUP  work-items in a group, and keys in a tile
  *   ROWS   queries that share each read of k and v */
 #define SPLIT 1
+#define FUSED 0
 #define PRESCALED 1
 
 #include "attention/merge.cl"
@@ -146,13 +147,13 @@ INLINE void store_share(const attention *p, local shared_memory *memory, global 
 
     query_place place = place_of_row(p, tile, row);
     if (item < VALUE_DEPTH / 8 && place.query < p->shape.queries) {
-        global float *share = share_of(p, shares, tile.batch, place.head, place.query);
+        global float *share = share_of(p, shares, tile.batch, place.head, place.query, get_group_id(1), get_num_groups(1));
         float8 sum = 0;
         for (int team = 0; team < TEAMS; team++)
             sum += memory->sums[team * TEAM + item];
         vstore8(sum, item, share + SHARE_HEADER);
         if (item == 0)
-            describe_share(share, running->highest[row], total);
+            write_share_pair(share, running->highest[row], total);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 }

@@ -3,8 +3,8 @@
  * mma.sync and wgmma lay these out alike. Of each 8 columns a lane holds four values: two
  * neighbours in row lane / 4, which is its side 0, and the same two in side 1, eight rows down.
  *
- * The host defines KEY_TILE, VALUE_DEPTH (padded), Y_VECTORS (y takes 16-byte stores), and
- * PRESCALED. Without that, scores stay bare products until one fma makes them exponents. */
+ * The host defines KEY_TILE, VALUE_DEPTH (padded), Y_VECTORS (y takes 16-byte stores), MASK_PAIRS (the
+ * mask's rows start at even offsets) and PRESCALED. Without that, scores stay bare products until one fma makes them exponents. */
 #include "attention/merge.cl"
 #include "attention/order.cl"
 #include "lib/ptx/lanes.cl"
@@ -13,20 +13,16 @@
 #define WEIGHT_WORDS (KEY_TILE / 4)
 #define SUMS (VALUE_DEPTH / 2)
 
-/* A row's `highest` moves only when a score passes it by so much. Weights then reach 2^8, which f16
- * holds as precisely as 1, and most tiles need no shuffles and no rescaling of the sums. */
-#define HEADROOM (PRESCALED ? 8 * M_LN2_F : 8.0f)
+/* Weights are exp(score - highest), where `highest` need not be a row's very highest score: any
+ * value will do that keeps them below this. Most tiles therefore skip the search for a maximum, and
+ * the rescaling of the sums. Floating-point weights are as precise up here as near 1. */
+#define WEIGHT_LIMIT (DTYPE == F16 ? 0x1p15f : 0x1p30f)
 
 typedef struct {
     float highest[2];
     float total[2]; /* of this lane's weights */
+    bool rising;    /* the last tile passed the limit, so the next may well do so too */
 } strip_state;
-
-/* What the sums so far must be multiplied by. */
-typedef struct {
-    bool needed;
-    float factor[2];
-} rescaling;
 
 INLINE int side_of(int i)
 {
@@ -52,7 +48,7 @@ INLINE query_place place_of_side(const attention *p, query_tile tile, int strip,
 
 INLINE strip_state empty_strip(void)
 {
-    strip_state state = {{LOWEST_SCORE, LOWEST_SCORE}, {0, 0}};
+    strip_state state = {{LOWEST_SCORE, LOWEST_SCORE}, {0, 0}, true};
     return state;
 }
 
@@ -82,18 +78,36 @@ INLINE void hide_columns_from(float *scores, int side, int end)
             scores[i] = column_of(i) < lane_end ? scores[i] : -INFINITY;
 }
 
-/* The mask's keys are contiguous. */
-INLINE void add_mask(const attention *p, float *scores, int side, int batch,
-                           query_place place, key_tile keys)
+INLINE float2 read_mask_pair(const global mask_element *pair)
+{
+#if MASK_DTYPE == DTYPE
+    return unpack_pair(*(const global uint *)pair);
+#else
+    return *(const global float2 *)pair;
+#endif
+}
+
+/* The mask's keys are contiguous. Columns beyond the tile's keys get the last one's value, because
+ * a load under a condition would be waited for before the next one starts. */
+INLINE void add_mask(const attention *p, float *scores, int side, int batch, query_place place,
+                     key_tile keys)
 {
     int query = min(place.query, p->shape.queries - 1);
-    const global mask_element *row = mask_row(p, batch, place.head, query);
-    row += keys.first + first_lane_column();
-    int lane_end = keys.count - first_lane_column();
+    const global mask_element *row = mask_row(p, batch, place.head, query) + keys.first;
+    if (MASK_PAIRS && keys.count == KEY_TILE) {
+        UNROLLED
+        for (int i = 2 * side; i < SCORES; i += 4) {
+            float2 pair = read_mask_pair(row + first_lane_column() + column_of(i));
+            scores[i] += pair.x;
+            scores[i + 1] += pair.y;
+        }
+        return;
+    }
+    uint last = max(keys.count - 1, 0);
     UNROLLED
     for (int i = 0; i < SCORES; i++)
         if (side_of(i) == side)
-            scores[i] += column_of(i) < lane_end ? read_mask(row, column_of(i)) : 0;
+            scores[i] += read_mask(row, min((uint)(first_lane_column() + column_of(i)), last));
 }
 
 INLINE void prescale(const attention *p, float *scores)
@@ -142,51 +156,62 @@ INLINE float lane_max(const float *scores, int side)
     return fmax(even, odd);
 }
 
-INLINE rescaling raise_highest(warp_exchange exchange, const attention *p, strip_state *state,
-                                     const float *scores)
+INLINE void raise_highest(warp_exchange exchange, const attention *p, strip_state *state,
+                          const float *scores, float *sums)
 {
-    float peak[2] = {lane_max(scores, 0) * score_unit(p), lane_max(scores, 1) * score_unit(p)};
-    float excess = fmax(peak[0] - state->highest[0], peak[1] - state->highest[1]);
-    rescaling change = {maybe_in_any_lane(excess > HEADROOM), {1, 1}};
-    if (!change.needed)
-        return change;
-
+    float factor[2];
     UNROLLED
     for (int side = 0; side < 2; side++) {
-        float raised = fmax(state->highest[side], quad_max(exchange, peak[side]));
-        change.factor[side] = fast_exp2((state->highest[side] - raised) * POWERS_OF_TWO);
+        float peak = quad_max(exchange, lane_max(scores, side)) * score_unit(p);
+        float raised = fmax(state->highest[side], peak);
+        factor[side] = fast_exp2((state->highest[side] - raised) * POWERS_OF_TWO);
         state->highest[side] = raised;
-        state->total[side] *= change.factor[side];
+        state->total[side] *= factor[side];
     }
-    return change;
-}
-
-/* Turns scores into weights, after raise_highest. */
-INLINE void exponentiate(const attention *p, strip_state *state, float *scores)
-{
-    UNROLLED
-    for (int i = 0; i < SCORES; i++) {
-        float exponent = fma(scores[i], score_unit(p), -state->highest[side_of(i)]);
-        scores[i] = fast_exp2(exponent * POWERS_OF_TWO);
-        state->total[side_of(i)] += scores[i];
-    }
-}
-
-INLINE void rescale_sums(float *sums, rescaling change)
-{
-    if (!change.needed)
-        return;
     UNROLLED
     for (int i = 0; i < SUMS; i++)
-        sums[i] *= change.factor[side_of(i)];
+        sums[i] *= factor[side_of(i)];
+    state->rising = in_any_lane(exchange, fmin(factor[0], factor[1]) * WEIGHT_LIMIT < 1);
 }
 
-/* Each four words are the left operand of the product with 16 keys' values. */
-INLINE void pack_weights(uint *words, const float *weights)
+INLINE float weight_of(const attention *p, const strip_state *state, const float *scores, int i)
 {
+    float exponent = fma(scores[i], score_unit(p), -state->highest[side_of(i)]);
+    return fast_exp2(exponent * POWERS_OF_TWO);
+}
+
+/* Gives the lane's sum of weights for each side. */
+INLINE float2 make_weights(const attention *p, const strip_state *state, const float *scores,
+                           uint *weights)
+{
+    float added[2];
     UNROLLED
-    for (int i = 0; i < WEIGHT_WORDS; i++)
-        words[i] = pack_pair(weights[2 * i], weights[2 * i + 1]);
+    for (int word = 0; word < WEIGHT_WORDS; word++) {
+        float first = weight_of(p, state, scores, 2 * word);
+        float second = weight_of(p, state, scores, 2 * word + 1);
+        weights[word] = pack_pair(first, second);
+        added[word % 2] = word < 2 ? first + second : added[word % 2] + (first + second);
+    }
+    return (float2)(added[0], added[1]);
+}
+
+/* Each four words of `weights` are the left operand of the product with 16 keys' values. The sums
+ * must hold all earlier tiles. If the weights come out too large, they are made a second time. */
+INLINE void weigh_strip(warp_exchange exchange, const attention *p, strip_state *state,
+                        const float *scores, uint *weights, float *sums)
+{
+    float2 added = 0;
+    bool raise = state->rising;
+    if (!raise) {
+        added = make_weights(p, state, scores, weights);
+        raise = in_any_lane(exchange, fmax(added.x, added.y) > WEIGHT_LIMIT);
+    }
+    if (raise) {
+        raise_highest(exchange, p, state, scores, sums);
+        added = make_weights(p, state, scores, weights);
+    }
+    state->total[0] += added.x;
+    state->total[1] += added.y;
 }
 
 /* ---- Output ---- */

@@ -2,8 +2,8 @@
  *
  * A group stays on its multiprocessor and takes one tile of queries after another. Its first
  * warpgroup only fetches. Each of the others, a consumer, owns 64 rows: it starts the scores of one
- * key tile together with the weighted values of the one before, and makes the new weights while
- * the second product runs. This rhythm carries on from one tile of queries into the next.
+ * key tile together with the weighted values of the one before, and then makes the new weights
+ * while another consumer's products run. This rhythm carries on from one tile of queries into the next.
  *
  *   CONSUMERS        in a group; with one, two groups share a multiprocessor
  *   KEY_TILE         keys in a tile
@@ -16,9 +16,6 @@
 
 #define GROUP_ITEMS (128 * (1 + CONSUMERS))
 #define DEPTH_STEPS (DEPTH / 16)
-#ifndef LATE
-#define LATE 1
-#endif
 
 #if CONSUMERS == 1
 #define ENTRY_REGISTERS 128
@@ -71,10 +68,9 @@ INLINE uint step_offset(int step, uint panel_bytes)
     return step / 4 * panel_bytes + step % 4 * 32;
 }
 
-INLINE void take_queries(const attention *p, query_order order, consumer *self)
+INLINE void take_queries(consumer *self)
 {
     ring tiles = ring_of(self->memory, RING_Q);
-    self->tile = tile_in_round(p, order, self->round);
     await_tile(tiles, self->round);
     if (!QUERY_REGISTERS)
         return;
@@ -89,14 +85,14 @@ INLINE void take_queries(const attention *p, query_order order, consumer *self)
 }
 
 /* Waits for the next keys and for this consumer's turn. */
-INLINE void start_scores(consumer *self, bool first)
+INLINE void start_scores(consumer *self)
 {
     ring tiles = ring_of(self->memory, RING_K);
     uint query_address = tile_address(ring_of(self->memory, RING_Q), self->round);
     ulong queries = wgmma_descriptor(query_address + self->index * 64 * ROW_BYTES, ROW_BYTES, 0);
     ulong keys = wgmma_descriptor(tile_address(tiles, self->count), ROW_BYTES, 0);
-    if (!LATE || first)
-        await_tile(tiles, self->count);
+    await_tile(tiles, self->count);
+    self->note = self->memory->notes[self->count % STAGES];
     await_turn(self);
 
     wgmma_fence();
@@ -132,26 +128,30 @@ INLINE void start_sums(consumer *self)
     wgmma_commit();
 }
 
-INLINE void finish_sums(consumer *self, uint count)
-{
-    WGMMA_WAIT(0);
-    wgmma_pin(self->sums, SUMS);
-    release_tile(ring_of(self->memory, RING_V), count);
-}
-
-/* ---- Weights ---- */
-
-INLINE void read_note(consumer *self)
-{
-    self->note = self->memory->notes[self->count % STAGES];
-}
-
 INLINE bool is_last_tile(const consumer *self)
 {
     return self->note.count_and_last & 1;
 }
 
-INLINE void mask_scores(const attention *p, consumer *self)
+/* After the wait for the scores. `first` tells whether they are their queries' first. */
+INLINE void finish_scores(consumer *self, bool first)
+{
+    wgmma_pin(self->scores, SCORES);
+    release_tile(ring_of(self->memory, RING_K), self->count);
+    if (QUERY_REGISTERS ? first : is_last_tile(self))
+        release_tile(ring_of(self->memory, RING_Q), self->round);
+}
+
+INLINE void finish_sums(consumer *self)
+{
+    WGMMA_WAIT(0);
+    wgmma_pin(self->sums, SUMS);
+    release_tile(ring_of(self->memory, RING_V), self->count - 1);
+}
+
+/* ---- The consumer's loop ---- */
+
+INLINE void weigh_scores(const attention *p, consumer *self)
 {
     key_tile keys = {self->note.first, self->note.count_and_last >> 1};
 #if SPARSE
@@ -161,71 +161,40 @@ INLINE void mask_scores(const attention *p, consumer *self)
 #else
     mask_strip(p, self->scores, self->tile, self->strip, keys);
 #endif
-}
-
-/* After the scores' product has finished. `first` tells whether it was the query tile's first. */
-INLINE rescaling weigh_scores(const attention *p, consumer *self, bool first)
-{
-    wgmma_pin(self->scores, SCORES);
-    release_tile(ring_of(self->memory, RING_K), self->count);
-    if (QUERY_REGISTERS ? first : is_last_tile(self))
-        release_tile(ring_of(self->memory, RING_Q), self->round);
+    weigh_strip(0, p, &self->state, self->scores, self->weights, self->sums);
     self->count++;
-
-    if (first)
-        self->state = empty_strip();
-    mask_scores(p, self);
-    rescaling change = raise_highest(0, p, &self->state, self->scores);
-    exponentiate(p, &self->state, self->scores);
-    wgmma_pin(self->scores, SCORES);
-    /* A wait here also keeps the assembler from putting the sums' wait before the exponentials. */
-    if (LATE && !is_last_tile(self))
-        await_tile(ring_of(self->memory, RING_K), self->count);
-    return change;
 }
 
-/* ---- The consumer's loop ---- */
-
-/* Weighs a new tile of keys, and adds the values of the one before. */
-INLINE rescaling advance(const attention *p, consumer *self, bool first)
+INLINE void reset_sums(const attention *p, query_order order, consumer *self)
 {
-    start_scores(self, first);
-    start_sums(self);
-    pass_turn(self);
-    read_note(self);
-    WGMMA_WAIT(1);
-    rescaling change = weigh_scores(p, self, first);
-    finish_sums(self, self->count - 2);
-    pack_weights(self->weights, self->scores);
-    return change;
+    self->tile = tile_in_round(p, order, self->round);
+    self->state = empty_strip();
+    clear_sums(self->sums);
 }
 
-INLINE void begin_first_queries(const attention *p, query_order order, consumer *self)
+INLINE void score_first_tile(consumer *self)
 {
     if (self->index == CONSUMERS - 1)
         pass_turn(self);
-    take_queries(p, order, self);
-    start_scores(self, true);
+    take_queries(self);
+    start_scores(self);
     pass_turn(self);
-    read_note(self);
     WGMMA_WAIT(0);
-    weigh_scores(p, self, true);
-    pack_weights(self->weights, self->scores);
+    finish_scores(self, true);
 }
 
-/* The old queries' sums finish beside the new ones' first scores. */
-INLINE void change_queries(const attention *p, query_order order, consumer *self)
+/* Scores a new tile of keys, and adds the values of the one before. */
+INLINE void multiply(consumer *self, bool new_queries)
 {
-    query_tile old_tile = self->tile;
-    strip_state old_state = self->state;
-    self->round++;
-    take_queries(p, order, self);
-    advance(p, self, true);
-    store_strip(0, p, old_tile, self->strip, old_state, self->sums);
+    start_scores(self);
+    start_sums(self);
+    pass_turn(self);
+    WGMMA_WAIT(1);
+    finish_scores(self, new_queries);
+    finish_sums(self);
 }
 
-INLINE void consume(const attention *p, query_order order, local shared_memory *memory,
-                          uint warp)
+INLINE void consume(const attention *p, query_order order, local shared_memory *memory, uint warp)
 {
     consumer self;
     self.memory = memory;
@@ -233,18 +202,24 @@ INLINE void consume(const attention *p, query_order order, local shared_memory *
     self.strip = 16 * warp;
     self.round = 0;
     self.count = 0;
+    reset_sums(p, order, &self);
+    score_first_tile(&self);
 
-    begin_first_queries(p, order, &self);
     while (true) {
-        clear_sums(self.sums);
-        while (!is_last_tile(&self))
-            rescale_sums(self.sums, advance(p, &self, false));
-        if (!has_round(order, self.round + 1))
+        weigh_scores(p, &self);
+        if (!is_last_tile(&self)) {
+            multiply(&self, false);
+            continue;
+        }
+        if (!has_round(order, ++self.round))
             break;
-        change_queries(p, order, &self);
+        take_queries(&self);
+        multiply(&self, true);
+        store_strip(0, p, self.tile, self.strip, self.state, self.sums);
+        reset_sums(p, order, &self);
     }
     start_sums(&self);
-    finish_sums(&self, self.count - 1);
+    finish_sums(&self);
     store_strip(0, p, self.tile, self.strip, self.state, self.sums);
 }
 

@@ -60,7 +60,14 @@ INLINE ulong make_map(const attention *p, local shared_memory *memory, global uc
     return map;
 }
 
-/* `at` is the row, head, batch and block of the tile's first row. */
+/* `at` is the row, head, batch and block of a tile's first row. */
+INLINE int4 panel_corner(tensor_source source, int4 at, int panel)
+{
+    if (source.transposed)
+        return (int4)(at.x + 64 * panel, 0, at.y, at.z);
+    return (int4)(64 * panel, at.x, at.y, at.z);
+}
+
 INLINE void fetch_tile(ring tiles, uint count, ulong map, tensor_source source, int4 at)
 {
     uint mbarrier = full_mbarrier(tiles, count);
@@ -68,12 +75,23 @@ INLINE void fetch_tile(ring tiles, uint count, ulong map, tensor_source source, 
     UNROLLED
     for (int panel = 0; panel < source.panels; panel++) {
         uint target = tile_address(tiles, count) + panel * source.panel_rows * ROW_BYTES;
-        int4 corner = {64 * panel, 0, at.y, at.z};
-        if (source.transposed)
-            corner.x += at.x;
-        else
-            corner.y += at.x;
-        tensor_load_5d(target, map, corner, at.w, mbarrier);
+        tensor_load_5d(target, map, panel_corner(source, at, panel), at.w, mbarrier);
+    }
+}
+
+/* The groups that share a head meet each of its keys at about the same time, and would all wait for
+ * memory. So each brings the keys level with its next queries to the cache, a round ahead. */
+INLINE void prefetch_keys(const attention *p, ulong map, int which, query_tile tile)
+{
+    tensor_source source = source_of(p, which);
+    int head = (uint)tile.head / p->shape.group;
+    int block = SPARSE ? (uint)tile.first_row / p->shape.block : 0;
+    int first = tile.first_row - block * p->shape.block;
+    for (int row = 0; row < GROUP_ROWS && tile.first_row + row < p->shape.keys; row += KEY_TILE) {
+        int4 at = {first + row, head, tile.batch, block};
+        UNROLLED
+        for (int panel = 0; panel < source.panels; panel++)
+            tensor_prefetch_5d(map, panel_corner(source, at, panel), block);
     }
 }
 
@@ -129,6 +147,11 @@ INLINE void produce(const attention *p, query_order order, local shared_memory *
         return;
     }
     uint count = 0;
-    for (uint round = 0; has_round(order, round); round++)
+    for (uint round = 0; has_round(order, round); round++) {
+        if (PREFETCH == 1 && round > 0 && has_round(order, round + 1))
+            prefetch_keys(p, map, which, tile_in_round(p, order, round + 1));
+        if (PREFETCH == 2 && round > 0)
+            prefetch_keys(p, map, which, tile_in_round(p, order, round));
         produce_walk(p, memory, map, which, tile_in_round(p, order, round), &count);
+    }
 }

@@ -5,6 +5,7 @@
  * a ring, and that count gives the stage and the phase. */
 #include "attention/order.cl"
 #include "lib/ptx/barrier.cl"
+#include "lib/ptx/warp_arrive.cl"
 
 #define ROW_BYTES 128
 #define PANELS(elements) (((elements) + 63) / 64)
@@ -93,8 +94,7 @@ INLINE void await_tile(ring tiles, uint count)
 /* Each consumer warp calls it. */
 INLINE void release_tile(ring tiles, uint count)
 {
-    if (lane_index() == 0)
-        mbarrier_arrive(empty_mbarrier(tiles, count));
+    mbarrier_arrive_for_warp(empty_mbarrier(tiles, count));
 }
 
 /* ---- The order of work ---- */

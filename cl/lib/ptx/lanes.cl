@@ -13,8 +13,8 @@ INLINE uint swap_lanes(warp_exchange exchange, uint value, uint distance)
     return other;
 }
 
-/* The same in all lanes, and true if the condition holds in any. Emulated, it is always true. */
-INLINE bool maybe_in_any_lane(bool condition)
+/* Emulated, it is also true if the condition holds in another warp. */
+INLINE bool in_any_lane(warp_exchange exchange, bool condition)
 {
     uint any;
     __asm__ volatile("{ .reg .pred vote; setp.ne.u32 vote, %1, 0; "
@@ -34,9 +34,15 @@ static uint swap_lanes(warp_exchange exchange, uint value, uint distance)
     return *words_of_lane(exchange, lane_index() ^ distance);
 }
 
-static bool maybe_in_any_lane(bool condition)
+static bool in_any_lane(warp_exchange exchange, bool condition)
 {
-    return true;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    *words_of_lane(exchange, lane_index()) = condition;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    uint found = 0;
+    for (uint item = 0; item < get_local_size(0); item++)
+        found |= exchange[item * EXCHANGE_WORDS];
+    return found;
 }
 
 #endif

@@ -76,6 +76,8 @@ hone_status hn_attention_check_tensors(hone_problem *problem);
 
 hn_attention hn_attention_of(const hone_problem *problem);
 hn_attention_layout hn_attention_layout_of(const hone_tensor *tensor);
+/* 2 if a mask's keys can be read in aligned pairs, 1 if they are just contiguous, and else 0. */
+int32_t hn_attention_mask_width(const hn_attention *attention);
 /* A head size as the bucket holds it, and so as kernels may be built for: a multiple of 16. */
 int32_t hn_attention_padded(int32_t depth);
 /* Defines what problem.cl needs. */

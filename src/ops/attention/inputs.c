@@ -20,6 +20,7 @@ typedef enum row_kind {
     FLAT,
     AIM_PAST,
     RAISED,
+    AIM_HARD,
     ROW_KINDS
 } row_kind;
 
@@ -142,13 +143,14 @@ static int64_t pick_target(generator *state, const int64_t *row, row_kind kind)
     return kind == AIM_LAST ? end - 1 : hone_draw(&state->seed, range.first, end - 1);
 }
 
-/* Makes the query a multiple of a key, which then takes about half of the weight. */
+/* Makes the query a multiple of a key, which then takes about half of the weight, or nearly all. */
 static void aim_query(generator *state, const int64_t *row, row_kind kind, double *query)
 {
     const hn_attention_shape *shape = &state->attention.shape;
     const int64_t key[] = {row[0], row[1] / shape->group, pick_target(state, row, kind), 0};
     hone_read_line(state->data, HN_ATTENTION_K, key, HN_AXIS_COLUMN, shape->depth, query);
-    const double gain = 3 * log(shape->keys + 1.0) / shape->depth * inverse_scale(shape);
+    const double score = kind == AIM_HARD ? 30 : log(shape->keys + 1.0);
+    const double gain = 3 * score / shape->depth * inverse_scale(shape);
     for (int32_t column = 0; column < shape->depth; column++)
         query[column] *= gain;
 }
@@ -161,7 +163,7 @@ static void rewrite_query(generator *state, int64_t *row, row_kind kind)
     for (int32_t column = 0; column < shape->depth; column++)
         query[column] = (double)hone_draw(&state->seed, -4096, 4096) / (kind == SHARP ? 293 : 4099);
 
-    if (kind == AIM_LAST || kind == AIM_ANY || kind == AIM_PAST)
+    if (kind == AIM_LAST || kind == AIM_ANY || kind == AIM_PAST || kind == AIM_HARD)
         aim_query(state, row, kind, query);
     else if (kind == SUNK || kind == RAISED)
         query[0] = (kind == SUNK ? -110 : 95) * inverse_scale(shape);
@@ -175,11 +177,10 @@ static void rewrite_queries(generator *state)
     const int64_t *shape = state->attention.q->shape;
     const int64_t rows = shape[0] * shape[1] * shape[2];
     const int64_t step = (rows / SPECIAL_ROWS) | 1;
-    int64_t turn = hone_draw(&state->seed, 0, ROW_KINDS - 1);
     for (int64_t flat = rows - 1; flat >= 0; flat -= step) {
         int64_t row[] = {flat / shape[2] / shape[1], flat / shape[2] % shape[1], flat % shape[2],
                          0};
-        rewrite_query(state, row, (row_kind)(turn++ % ROW_KINDS));
+        rewrite_query(state, row, (row_kind)(hone_draw(&state->seed, 0, ROW_KINDS - 1)));
     }
 }
 
@@ -208,7 +209,6 @@ static void hide_keys(generator *state)
 
 void hn_attention_generate(void *user, const hone_problem *problem, hone_data *data, uint64_t seed)
 {
-    (void)user;
     generator state = {hn_attention_of(problem), data, seed};
     const hn_attention *attention = &state.attention;
     if (attention->shape.keys == 0 || hone_element_count(attention->y) == 0)
@@ -263,7 +263,6 @@ static hone_dtype set_example_inputs(hone_problem *problem, uint64_t *seed, bool
 
 void hn_attention_dense_example(void *user, hone_problem *problem, uint64_t seed)
 {
-    (void)user;
     static const char *const anchors[] = {"none", "top_left", "bottom_right"};
     int64_t scores[4];
     const bool tiny = one_in(&seed, 4);
@@ -284,7 +283,6 @@ void hn_attention_dense_example(void *user, hone_problem *problem, uint64_t seed
 
 void hn_attention_sparse_example(void *user, hone_problem *problem, uint64_t seed)
 {
-    (void)user;
     const int64_t choices[] = {64, 64, 128, hone_draw(&seed, 1, 40)};
     const bool tiny = one_in(&seed, 4);
     const int64_t block = tiny ? 16 : choices[hone_draw(&seed, 0, 3)];

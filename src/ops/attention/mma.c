@@ -7,19 +7,15 @@
 extern const char hn_cl_attention_mma[];
 
 enum {
-    WARPS,
-    STRIPS,
-    KEY_TILE,
-    STAGES,
-    QUERY_REGISTERS,
-    SHARED_KNOBS,
-    GROUPS_PER_UNIT = SHARED_KNOBS
-};
-
-enum {
     ARRAY_REGISTERS = 208, /* of 255: the rest hold addresses and operands in flight */
     MAX_SPLIT_ROWS = 64,
+    SPLIT_WARPS = 4,
 };
+
+/* The kernel's knobs. Each variant fixes some of them. */
+typedef struct tiling {
+    int32_t warps, strips, key_tile, stages, query_registers, slices;
+} tiling;
 
 static int32_t tile_bytes(const hone_tensor *tensor, int32_t keys)
 {
@@ -29,9 +25,9 @@ static int32_t tile_bytes(const hone_tensor *tensor, int32_t keys)
     return 2 * keys * (depth + 8);
 }
 
-static int32_t tile_rows(const int32_t *knobs)
+static int32_t tile_rows(tiling tiles)
 {
-    return 16 * knobs[STRIPS] * knobs[WARPS];
+    return 16 * tiles.strips * tiles.warps / tiles.slices;
 }
 
 static int32_t heads_in_pack(const hn_attention *attention)
@@ -45,58 +41,56 @@ static int64_t rows_in_pack(const hn_attention *attention)
 }
 
 static const char *refusal(const hn_attention *attention, const hone_device_info *device,
-                           const int32_t *knobs)
+                           tiling tiles)
 {
     if (device->nvidia_sm < 80)
         return "it needs compute capability 8.0";
 
     const int32_t depth = hn_attention_padded(attention->shape.depth);
     const int32_t value_depth = hn_attention_padded(attention->shape.value_depth);
-    const int32_t query_registers = knobs[QUERY_REGISTERS] ? depth / 4 : 0;
-    if (knobs[STRIPS] * (value_depth / 2 + knobs[KEY_TILE] / 2 + query_registers) > ARRAY_REGISTERS)
+    const int32_t query_registers = tiles.query_registers ? depth / 4 : 0;
+    if (tiles.strips * (value_depth / 2 + tiles.key_tile / 2 + query_registers) > ARRAY_REGISTERS)
         return "the registers would spill";
 
-    const int32_t query_bytes = knobs[QUERY_REGISTERS] ? 16 : 2 * tile_rows(knobs) * depth;
-    const int32_t stage_bytes =
-        tile_bytes(attention->k, knobs[KEY_TILE]) + tile_bytes(attention->v, knobs[KEY_TILE]);
-    if (query_bytes + knobs[STAGES] * stage_bytes > device->declared_local_bytes)
+    const int32_t keys = tiles.key_tile * tiles.slices;
+    const int32_t stage_bytes = tile_bytes(attention->k, keys) + tile_bytes(attention->v, keys);
+    const int32_t query_bytes = tiles.query_registers ? 0 : 2 * tile_rows(tiles) * depth;
+    if (query_bytes + tiles.stages * stage_bytes >= device->declared_local_bytes)
         return "the tiles do not fit in local memory";
 
     const bool transposed = hn_attention_layout_of(attention->k) == HN_LAYOUT_TRANSPOSED ||
                             hn_attention_layout_of(attention->v) == HN_LAYOUT_TRANSPOSED;
     if (transposed && attention->shape.block % 8 != 0)
         return "blocks of a transposed tensor would start unaligned";
-    return hn_attention_strip_refusal(attention, tile_rows(knobs));
+    return hn_attention_strip_refusal(attention, tile_rows(tiles));
 }
 
-/* With `shares`, the keys are divided into its second extent of parts. */
-static void launch_tiles(hone_recipe *recipe, const hn_attention *attention, const int32_t *knobs,
-                         const hn_attention_order *order, const hone_tensor *shares)
+static bool prepare(hone_recipe *recipe, const hn_attention *attention, tiling tiles,
+                    hn_attention_order *order)
 {
-    const int64_t items = 32 * (int64_t)knobs[WARPS];
-    hn_attention_define_strip(recipe, attention, shares != NULL);
+    const char *reason = refusal(attention, hone_recipe_device(recipe), tiles);
+    if (reason)
+        return hone_refuse(recipe, reason);
     hone_define(recipe, "Q_VECTORS", hn_attention_layout_of(attention->q) == HN_LAYOUT_ROWS);
     hone_define(recipe, "K_LAYOUT", hn_attention_layout_of(attention->k));
     hone_define(recipe, "V_LAYOUT", hn_attention_layout_of(attention->v));
-
-    hone_launch_2d(recipe, "attention_mma", order->units * items, shares ? shares->shape[1] : 1,
-                   items, 1);
-    hn_attention_arguments(recipe, attention);
-    hone_arg_raw(recipe, order, sizeof *order);
-    hone_arg_tensor(recipe, shares);
-}
-
-static bool prepare(hone_recipe *recipe, const hn_attention *attention, const int32_t *knobs,
-                    hn_attention_order *order)
-{
-    const char *reason = refusal(attention, hone_recipe_device(recipe), knobs);
-    if (reason)
-        return hone_refuse(recipe, reason);
-    return hn_attention_make_order(recipe, attention, heads_in_pack(attention), tile_rows(knobs),
+    return hn_attention_make_order(recipe, attention, heads_in_pack(attention), tile_rows(tiles),
                                    order);
 }
 
+/* The caller adds the shares and the tickets. */
+static void launch_tiles(hone_recipe *recipe, const hn_attention *attention, tiling tiles,
+                         const hn_attention_order *order, int64_t parts)
+{
+    const int64_t items = 32 * (int64_t)tiles.warps;
+    hone_launch_2d(recipe, "attention_mma", order->units * items, parts, items, 1);
+    hn_attention_arguments(recipe, attention);
+    hone_arg_raw(recipe, order, sizeof *order);
+}
+
 /* ---- mma ---- */
+
+enum { WARPS, STRIPS, KEY_TILE, STAGES, QUERY_REGISTERS, WHOLE_KNOBS };
 
 static const hone_knob whole_knobs[] = {
     HONE_KNOB("WARPS", 4, 1, 2, 4, 8),          HONE_KNOB("STRIPS", 1, 1, 2),
@@ -104,43 +98,50 @@ static const hone_knob whole_knobs[] = {
     HONE_KNOB("QUERY_REGISTERS", 1, 0, 1),      HONE_END,
 };
 
+static tiling whole_tiling(const int32_t *knobs)
+{
+    return (tiling){knobs[WARPS],  knobs[STRIPS],          knobs[KEY_TILE],
+                    knobs[STAGES], knobs[QUERY_REGISTERS], 1};
+}
+
 static bool describe_whole(void *user, const hone_problem *problem, const int32_t *knobs,
                            hone_recipe *recipe)
 {
-    (void)user;
     const hn_attention attention = hn_attention_of(problem);
     hn_attention_order order = {0};
-    if (!prepare(recipe, &attention, knobs, &order))
+    if (!prepare(recipe, &attention, whole_tiling(knobs), &order))
         return false;
-    launch_tiles(recipe, &attention, knobs, &order, NULL);
+    hn_attention_define_strip(recipe, &attention, false);
+    launch_tiles(recipe, &attention, whole_tiling(knobs), &order, 1);
+    hone_arg_tensor(recipe, NULL);
+    hone_arg_tensor(recipe, NULL);
     return true;
 }
 
-/* Tall tiles pay only when they are filled, and when there are enough for every multiprocessor. */
-static bool suits(const hn_attention *attention, const hone_device_info *device,
-                  const int32_t *knobs)
+/* Tall tiles pay only when they are filled, when there are enough for every multiprocessor, and
+ * when long rows make local memory the limit. */
+static bool suits(const hn_attention *attention, const hone_device_info *device, tiling tiles)
 {
-    const int32_t rows = tile_rows(knobs);
-    const int64_t all_rows =
-        (int64_t)attention->shape.batches * attention->shape.heads * attention->shape.queries;
+    const hn_attention_shape *shape = &attention->shape;
+    const int64_t rows = tile_rows(tiles);
+    const int64_t all_rows = (int64_t)shape->batches * shape->heads * shape->queries;
     if (rows > 16 && rows >= 2 * rows_in_pack(attention))
         return false;
-    if (rows > 64 && all_rows < 2 * (int64_t)rows * device->compute_units)
+    if (rows > 64 && (all_rows < 2 * rows * device->compute_units || shape->depth <= 64))
         return false;
-    return refusal(attention, device, knobs) == NULL;
+    return refusal(attention, device, tiles) == NULL;
 }
 
 static bool suggest_whole(void *user, const hone_problem *problem, const hone_device_info *device,
                           int32_t rank, int32_t *knobs)
 {
-    (void)user;
-    static const int32_t choices[][SHARED_KNOBS] = {
-        {4, 2, 64, 2, 1}, {4, 2, 64, 1, 0}, {4, 1, 64, 2, 1}, {4, 1, 64, 1, 1}, {4, 1, 64, 1, 0},
+    static const int32_t choices[][WHOLE_KNOBS] = {
+        {4, 2, 64, 1, 0}, {4, 1, 64, 2, 1}, {4, 1, 64, 1, 1}, {4, 1, 64, 1, 0},
         {4, 1, 32, 1, 1}, {2, 1, 32, 2, 1}, {1, 1, 32, 2, 1}, {1, 1, 16, 1, 1},
     };
     const hn_attention attention = hn_attention_of(problem);
     for (size_t i = 0; i < sizeof choices / sizeof choices[0]; i++)
-        if (suits(&attention, device, choices[i]) && rank-- == 0) {
+        if (suits(&attention, device, whole_tiling(choices[i])) && rank-- == 0) {
             memcpy(knobs, choices[i], sizeof choices[i]);
             return true;
         }
@@ -158,53 +159,64 @@ const hone_variant hn_attention_mma = {
 
 /* ---- mma_split ---- */
 
+enum { SLICES, SPLIT_KEY_TILE, SPLIT_STAGES, GROUPS_PER_UNIT, FUSED, SPLIT_KNOBS };
+
 static const hone_knob split_knobs[] = {
-    HONE_KNOB("WARPS", 1, 1, 2, 4),
-    HONE_KNOB("STRIPS", 1, 1),
-    HONE_KNOB("KEY_TILE", 32, 16, 32, 64),
-    HONE_KNOB("STAGES", 3, 2, 3, 4),
-    HONE_KNOB("QUERY_REGISTERS", 1, 1),
-    HONE_HOST_KNOB("GROUPS_PER_UNIT", 4, 1, 2, 3, 4, 6, 8, 12, 16),
-    HONE_END,
+    HONE_KNOB("SLICES", 1, 1, 2, 4),    HONE_KNOB("KEY_TILE", 16, 16, 32, 64),
+    HONE_KNOB("STAGES", 2, 1, 2, 3, 4), HONE_HOST_KNOB("GROUPS_PER_UNIT", 2, 1, 2, 3, 4, 6, 8),
+    HONE_KNOB("FUSED", 1, 0, 1),        HONE_END,
 };
+
+static tiling split_tiling(const int32_t *knobs)
+{
+    return (tiling){SPLIT_WARPS, 1, knobs[SPLIT_KEY_TILE], knobs[SPLIT_STAGES], 1, knobs[SLICES]};
+}
 
 static bool describe_split(void *user, const hone_problem *problem, const int32_t *knobs,
                            hone_recipe *recipe)
 {
-    (void)user;
     const hn_attention attention = hn_attention_of(problem);
+    const tiling tiles = split_tiling(knobs);
     hn_attention_order order = {0};
-    if (attention.blocks || rows_in_pack(&attention) > MAX_SPLIT_ROWS)
-        return hone_refuse(recipe, "it is for a few dense queries");
-    if (!prepare(recipe, &attention, knobs, &order))
+    if (rows_in_pack(&attention) > MAX_SPLIT_ROWS || attention.shape.keys <= 128)
+        return hone_refuse(recipe, "it is for a few queries and many keys");
+    if (!prepare(recipe, &attention, tiles, &order))
         return false;
     const int32_t groups = knobs[GROUPS_PER_UNIT] * hone_recipe_device(recipe)->compute_units;
-    const int64_t parts = hn_attention_count_parts(&attention, &order, groups, 64);
-    if (parts < 2)
-        return hone_refuse(recipe, "there is nothing to gain by dividing the keys");
+    if (order.units > 4 * groups)
+        return hone_refuse(recipe, "the queries alone fill the device");
 
-    const hone_tensor shares = hn_attention_make_shares(recipe, &attention, parts);
-    launch_tiles(recipe, &attention, knobs, &order, &shares);
-    hn_attention_merge_shares(recipe, &attention, &shares);
+    const int64_t parts = hn_attention_count_parts(&attention, &order, groups, 64 * tiles.slices);
+    const hone_tensor shares = hn_attention_make_shares(recipe, &attention, parts * tiles.slices);
+    const hone_tensor tickets = hone_scratch(recipe, HONE_I64, 1, (int64_t[]){order.units});
+    hn_attention_define_strip(recipe, &attention, true);
+    launch_tiles(recipe, &attention, tiles, &order, parts);
+    hone_arg_tensor(recipe, &shares);
+    hone_arg_tensor(recipe, &tickets);
+    if (!knobs[FUSED])
+        hn_attention_merge_shares(recipe, &attention, &shares);
     return true;
 }
 
 static bool suggest_split(void *user, const hone_problem *problem, const hone_device_info *device,
                           int32_t rank, int32_t *knobs)
 {
-    (void)user;
-    (void)device;
-    static const int32_t choices[][3] = {{32, 3, 4}, {16, 3, 8}, {32, 2, 4}, {16, 2, 4}};
-    if (rank >= (int32_t)(sizeof choices / sizeof choices[0]))
-        return false;
-
+    static const int32_t choices[][FUSED] = {
+        {4, 32, 3, 1}, {4, 16, 3, 2}, {4, 32, 2, 1}, {2, 64, 3, 1}, {2, 32, 3, 2},
+        {1, 64, 3, 2}, {2, 16, 2, 2}, {1, 32, 2, 2}, {1, 16, 2, 2},
+    };
     const hn_attention attention = hn_attention_of(problem);
-    const int64_t rows = rows_in_pack(&attention);
-    knobs[WARPS] = rows <= 16 ? 1 : rows <= 32 ? 2 : 4;
-    knobs[KEY_TILE] = choices[rank][0];
-    knobs[STAGES] = choices[rank][1];
-    knobs[GROUPS_PER_UNIT] = choices[rank][2];
-    return true;
+    for (size_t i = 0; i < sizeof choices / sizeof choices[0]; i++) {
+        const tiling tiles = split_tiling(choices[i]);
+        if (tile_rows(tiles) < rows_in_pack(&attention) || refusal(&attention, device, tiles) ||
+            rank-- > 0)
+            continue;
+        memcpy(knobs, choices[i], sizeof choices[i]);
+        /* One group merges many rows more slowly than a second launch does. */
+        knobs[FUSED] = rows_in_pack(&attention) <= 16;
+        return true;
+    }
+    return false;
 }
 
 const hone_variant hn_attention_mma_split = {

@@ -83,7 +83,6 @@ static hone_status check_shared(hone_problem *problem)
 
 static hone_status check_dense(void *user, hone_problem *problem)
 {
-    (void)user;
     const hone_status status = check_shared(problem);
     const hone_tensor *mask = hone_operand(problem, HN_ATTENTION_MASK);
     if (status != HONE_OK || !mask)
@@ -105,7 +104,6 @@ static hone_status check_dense(void *user, hone_problem *problem)
 
 static hone_status check_sparse(void *user, hone_problem *problem)
 {
-    (void)user;
     const hone_status status = check_shared(problem);
     if (status != HONE_OK)
         return status;
@@ -146,7 +144,6 @@ static const char *layout_name(const hone_tensor *tensor)
 
 static void bucket(void *user, const hone_problem *problem, hone_bucket *bucket)
 {
-    (void)user;
     const hn_attention attention = hn_attention_of(problem);
     const hn_attention_shape *shape = &attention.shape;
 
@@ -166,7 +163,7 @@ static void bucket(void *user, const hone_problem *problem, hone_bucket *bucket)
         hone_bucket_word(bucket, "scale", "nonpositive");
     if (attention.mask) {
         hone_bucket_word(bucket, "mask", hone_dtype_name(attention.mask->dtype));
-        hone_bucket_int(bucket, "mask_rows", shape->mask.column == 1);
+        hone_bucket_int(bucket, "mask_width", hn_attention_mask_width(&attention));
     }
     if (attention.blocks) {
         hone_bucket_extent(bucket, "topk", hone_round_extent(shape->topk, 1));
@@ -193,13 +190,12 @@ static double visible_pairs(const hn_attention_shape *shape)
 
 static void work(void *user, const hone_problem *problem, hone_work *work)
 {
-    (void)user;
     const hn_attention_shape shape = hn_attention_of(problem).shape;
     const double pairs = visible_pairs(&shape) * shape.batches * shape.heads;
     work->operations = 2 * pairs * (shape.depth + shape.value_depth);
 }
 
-static const hone_variant *const variants[] = {
+static const hone_variant *const dense_variants[] = {
     &hn_attention_mma_split, &hn_attention_wgmma, &hn_attention_mma,   &hn_attention_split,
     &hn_attention_cpu,       &hn_attention_tiled, &hn_attention_plain, NULL,
 };
@@ -226,7 +222,7 @@ const hone_operator hn_op_attention = {
     .name = "attention",
     .operands = dense_operands,
     .attrs = dense_attrs,
-    .variants = variants,
+    .variants = dense_variants,
     .check = check_dense,
     .reference = hn_attention_reference,
     .bucket = bucket,
@@ -234,6 +230,11 @@ const hone_operator hn_op_attention = {
     .generate = hn_attention_generate,
     .example = hn_attention_dense_example,
     .revision = 1,
+};
+
+static const hone_variant *const sparse_variants[] = {
+    &hn_attention_wgmma, &hn_attention_mma,   &hn_attention_cpu,
+    &hn_attention_tiled, &hn_attention_plain, NULL,
 };
 
 static const hone_operand_def sparse_operands[] = {
@@ -257,7 +258,7 @@ const hone_operator hn_op_block_sparse_attention = {
     .name = "block_sparse_attention",
     .operands = sparse_operands,
     .attrs = sparse_attrs,
-    .variants = variants,
+    .variants = sparse_variants,
     .check = check_sparse,
     .reference = hn_attention_reference,
     .bucket = bucket,

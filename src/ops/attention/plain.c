@@ -8,8 +8,6 @@ enum { GROUP = 32 };
 static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
                      hone_recipe *recipe)
 {
-    (void)user;
-    (void)knobs;
     const hn_attention attention = hn_attention_of(problem);
     const hn_attention_shape *shape = &attention.shape;
     const int64_t rows = (int64_t)shape->batches * shape->heads * shape->queries;

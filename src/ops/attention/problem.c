@@ -83,6 +83,14 @@ hn_attention_layout hn_attention_layout_of(const hone_tensor *tensor)
     return HN_LAYOUT_SCATTERED;
 }
 
+int32_t hn_attention_mask_width(const hn_attention *attention)
+{
+    const hn_attention_strides *strides = &attention->shape.mask;
+    if (strides->column != 1)
+        return 0;
+    return (attention->mask->offset | strides->batch | strides->head | strides->row) % 2 ? 1 : 2;
+}
+
 int32_t hn_attention_padded(int32_t depth)
 {
     return depth > 16 ? (int32_t)hone_ceil_div(depth, 16) * 16 : 16;

@@ -187,7 +187,6 @@ void hn_attention_row(const hn_attention *attention, const hone_data *data, cons
 
 bool hn_attention_reference(void *user, const hone_problem *problem, hone_data *data)
 {
-    (void)user;
     const hn_attention attention = hn_attention_of(problem);
     row_sums sums = {0};
     int64_t index[HONE_MAX_RANK];

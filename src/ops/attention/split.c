@@ -26,13 +26,12 @@ static bool has_rows(const hone_tensor *tensor)
 static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
                      hone_recipe *recipe)
 {
-    (void)user;
     const hone_device_info *device = hone_recipe_device(recipe);
     const hn_attention attention = hn_attention_of(problem);
     const hn_attention_shape *shape = &attention.shape;
     const int32_t depth = hn_attention_padded(shape->depth);
-    if (attention.blocks || rows_in_pack(&attention) > MAX_ROWS_IN_PACK)
-        return hone_refuse(recipe, "it is for a few dense queries");
+    if (rows_in_pack(&attention) > MAX_ROWS_IN_PACK)
+        return hone_refuse(recipe, "it is for a few queries");
     if (4 * (knobs[ROWS] * (depth + knobs[GROUP]) + 9 * knobs[GROUP]) > device->local_bytes)
         return hone_refuse(recipe, "the tiles do not fit in local memory");
     hn_attention_order order;
@@ -59,7 +58,6 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 static bool suggest(void *user, const hone_problem *problem, const hone_device_info *device,
                     int32_t rank, int32_t *knobs)
 {
-    (void)user;
     const hn_attention attention = hn_attention_of(problem);
     while (knobs[ROWS] < 8 && knobs[ROWS] < rows_in_pack(&attention))
         knobs[ROWS] *= 2;

@@ -1,15 +1,17 @@
 #include "tiling.h"
 
+#include "../common/sizes.h"
+
 enum {
     MAX_PARTS = 64, /* so that scratch stays in proportion to the output */
     SHARE_HEADER = 4,
-    MERGE_GROUP = 128,
+    MERGE_GROUP = 32,
 };
 
-/* A section's keys and values should stay in the L2 cache, which some devices do not report. */
+/* About the size of the L2 cache, which the driver does not report. */
 static int64_t section_bytes(const hone_device_info *device)
 {
-    const int64_t megabytes = device->nvidia_sm == 80 || device->nvidia_sm >= 89 ? 24 : 4;
+    const int64_t megabytes = device->nvidia_sm == 80 || device->nvidia_sm >= 89 ? 48 : 8;
     return megabytes << 20;
 }
 
@@ -46,12 +48,8 @@ bool hn_attention_make_order(hone_recipe *recipe, const hn_attention *attention,
 int64_t hn_attention_count_parts(const hn_attention *attention, const hn_attention_order *order,
                                  int64_t groups, int32_t least_keys)
 {
-    const int64_t wanted = groups / order->units;
-    const int64_t possible = attention->shape.keys / least_keys;
-    const int64_t parts = wanted < possible ? wanted : possible;
-    if (parts < 1)
-        return 1;
-    return parts < MAX_PARTS ? parts : MAX_PARTS;
+    const int64_t parts = hn_min(groups / order->units, attention->shape.keys / least_keys);
+    return hn_clamp(parts, 1, MAX_PARTS);
 }
 
 hone_tensor hn_attention_make_shares(hone_recipe *recipe, const hn_attention *attention,
@@ -67,8 +65,8 @@ void hn_attention_merge_shares(hone_recipe *recipe, const hn_attention *attentio
                                const hone_tensor *shares)
 {
     const int32_t limit = hone_recipe_device(recipe)->max_group;
-    hone_launch_1d(recipe, "attention_merge", shares->shape[0] * (shares->shape[2] - SHARE_HEADER),
-                   MERGE_GROUP < limit ? MERGE_GROUP : limit);
+    const int64_t pieces = shares->shape[0] * (shares->shape[2] - SHARE_HEADER) / 4;
+    hone_launch_1d(recipe, "attention_merge", pieces, hn_min(MERGE_GROUP, limit));
     hn_attention_arguments(recipe, attention);
     hone_arg_tensor(recipe, shares);
     hone_arg_int(recipe, (int32_t)shares->shape[1]);
@@ -93,5 +91,6 @@ void hn_attention_define_strip(hone_recipe *recipe, const hn_attention *attentio
     hone_define(recipe, "VALUE_DEPTH", hn_attention_padded(attention->shape.value_depth));
     hone_define(recipe, "PRESCALED", attention->mask || attention->shape.scale <= 0);
     hone_define(recipe, "SPLIT", split);
+    hone_define(recipe, "MASK_PAIRS", hn_attention_mask_width(attention) == 2);
     hone_define(recipe, "Y_VECTORS", hn_attention_layout_of(attention->y) == HN_LAYOUT_ROWS);
 }

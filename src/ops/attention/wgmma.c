@@ -9,7 +9,7 @@ enum { CONSUMERS, KEY_TILE, STAGES, QUERY_REGISTERS, PING_PONG, KNOB_COUNT };
 
 enum {
     ROW_BYTES = 128,
-    BOOKKEEPING_BYTES = 1024,      /* mbarriers, notes and drafts of maps */
+    BOOKKEEPING_BYTES = 2048,      /* mbarriers, notes and drafts of maps, and alignment */
     MULTIPROCESSOR_BYTES = 233472, /* of local memory, of which each group loses 1024 */
     MAP_BYTES = 3 * 128,
 };
@@ -65,7 +65,7 @@ static bool fits_registers(const hn_attention *attention, const int32_t *knobs)
     static const int32_t for_arrays[] = {0, 192, 216, 144};
     const int32_t queries = hn_attention_padded(attention->shape.depth) / 4;
     const int32_t sums = hn_attention_padded(attention->shape.value_depth) / 2;
-    const int32_t scores_and_weights = knobs[KEY_TILE] * 3 / 4;
+    const int32_t scores_and_weights = knobs[KEY_TILE] * (attention->mask ? 4 : 3) / 4;
     return sums + scores_and_weights + knobs[QUERY_REGISTERS] * queries <=
            for_arrays[knobs[CONSUMERS]];
 }
@@ -115,7 +115,6 @@ static const char *refusal(const hn_attention *attention, const hone_device_info
 static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
                      hone_recipe *recipe)
 {
-    (void)user;
     const hone_device_info *device = hone_recipe_device(recipe);
     const hn_attention attention = hn_attention_of(problem);
     const char *reason = refusal(&attention, device, knobs);
@@ -131,6 +130,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     const hone_tensor maps = hone_scratch(recipe, HONE_BYTES, 2, (int64_t[]){groups, MAP_BYTES});
 
     hn_attention_define_strip(recipe, &attention, false);
+    hone_define(recipe, "PREFETCH", 0);
     hone_define(recipe, "V_TRANSPOSED", has_transposed_values(&attention));
     hone_define(recipe, "QUERY_STAGES", query_stages(&attention, device, knobs));
     hone_launch_1d(recipe, "attention_wgmma", groups * items, items);
@@ -140,20 +140,42 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     return true;
 }
 
+/* Taller tiles fetch fewer keys for each row, if they are filled and there are enough of them. A
+ * third consumer pays where rows are so short that the exponentials take as long as the products.
+ */
+static int32_t best_consumers(const hn_attention *attention, const hone_device_info *device)
+{
+    const hn_attention_shape *shape = &attention->shape;
+    const int64_t heads = (int64_t)shape->batches * shape->heads;
+    const int64_t double_tiles = hone_ceil_div(shape->queries, 128);
+    const int64_t triple_tiles = hone_ceil_div(shape->queries, 192);
+    if (shape->queries <= 64 || heads * double_tiles < device->compute_units)
+        return 1;
+    const bool filled = 192 * triple_tiles * 8 <= 128 * double_tiles * 9;
+    const bool plenty = heads * triple_tiles >= 3 * (int64_t)device->compute_units;
+    return shape->value_depth <= 64 && !attention->mask && filled && plenty ? 3 : 2;
+}
+
 static bool suggest(void *user, const hone_problem *problem, const hone_device_info *device,
                     int32_t rank, int32_t *knobs)
 {
-    (void)user;
     static const int32_t choices[][KNOB_COUNT] = {
-        {2, 128, 2, 1, 1}, {3, 128, 2, 0, 1}, {2, 128, 2, 0, 1}, {2, 80, 2, 0, 1},
-        {2, 64, 2, 0, 1},  {1, 64, 2, 1, 0},  {1, 64, 2, 0, 0},
+        {2, 128, 2, 1, 1}, {1, 128, 2, 1, 0}, {1, 64, 2, 1, 0}, {3, 128, 3, 0, 1},
+        {2, 128, 2, 0, 1}, {2, 80, 2, 0, 1},  {2, 64, 2, 0, 1}, {1, 64, 2, 0, 0},
     };
+    enum { CHOICES = sizeof choices / sizeof choices[0] };
     const hn_attention attention = hn_attention_of(problem);
-    for (size_t i = 0; i < sizeof choices / sizeof choices[0]; i++)
-        if (!refusal(&attention, device, choices[i]) && rank-- == 0) {
-            memcpy(knobs, choices[i], sizeof choices[i]);
-            return true;
-        }
+    const int32_t best = best_consumers(&attention, device);
+
+    /* Once for the choices with the best number of consumers, and again for the others. */
+    for (int i = 0; i < 2 * CHOICES; i++) {
+        const int32_t *choice = choices[i % CHOICES];
+        if ((choice[CONSUMERS] == best) != (i < CHOICES) || refusal(&attention, device, choice) ||
+            rank-- > 0)
+            continue;
+        memcpy(knobs, choice, sizeof choices[0]);
+        return true;
+    }
     return false;
 }
 

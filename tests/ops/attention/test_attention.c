@@ -162,9 +162,27 @@ START_TEST(odd_strides_offsets_and_a_negative_scale_are_right)
 }
 END_TEST
 
+/* Query i's score of key j is 2^(i % 10) times the key's height: flat, a step up, then a ramp. */
+static void make_scores_climb(const hone_problem *problem, hone_data *data)
+{
+    hone_fill_uniform(data, Q, 0, 0);
+    for (int64_t query = 0; query < hone_operand(problem, Q)->shape[2]; query++)
+        hone_write(data, Q, (int64_t[]){0, 0, query, 0}, 4 << query % 10);
+    for (int64_t key = 0; key < hone_operand(problem, K)->shape[2]; key++)
+        hone_write(data, K, (int64_t[]){0, 0, key, 0}, key < 530 ? 0 : (double)key / 64 - 7);
+}
+
+START_TEST(scores_that_leap_or_climb_late_do_not_overflow)
+{
+    const inputs given = make_inputs(HONE_F16, 1, 1, _i == 0 ? 10 : 40, 900);
+    variant_test test = make_test(&given, "none");
+    test.fill = make_scores_climb;
+    check_every_variant(&test);
+}
+END_TEST
+
 static void make_values_one(const hone_problem *problem, hone_data *data)
 {
-    (void)problem;
     hone_fill_uniform(data, V, 1, 1);
 }
 
@@ -222,6 +240,7 @@ Suite *test_suite(void)
                         COUNT_OF(lengths));
     tcase_add_loop_test(tests, grouped_heads_in_bshd_with_a_transposed_v_need_no_copy, 0, 2);
     tcase_add_test(tests, odd_strides_offsets_and_a_negative_scale_are_right);
+    tcase_add_loop_test(tests, scores_that_leap_or_climb_late_do_not_overflow, 0, 2);
     tcase_add_test(tests, a_long_mean_of_ones_stays_one);
     tcase_add_test(tests, no_keys_give_zeros);
     if (test_is_full())

@@ -30,7 +30,6 @@ static variant_test make_test(const inputs *given, int64_t block)
 /* With q = 0 and v = 1 + the block's number, a result is a mean over the keys that count. */
 static void number_the_blocks(const hone_problem *problem, hone_data *data)
 {
-    (void)problem;
     hone_fill_uniform(data, Q, 0, 0);
     for (int64_t key = 0; key < KEY_BLOCKS * BLOCK; key++) {
         const int64_t block = key / BLOCK;
