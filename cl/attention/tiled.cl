@@ -106,7 +106,8 @@ INLINE void read_part(matrix from, key_tile keys, int column, int rows, int quad
 #pragma unroll
     for (int turn = 0; turn < PIECES; turn++) {
         int2 place = further_place(quads, turn);
-        pieces[turn] = read_quad(from, place.x, column + 4 * (first.y + place.y), place.x < real_rows);
+        pieces[turn] =
+            read_quad(from, place.x, column + 4 * (first.y + place.y), place.x < real_rows);
     }
 }
 
@@ -200,8 +201,9 @@ INLINE void finish_scores(const attention *p, local shared_memory *memory, query
             int place = own_lane() + key * LANES;
             float score = scores[row][key] * p->shape.scale;
             if (MASK_DTYPE)
-                score += read_mask(mask_row(p, tile.batch, tile.head, query),
-                                   (keys.first + min(place, keys.count - 1)) * p->shape.mask.column);
+                score +=
+                    read_mask(mask_row(p, tile.batch, tile.head, query),
+                              (keys.first + min(place, keys.count - 1)) * p->shape.mask.column);
             scores[row][key] = place < visible ? score : -INFINITY;
             highest = fmax(highest, scores[row][key]);
         }
@@ -236,7 +238,8 @@ INLINE void weigh_scores(local shared_memory *memory, running_sums *running,
 
 /* ---- Values ---- */
 
-INLINE void add_values(const local shared_memory *memory, int skipped, float4 sums[ITEM_ROWS][ITEM_QUADS])
+INLINE void add_values(const local shared_memory *memory, int skipped,
+                       float4 sums[ITEM_ROWS][ITEM_QUADS])
 {
 #pragma unroll UNROLL
     for (int key = 0; key < STAGE_KEYS; key += 4) {
@@ -344,8 +347,8 @@ INLINE void sum_tile(local shared_memory *memory, matrix k, matrix v, key_tile k
         running->sums[at / ITEM_QUADS][at % ITEM_QUADS] += sums[at / ITEM_QUADS][at % ITEM_QUADS];
 }
 
-__attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
-attention_tiled(ATTENTION_PARAMETERS, query_order order)
+__attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void attention_tiled(ATTENTION_PARAMETERS,
+                                                                               query_order order)
 {
     local shared_memory memory;
     const attention problem = ATTENTION_FROM_PARAMETERS;

@@ -10,8 +10,8 @@ INLINE void finish_row(terms views, position4 start, position4 step, position co
     terms row = {views.y + start.s0, views.a + start.s1, views.b + start.s2, views.c + start.s3};
     position column = 0;
     for (; column + VECTOR <= count; column += VECTOR) {
-        position4 at = (position4)(column * step.s0, column * step.s1, column * step.s2,
-                                   column * step.s3);
+        position4 at =
+            (position4)(column * step.s0, column * step.s1, column * step.s2, column * step.s3);
         put(row.y + at.s0, step.s0, compute_vector(row, at, step));
     }
     for (; column < count; column++)

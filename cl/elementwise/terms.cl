@@ -17,7 +17,10 @@
 #define TERM_PARAMETERS                                                                            \
     global element *y, long y_offset, const global element *a, long a_offset,                      \
         const global element *b, long b_offset, const global element *c, long c_offset
-#define TERM_ARGUMENTS {y + y_offset, a + a_offset, b + b_offset, c + c_offset}
+#define TERM_ARGUMENTS                                                                             \
+    {                                                                                              \
+        y + y_offset, a + a_offset, b + b_offset, c + c_offset                                     \
+    }
 
 typedef struct {
     global element *y;

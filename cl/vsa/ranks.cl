@@ -34,8 +34,8 @@ INLINE score_row find_row(const global float *scores, const global int *sizes, g
                           global element *weights, const walk *path)
 {
     position4 at = walk_offsets(path, 1, path->rank, get_group_id(0));
-    score_row row = {scores + at.s0,  sizes,
-                     blocks + at.s2,  weights + at.s3,
+    score_row row = {scores + at.s0,     sizes,
+                     blocks + at.s2,     weights + at.s3,
                      walk_step(path, 0), path->axes[0].extent.value};
     return row;
 }

@@ -63,8 +63,9 @@ static void find_vectors(hn_pool *pool)
         return;
     }
     int32_t vector = hone_vector_width(pool->x, pool->x->rank - 1, limit);
-    if (vector > 1 && vector % pool->shape.width.stride == 0) {
-        int32_t outputs = vector / (int32_t)pool->shape.width.stride;
+    int64_t stride = pool->shape.width.stride;
+    if (vector > 1 && stride > 0 && vector % stride == 0) {
+        int32_t outputs = vector / (int32_t)stride;
         pool->row_vector = vector;
         pool->y_aligned = hone_vector_width(pool->y, pool->y->rank - 1, outputs) == outputs;
     }

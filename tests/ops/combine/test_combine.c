@@ -95,7 +95,9 @@ START_TEST(the_typed_call_updates_in_place_once_and_without_scratch)
 
     double values[4];
     test_download(&y, values);
-    ck_assert_mem_eq(values, ((double[]){11, 12, 23, 24}), sizeof values);
+    const double expected[] = {11, 12, 23, 24};
+    for (int at = 0; at < COUNT_OF(expected); at++)
+        ck_assert_double_eq(values[at], expected[at]);
     ck_assert_uint_eq(hone_count(runtime, HONE_COUNT_PEAK_SCRATCH_BYTES), 0);
     test_release(&coarse);
     test_release(&y);
