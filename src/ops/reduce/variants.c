@@ -123,19 +123,20 @@ static tiling tile_outputs(const hone_recipe *recipe, const hn_reduction *reduct
     return split;
 }
 
-static bool suits_gpu(hone_recipe *recipe, const hn_reduction *reduction, const int32_t *knobs,
-                      int64_t cells)
+/* NULL if there is none. */
+static const char *gpu_objection(const hone_recipe *recipe, const hn_reduction *reduction,
+                                 const int32_t *knobs, int64_t cells)
 {
     const hone_device_info *device = hone_recipe_device(recipe);
     if (device->kind == HONE_DEVICE_CPU)
-        return hone_refuse(recipe, "it is for GPUs");
+        return "it is for GPUs";
     if (reduction->terms == 0)
-        return hone_refuse(recipe, "there are no terms");
+        return "there are no terms";
     if (knobs[STREAM] && !device->nvidia_sm)
-        return hone_refuse(recipe, "STREAM is for NVIDIA GPUs");
+        return "STREAM is for NVIDIA GPUs";
     if (cells * partial_bytes(reduction) >= device->local_bytes)
-        return hone_refuse(recipe, "the group's results do not fit in local memory");
-    return true;
+        return "the group's results do not fit in local memory";
+    return NULL;
 }
 
 static bool describe_rows(void *user, const hone_problem *problem, const int32_t *knobs,
@@ -145,8 +146,9 @@ static bool describe_rows(void *user, const hone_problem *problem, const int32_t
     hn_reduction_init(&reduction, user, problem);
     if (!reduction.along_terms)
         return hone_refuse(recipe, "the terms do not run along memory");
-    if (!suits_gpu(recipe, &reduction, knobs, knobs[GROUP]))
-        return false;
+    const char *objection = gpu_objection(recipe, &reduction, knobs, knobs[GROUP]);
+    if (objection)
+        return hone_refuse(recipe, objection);
     if (knobs[TEAM] > knobs[GROUP] ||
         knobs[TEAM] * reduction.vector >= 2 * hn_power_of_two_above(reduction.terms))
         return hone_refuse(recipe, "TEAM is larger than the group or the row");
@@ -177,8 +179,10 @@ static bool describe_columns(void *user, const hone_problem *problem, const int3
     hn_reduction_init(&reduction, user, problem);
     if (reduction.along_terms)
         return hone_refuse(recipe, "the outputs do not run along memory");
-    if (!suits_gpu(recipe, &reduction, knobs, (int64_t)knobs[GROUP] * reduction.vector))
-        return false;
+    const char *objection =
+        gpu_objection(recipe, &reduction, knobs, (int64_t)knobs[GROUP] * reduction.vector);
+    if (objection)
+        return hone_refuse(recipe, objection);
     if (knobs[LANES] > knobs[GROUP])
         return hone_refuse(recipe, "LANES is larger than the group");
 
