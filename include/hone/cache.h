@@ -149,7 +149,7 @@ typedef struct hone_cache_totals {
     uint64_t keys;
     uint64_t trials;
     uint64_t searches;
-    uint64_t misses;
+    uint64_t misses;   /* a key has one for each file that it was missed in */
     uint64_t binaries; /* a filter's `op` and `id` select those of the keys' variants */
     uint64_t binary_bytes;
 } hone_cache_totals;
