@@ -93,7 +93,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 
 /* From the largest to ones that fit 32 KiB of local memory at any head size. */
 static const int32_t presets[][KNOB_COUNT] = {
-    {128, 8, 4, 8, 0},  {128, 16, 8, 4, 0}, {128, 16, 4, 8, 0}, {128, 16, 4, 4, 0},
+    {128, 8, 4, 8, 0},  {128, 16, 8, 4, 0}, {128, 16, 4, 8, 1}, {128, 16, 4, 4, 0},
     {128, 16, 4, 2, 0}, {128, 16, 2, 4, 0}, {64, 16, 4, 2, 0},
 };
 enum { PRESET_COUNT = sizeof presets / sizeof presets[0] };
