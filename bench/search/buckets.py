@@ -1,7 +1,8 @@
 """Measures what buckets cost, on random shapes.
 
 Each shape runs with three winners: its own, that of another random shape in its bucket, and that
-of the bucket with one extent doubled or halved. Each kind is tuned into a cache of its own.
+of the bucket with one extent doubled or halved. Each kind is tuned into a cache of its own,
+at quick effort. Other options go to tune-warm.
 """
 
 import math
@@ -95,12 +96,10 @@ def main() -> None:
     parser = commands.parser(__doc__)
     parser.add_argument("--shapes", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--effort", default="quick")
-    parser.add_argument("--jobs", type=int, default=1, help="keys at once for each cache")
     parser.add_argument(
         "--together", action="store_true", help="tune the caches at once; set HONE_TIMING_LOCK"
     )
-    options = parser.parse_args()
+    options, warm_flags = parser.parse_known_args()
     folder = options.folder
     folder.mkdir(parents=True, exist_ok=True)
 
@@ -117,7 +116,7 @@ def main() -> None:
     def tune_and_time(kind: str) -> dict[str, commands.Case]:
         cache = folder / f"{kind}.db"
         workload = write_shapes(folder / f"{kind}.json", tuned_on[kind])
-        commands.warm(cache, workload, f"--effort={options.effort}", f"--jobs={options.jobs}")
+        commands.warm(cache, workload, "--effort=quick", *warm_flags)
         return commands.bench(cache, "cached", folder / "timed.json")
 
     write_shapes(folder / "timed.json", shapes)

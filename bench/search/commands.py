@@ -13,7 +13,7 @@ WORKLOADS = Path(__file__).resolve().parent.parent / "workloads"
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
-    made = argparse.ArgumentParser(description=description)
+    made = argparse.ArgumentParser(description=description, allow_abbrev=False)
     made.add_argument("folder", type=Path, help="an empty folder for caches and workloads")
     return made
 
