@@ -72,7 +72,7 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
     knobs[DEPTH] = start[DEPTH];
     if (knobs[ACROSS] == 4 && hn_matmul_tiles(&product, product.m, 16) < device->compute_units / 2)
         knobs[ACROSS] = 2;
-    while (knobs[ACROSS] < 32 && knobs[GROUP] / knobs[ACROSS] * knobs[DEPTH] >= 2 * product.k)
+    while (knobs[ACROSS] < 32 && knobs[GROUP] / knobs[ACROSS] * knobs[DEPTH] > product.k)
         knobs[ACROSS] *= 2;
     knobs[SPLIT] = split_to_fill(&product, device, knobs);
     return true;
