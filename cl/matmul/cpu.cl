@@ -1,7 +1,7 @@
 /* y = alpha a b + beta c, from packed panels and a register tile. For CPUs.
  *
- * A work-item, alone in its group, owns a tile of y. For each step of k it packs a block of b, which
- * stays in the second-level cache, and runs strips of a over it, each from the first-level cache.
+ * A work-item, alone in its group, owns a tile of y. For each step of k it packs a block of b,
+ * which stays in the L2 cache, and runs strips of a over it, each from the L1 cache.
  *
  * ROWS, VECTORS   the register tile: rows by vectors
  * LANES           floats in a vector
@@ -9,8 +9,7 @@
  * TILE_M, TILE_N  the largest tile */
 #include "matmul/cpu_pack.cl"
 
-INLINE void multiply_panel(const float *strip, const local lanes *panel, int depth,
-                           lanes *totals)
+INLINE void multiply_panel(const float *strip, const local lanes *panel, int depth, lanes *totals)
 {
 #pragma unroll 4
     for (long k = 0; k < depth; k++) {

@@ -60,7 +60,8 @@ static void multiply_strip(const product *p, const global element *a, const glob
             float dots[ROWS * LINES];
             multiply_lines(rows, columns, p->k, dots);
             for (int i = 0; i < min(ROWS, (int)p->m - row) * LINES; i++)
-                sums[(row + i / LINES) * stride + column + i % LINES] = dots[i % LINES * ROWS + i / LINES];
+                sums[(row + i / LINES) * stride + column + i % LINES] =
+                    dots[i % LINES * ROWS + i / LINES];
         }
     }
 }

@@ -1,6 +1,6 @@
 /* y = alpha a b + beta c in f32, on NVIDIA's double-precision tensor cores. Products are exact and
- * sums have 53 bits, so nothing is lost against f32 arithmetic. On data-centre GPUs these cores have
- * the peak rate of the f32 units, and need so few instructions that they come much closer to it.
+ * sums have 53 bits, so nothing is lost against f32 arithmetic. On data-centre GPUs these cores
+ * have the peak rate of the f32 units, and need so few instructions that they come closer to it.
  *
  * A work-group owns a tile of y, for one part of k. A warp owns a piece of that tile, for one slice
  * of each step's terms.
@@ -20,8 +20,8 @@
 #define QUADS (WARP_M * WARP_N / 128)
 
 #include "matmul/dmma_tiles.cl"
-#include "matmul/store_quads.cl"
 #include "matmul/finish.cl"
+#include "matmul/store_quads.cl"
 
 #define BAND (1024 / TILE_M)
 #define A_RUN (WARP_M % 32 ? 2 : 4)

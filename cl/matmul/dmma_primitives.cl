@@ -1,8 +1,8 @@
 /* The double-precision matrix instruction, and the asynchronous copies that feed it.
  *
  * A warp adds four terms at a time to BLOCKS_M x BLOCKS_N blocks of 8 x 8 sums. A lane gives term
- * lane % 4 of row lane / 4 of each block of a, and the same of each block of b's transpose. It holds
- * the sums of row lane / 4 in columns 2 (lane % 4) and the next, at SUM_PAIR. */
+ * lane % 4 of row lane / 4 of each block of a, and the same of each block of b's transpose. It
+ * holds the sums of row lane / 4 in columns 2 (lane % 4) and the next, at SUM_PAIR. */
 #include "lib/ptx/common.cl"
 
 #define BLOCKS_M (WARP_M / 8)
@@ -88,7 +88,7 @@ INLINE void multiply_blocks(warp_exchange exchange, const wide *a, const wide *b
 
 #define COPY_OR_ZERO(form, bytes)                                                                  \
     __asm__ volatile("{ .reg .pred missing; setp.eq.u32 missing, %2, 0;\n"                         \
-                     "cp.async." form ".shared.global.L2::128B [%0], [%1], " bytes ", missing; }"   \
+                     "cp.async." form ".shared.global.L2::128B [%0], [%1], " bytes ", missing; }"  \
                      :                                                                             \
                      : "r"(shared_address(target)), "l"((ulong)source), "r"((uint)exists)          \
                      : "memory")

@@ -23,8 +23,7 @@ typedef struct {
 } tile_format;
 
 /* Both paddings put the eight lanes that read together in different banks. */
-#define TILE_FLOATS(outer, run, k_inner)                                                           \
-    ((outer)*TILE_K + ((k_inner) ? (outer) / (run)*4 : TILE_K))
+#define TILE_FLOATS(outer, run, k_inner) ((outer)*TILE_K + ((k_inner) ? (outer) / (run)*4 : TILE_K))
 
 INLINE int line_offset(tile_format format, int line)
 {
@@ -88,7 +87,7 @@ INLINE void copy_tile(tile_format format, tile_copier *copier, local float *tile
 }
 
 /* A warp's rows come in blocks of eight, and `run` blocks are interleaved. This is where row `row`
- * of a block lies. Even rows come first, so that a lane's results are contiguous with the next's. */
+ * of a block lies. Even rows come first, so that a lane's results adjoin the next lane's. */
 INLINE int outer_position(tile_format format, int block, int row)
 {
     int interleaved = block / format.run * 8 + row / 2 + row % 2 * 4;
@@ -124,7 +123,8 @@ INLINE void read_run(int run, const local float *from, float *values, int stride
 }
 
 /* Gives the lane's four terms of each block, in the chunk at `k`. */
-INLINE void read_terms(tile_format format, const local float *first, int k, int blocks, float *terms)
+INLINE void read_terms(tile_format format, const local float *first, int k, int blocks,
+                       float *terms)
 {
     UNROLLED
     for (int i = 0; i < MOST_READS; i++) {

@@ -89,8 +89,8 @@ INLINE float term_of(float8 run, int term)
 }
 
 /* Gives four columns for each term of a run. `columns` of them exist, and `count` of the terms. */
-INLINE void load_block(const product *p, const global element *b, int columns, int count, bool whole,
-                       float4 *block)
+INLINE void load_block(const product *p, const global element *b, int columns, int count,
+                       bool whole, float4 *block)
 {
     bool streams = B_ACCESS == BY_VECTORS ? whole : false;
 #if B_K_INNER
@@ -108,14 +108,15 @@ INLINE void load_block(const product *p, const global element *b, int columns, i
 #pragma unroll
     for (int k = 0; k < RUN; k++) {
         const global element *line = b + k * p->b.row;
-        block[k] = streams ? stream_quad(line) : load_quad(B_ACCESS, line, 1, k < count ? columns : 0);
+        block[k] =
+            streams ? stream_quad(line) : load_quad(B_ACCESS, line, 1, k < count ? columns : 0);
     }
 #endif
 }
 
 /* `left` terms exist from `a` and `b` on. With `whole`, a constant, the step needs no tests. */
-INLINE void add_step(const product *p, const global element *a, const global element *b, int columns,
-                     int left, bool whole, float4 *totals)
+INLINE void add_step(const product *p, const global element *a, const global element *b,
+                     int columns, int left, bool whole, float4 *totals)
 {
     long a_stride = stride_along_line(A_ACCESS, p->a.column);
     long b_stride = B_K_INNER ? stride_along_line(B_ACCESS, p->b.row) : p->b.row;

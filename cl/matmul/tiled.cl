@@ -1,8 +1,8 @@
 /* y = alpha a b + beta c, through double-buffered tiles in local memory. For any GPU.
  *
- * A work-group owns a tile of y, for one part of k. A work-item owns blocks of 4 x 4 that are spread
- * evenly over the tile, so that neighbours read neighbouring vectors. While one step is multiplied,
- * the next is on its way to registers, and from there to the other buffer.
+ * A work-group owns a tile of y, for one part of k. A work-item owns blocks of 4 x 4 that are
+ * spread evenly over the tile, so that neighbours read neighbouring vectors. While one step is
+ * multiplied, the next is on its way to registers, and from there to the other buffer.
  *
  * ITEM_M, ITEM_N    the rows and columns that a work-item owns
  * GROUP_M, GROUP_N  work-items down and across a tile
@@ -62,7 +62,7 @@ typedef struct {
     int outer_left;
 } operand_tile;
 
-/* Past the outer edge, whole lines and vectors repeat the last one: their results are not stored. */
+/* Past the outer edge, whole lines and vectors repeat the last one, and are never stored. */
 INLINE void aim_loads(tile_format format, operand_tile tile, const global element **sources)
 {
 #pragma unroll
@@ -93,7 +93,8 @@ INLINE void load_step(tile_format format, operand_tile tile, const global elemen
 
 INLINE void move_loads(tile_format format, operand_tile tile, const global element **sources)
 {
-    long k_stride = format.k_inner ? stride_along_line(format.access, tile.k_stride) : tile.k_stride;
+    long k_stride =
+        format.k_inner ? stride_along_line(format.access, tile.k_stride) : tile.k_stride;
 #pragma unroll
     for (int pass = 0; pass < MOST_PASSES; pass++)
         sources[pass] += TILE_K * k_stride;

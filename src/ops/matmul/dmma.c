@@ -20,10 +20,7 @@ static const hone_knob knob_list[] = {
     HONE_END,
 };
 
-static const struct {
-    int32_t knobs[SPLIT];
-    double efficiency;
-} starting_points[] = {
+static const hn_starting_point starting_points[] = {
     {{32, 2, 2, 1, 2, 3}, 0.92}, {{48, 2, 2, 1, 2, 3}, 0.91}, {{64, 2, 2, 1, 1, 4}, 0.89},
     {{32, 2, 2, 2, 1, 4}, 0.86}, {{32, 2, 1, 2, 1, 4}, 0.78}, {{32, 1, 1, 4, 1, 4}, 0.66},
     {{16, 1, 1, 4, 1, 4}, 0.46}, {{32, 2, 2, 1, 1, 4}, 0.88}, {{16, 1, 1, 4, 1, 3}, 0.42},
@@ -127,19 +124,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 static bool suggest(void *user, const hone_problem *problem, const hone_device_info *device,
                     int32_t rank, int32_t *knobs)
 {
-    if (rank >= STARTING_POINTS)
-        return false;
-    hn_tiling tilings[STARTING_POINTS];
-    for (int i = 0; i < STARTING_POINTS; i++) {
-        tilings[i] = tiling_of(starting_points[i].knobs);
-        tilings[i].efficiency = starting_points[i].efficiency;
-    }
-    hn_matmul product;
-    hn_matmul_geometry(problem, &product);
-    hn_tiling_choice choice = hn_rank_tilings(&product, device, tilings, STARTING_POINTS, rank);
-    memcpy(knobs, starting_points[choice.tiling].knobs, sizeof starting_points[0].knobs);
-    knobs[SPLIT] = choice.parts;
-    return true;
+    static const hn_tile_model model = {starting_points, STARTING_POINTS, SPLIT, tiling_of};
+    return hn_suggest_tiling(&model, problem, device, rank, knobs);
 }
 
 const hone_variant hn_matmul_dmma = {

@@ -104,6 +104,8 @@ bool hn_matmul_can_tile(hone_recipe *recipe, const hn_matmul *product, int64_t t
 {
     if (product->k == 0 || !hn_matmul_fits_int(product, tile_m, tile_n, parts))
         return hone_refuse(recipe, "k is 0, or a count does not fit 32 bits");
+    if (parts > 1 && hn_matmul_tiles(product, 1, 1) > MATMUL_MOST_PARTIAL_SUMS / parts)
+        return hone_refuse(recipe, "the output is too large to gain from so many parts");
     return true;
 }
 

@@ -31,7 +31,7 @@ void hn_matmul_arguments(hone_recipe *recipe, const hn_matmul *product, const hn
  * Offsets into the operands always have 64 bits. */
 bool hn_matmul_fits_int(const hn_matmul *product, int64_t tile_m, int64_t tile_n, int64_t parts);
 
-/* Refuses an empty k, and what hn_matmul_fits_int does. */
+/* Refuses an empty k, what hn_matmul_fits_int does, and a split of an output that needs none. */
 bool hn_matmul_can_tile(hone_recipe *recipe, const hn_matmul *product, int64_t tile_m,
                         int64_t tile_n, int64_t parts);
 

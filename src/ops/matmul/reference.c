@@ -71,13 +71,13 @@ bool hn_matmul_reference(void *user, const hone_problem *problem, hone_data *dat
     const hone_tensor *a = hone_operand(problem, MATMUL_A);
     const hone_tensor *c = hone_operand(problem, MATMUL_C);
     double alpha = a->shape[a->rank - 1] > 0 ? (float)hone_attr_real(problem, MATMUL_ALPHA) : 0;
-    double beta = c ? (float)hone_attr_real(problem, MATMUL_BETA) : 0;
+    double beta = (float)hone_attr_real(problem, MATMUL_BETA);
 
     int64_t index[HONE_MAX_RANK];
     while (hone_next_output(data, MATMUL_Y, index)) {
         dot_product dot = dot_at(problem, data, index);
         double added = 0;
-        if (beta != 0) {
+        if (c && beta != 0) {
             int64_t c_index[HONE_MAX_RANK] = {0};
             operand_index(c, hone_operand(problem, MATMUL_Y), index, c_index);
             added = beta * hone_read(data, MATMUL_C, c_index);

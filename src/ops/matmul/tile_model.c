@@ -1,6 +1,9 @@
 #include "tile_model.h"
 
 #include <math.h>
+#include <string.h>
+
+enum { MOST_POINTS = 16 };
 
 /* In cycles of a compute unit that does 128 multiply-adds in each. */
 static const double products_per_cycle = 128;
@@ -12,7 +15,7 @@ static const double partial_sum_cycles = 0.4;
 static const double items_to_fill = 128;
 
 static double estimated_cycles(const hn_matmul *product, const hone_device_info *device,
-                               const hn_tiling *tiling, int32_t parts)
+                               const hn_tiling *tiling, double efficiency, int32_t parts)
 {
     double tiles = (double)product->batches * ceil((double)product->m / tiling->m) *
                    ceil((double)product->n / tiling->n);
@@ -23,40 +26,54 @@ static double estimated_cycles(const hn_matmul *product, const hone_device_info 
     double busy = items > items_to_fill ? 1 : 0.8 * items / items_to_fill;
 
     double cycles = start_cycles + outputs * output_cycles +
-                    outputs * depth / (products_per_cycle * tiling->efficiency * busy);
+                    outputs * depth / (products_per_cycle * efficiency * busy);
     return parts > 1 ? cycles + finish_launch_cycles + outputs * partial_sum_cycles : cycles;
 }
 
-static double best_split(const hn_matmul *product, const hone_device_info *device,
-                         const hn_tiling *tiling, int32_t *parts)
+typedef struct estimate {
+    double cycles;
+    int32_t parts;
+} estimate;
+
+static estimate best_split(const hn_tile_model *model, int32_t point, const hn_matmul *product,
+                           const hone_device_info *device)
 {
     static const int32_t splits[] = {MATMUL_SPLITS};
-    double best = INFINITY;
-    *parts = 1;
+    hn_tiling tiling = model->tiling_of(model->points[point].knobs);
+    double efficiency = model->points[point].efficiency;
+    int64_t outputs = product->batches * product->m * product->n;
+    estimate best = {.cycles = INFINITY, .parts = 1};
     for (size_t i = 0; i < sizeof splits / sizeof splits[0]; i++) {
-        double cycles = estimated_cycles(product, device, tiling, splits[i]);
-        if (cycles < best) {
-            best = cycles;
-            *parts = splits[i];
-        }
+        if (splits[i] > 1 && outputs > MATMUL_MOST_PARTIAL_SUMS / splits[i])
+            break;
+        double cycles = estimated_cycles(product, device, &tiling, efficiency, splits[i]);
+        if (cycles < best.cycles)
+            best = (estimate){.cycles = cycles, .parts = splits[i]};
     }
     return best;
 }
 
-hn_tiling_choice hn_rank_tilings(const hn_matmul *product, const hone_device_info *device,
-                                 const hn_tiling *tilings, int32_t count, int32_t rank)
+bool hn_suggest_tiling(const hn_tile_model *model, const hone_problem *problem,
+                       const hone_device_info *device, int32_t rank, int32_t *knobs)
 {
-    double cycles[MATMUL_MAX_TILINGS];
-    int32_t parts[MATMUL_MAX_TILINGS];
-    for (int32_t i = 0; i < count; i++)
-        cycles[i] = best_split(product, device, &tilings[i], &parts[i]);
+    hn_matmul product;
+    hn_matmul_geometry(problem, &product);
+    estimate estimates[MOST_POINTS];
+    int32_t count = model->count < MOST_POINTS ? model->count : MOST_POINTS;
+    for (int32_t point = 0; point < count; point++)
+        estimates[point] = best_split(model, point, &product, device);
 
-    for (int32_t i = 0; i < count; i++) {
+    for (int32_t point = 0; point < count; point++) {
+        double cycles = estimates[point].cycles;
         int32_t ahead = 0;
         for (int32_t other = 0; other < count; other++)
-            ahead += cycles[other] < cycles[i] || (cycles[other] == cycles[i] && other < i);
-        if (ahead == rank)
-            return (hn_tiling_choice){.tiling = i, .parts = parts[i]};
+            ahead += other < point ? estimates[other].cycles <= cycles
+                                   : estimates[other].cycles < cycles;
+        if (ahead == rank) {
+            memcpy(knobs, model->points[point].knobs, model->split_knob * sizeof *knobs);
+            knobs[model->split_knob] = estimates[point].parts;
+            return true;
+        }
     }
-    return (hn_tiling_choice){.parts = 1};
+    return false;
 }

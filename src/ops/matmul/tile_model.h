@@ -4,7 +4,8 @@
 
 #include "geometry.h"
 
-enum { MATMUL_MAX_TILINGS = 32 };
+/* Outputs times parts. More would not fill a GPU better, and would cost much scratch. */
+enum { MATMUL_MOST_PARTIAL_SUMS = 1 << 24 };
 
 #define MATMUL_SPLITS 1, 2, 3, 4, 5, 6, 8, 11, 16, 22, 32, 64, 128
 #define MATMUL_SPLIT_KNOB HONE_HOST_KNOB("SPLIT", 1, MATMUL_SPLITS)
@@ -13,17 +14,23 @@ typedef struct hn_tiling {
     int32_t m;
     int32_t n;
     int32_t k;
-    int32_t group;     /* work-items */
-    double efficiency; /* the share of the peak rate that a full device reaches */
+    int32_t group; /* work-items */
 } hn_tiling;
 
-typedef struct hn_tiling_choice {
-    int32_t tiling;
-    int32_t parts; /* one of MATMUL_SPLITS */
-} hn_tiling_choice;
+typedef struct hn_starting_point {
+    int32_t knobs[HONE_MAX_KNOBS];
+    double efficiency; /* the share of the peak rate that it reaches on a full device */
+} hn_starting_point;
 
-/* The tiling that should take place `rank`, from 0, each with its best split of k. */
-hn_tiling_choice hn_rank_tilings(const hn_matmul *product, const hone_device_info *device,
-                                 const hn_tiling *tilings, int32_t count, int32_t rank);
+typedef struct hn_tile_model {
+    const hn_starting_point *points;
+    int32_t count;
+    int32_t split_knob; /* the last of the variant's knobs */
+    hn_tiling (*tiling_of)(const int32_t *knobs);
+} hn_tile_model;
+
+/* As a variant's `suggest`: its starting points from the quickest, each with its best split. */
+bool hn_suggest_tiling(const hn_tile_model *model, const hone_problem *problem,
+                       const hone_device_info *device, int32_t rank, int32_t *knobs);
 
 #endif

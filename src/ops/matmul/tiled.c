@@ -2,8 +2,6 @@
 #include "tile_model.h"
 #include "variants.h"
 
-#include <string.h>
-
 extern const char hn_cl_matmul_tiled[];
 
 enum { ITEM_M, ITEM_N, GROUP_M, GROUP_N, TILE_K, SPLIT };
@@ -19,10 +17,7 @@ static const hone_knob knob_list[] = {
     HONE_END,
 };
 
-static const struct {
-    int32_t knobs[SPLIT];
-    double efficiency;
-} starting_points[] = {
+static const hn_starting_point starting_points[] = {
     {{8, 8, 16, 8, 16}, 0.76}, {{8, 8, 16, 16, 8}, 0.75}, {{4, 4, 16, 16, 32}, 0.62},
     {{8, 4, 8, 16, 16}, 0.61}, {{4, 4, 8, 8, 16}, 0.45},
 };
@@ -66,19 +61,9 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 static bool suggest(void *user, const hone_problem *problem, const hone_device_info *device,
                     int32_t rank, int32_t *knobs)
 {
-    if (rank >= STARTING_POINTS || device->kind == HONE_DEVICE_CPU)
-        return false;
-    hn_tiling tilings[STARTING_POINTS];
-    for (int i = 0; i < STARTING_POINTS; i++) {
-        tilings[i] = tiling_of(starting_points[i].knobs);
-        tilings[i].efficiency = starting_points[i].efficiency;
-    }
-    hn_matmul product;
-    hn_matmul_geometry(problem, &product);
-    hn_tiling_choice choice = hn_rank_tilings(&product, device, tilings, STARTING_POINTS, rank);
-    memcpy(knobs, starting_points[choice.tiling].knobs, sizeof starting_points[0].knobs);
-    knobs[SPLIT] = choice.parts;
-    return true;
+    static const hn_tile_model model = {starting_points, STARTING_POINTS, SPLIT, tiling_of};
+    return device->kind != HONE_DEVICE_CPU &&
+           hn_suggest_tiling(&model, problem, device, rank, knobs);
 }
 
 const hone_variant hn_matmul_tiled = {

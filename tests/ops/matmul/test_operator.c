@@ -55,7 +55,8 @@ START_TEST(y_may_not_be_a)
                  HONE_ERROR_ARGUMENT, "y is the same view as a");
     double after[4];
     test_download(&a, after);
-    ck_assert_mem_eq(after, values, sizeof values);
+    for (int i = 0; i < COUNT_OF(values); i++)
+        ck_assert_double_eq(after[i], values[i]);
     test_release(&a);
     test_release(&b);
     hone_destroy(runtime);
