@@ -22,8 +22,8 @@ static const hone_attr_def attrs[] = {
 
 /* The most specialised first: before tuning, the first that accepts a problem serves it. */
 static const hone_variant *const variants[] = {
-    &hn_matmul_wgmma, &hn_matmul_mma,   &hn_matmul_cpu_skinny, &hn_matmul_cpu,   &hn_matmul_skinny,
-    &hn_matmul_dmma,  &hn_matmul_tiled, &hn_matmul_clblast,    &hn_matmul_plain, NULL,
+    &hn_matmul_wgmma,  &hn_matmul_mma,   &hn_matmul_cpu_skinny, &hn_matmul_cpu,   &hn_matmul_dmma,
+    &hn_matmul_skinny, &hn_matmul_tiled, &hn_matmul_clblast,    &hn_matmul_plain, NULL,
 };
 
 static int64_t extent_from_end(const hone_tensor *tensor, int32_t from_end)
