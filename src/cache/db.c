@@ -206,6 +206,8 @@ static void open_file(hn_db *db)
     sqlite3_free(name);
     check_header(db);
     execute(db, "PRAGMA synchronous = NORMAL");
+    if (db->works_in_bulk)
+        execute(db, "PRAGMA cache_size = -262144"); /* up to 256 MiB */
 }
 
 /* ---- Versions ---- */

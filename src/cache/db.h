@@ -19,7 +19,8 @@ typedef struct hn_db {
     const hn_schema *schema;
     hn_statement *statements;
     hn_access access;
-    uint64_t site; /* tells this file's miss counts from another's */
+    bool works_in_bulk; /* and so keeps more of the file in memory */
+    uint64_t site;      /* tells this file's miss counts from another's */
 
     double patience; /* seconds to wait for a lock whose holder commits nothing */
     double waiting_since;

@@ -123,6 +123,7 @@ hone_status hone_cache_open(const char *path, uint32_t flags, hone_cache **cache
         return hn_out_of_memory();
     }
     opened->db = db;
+    db->works_in_bulk = true;
     hn_db_begin(db, false);
     const hone_status status = hn_db_conclude(db);
     if (status == HONE_OK)
