@@ -1,3 +1,4 @@
+#include "ops/common/index.h"
 #include "support/variants.h"
 
 #include <math.h>
@@ -120,6 +121,26 @@ START_TEST(mismatched_operands_are_named)
 }
 END_TEST
 
+/* As `divide` in cl/lib/index.cl. */
+static uint32_t divide(uint32_t dividend, hn_divisor by)
+{
+    return ((uint32_t)((uint64_t)dividend * by.multiplier >> 32) + dividend) >> by.shift;
+}
+
+START_TEST(a_divisor_is_exact_up_to_the_largest_position)
+{
+    uint64_t seed = 1;
+    for (int trial = 0; trial < 20000; trial++) {
+        int64_t power = INT64_C(1) << hone_draw(&seed, 1, 33);
+        int64_t value = trial % 2 ? hone_draw(&seed, 1, power) : power + hone_draw(&seed, -1, 1);
+        int64_t multiple = INT32_MAX / value * value;
+        int64_t dividends[] = {0, multiple - (multiple > 0), multiple, INT32_MAX};
+        for (int at = 0; at < COUNT_OF(dividends); at++)
+            ck_assert_int_eq(divide(dividends[at], hn_make_divisor(value)), dividends[at] / value);
+    }
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("add");
@@ -131,5 +152,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, offsets_and_odd_row_strides_are_right);
     tcase_add_test(tests, the_typed_call_adds_scalars_and_updates_in_place_once_while_tuning);
     tcase_add_test(tests, mismatched_operands_are_named);
+    tcase_add_test(tests, a_divisor_is_exact_up_to_the_largest_position);
     return suite;
 }
