@@ -14,10 +14,11 @@ enum {
     HN_ATTENTION_Q,
     HN_ATTENTION_K,
     HN_ATTENTION_V,
-    HN_ATTENTION_Y,
     HN_ATTENTION_MASK,
     HN_ATTENTION_BLOCKS = HN_ATTENTION_MASK,
-    HN_ATTENTION_SIZES
+    HN_ATTENTION_SIZES,
+    HN_ATTENTION_DENSE_Y = HN_ATTENTION_MASK + 1,
+    HN_ATTENTION_SPARSE_Y = HN_ATTENTION_SIZES + 1
 };
 enum { HN_ATTENTION_SCALE, HN_ATTENTION_CAUSAL, HN_ATTENTION_BLOCK = HN_ATTENTION_CAUSAL };
 enum { HN_AXIS_BATCH, HN_AXIS_HEAD, HN_AXIS_ROW, HN_AXIS_COLUMN };
@@ -47,6 +48,7 @@ typedef struct hn_attention_shape {
 /* A checked problem of either operator. Absent tensors are NULL. */
 typedef struct hn_attention {
     const hone_tensor *q, *k, *v, *y, *mask, *blocks, *sizes;
+    int y_operand;
     hn_attention_shape shape;
 } hn_attention;
 
@@ -70,7 +72,7 @@ typedef struct hn_estimate {
 /* ---- operators.c ---- */
 
 /* For `check`: the rules for q, k and v, and the y that follows from them. */
-hone_status hn_attention_check_tensors(hone_problem *problem);
+hone_status hn_attention_check_tensors(hone_problem *problem, int y_operand);
 
 /* ---- problem.c ---- */
 

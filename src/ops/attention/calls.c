@@ -17,7 +17,7 @@ hone_status hone_attention(hone_runtime *runtime, const hone_tensor *q, const ho
     if (given.reserved != 0)
         return hn_fail(HONE_ERROR_ARGUMENT, "attention: the options' reserved field must be zero");
 
-    const hone_tensor *operands[] = {q, k, v, y, given.mask};
+    const hone_tensor *operands[] = {q, k, v, given.mask, y};
     const hone_attr attrs[] = {hone_choice("causal", anchors[given.causal]),
                                hone_real("scale", given.scale)};
     const hone_call call =
@@ -33,7 +33,7 @@ hone_status hone_block_sparse_attention(
     hone_block_sparse_options given;
     HN_TRY(hn_copy_sized(&given, sizeof given, options, sizeof given, "hone_block_sparse_options"));
 
-    const hone_tensor *operands[] = {q, k, v, y, blocks, given.kv_sizes};
+    const hone_tensor *operands[] = {q, k, v, blocks, given.kv_sizes, y};
     const hone_attr attrs[] = {hone_int("block", given.block), hone_real("scale", given.scale)};
     const hone_call call =
         hone_make_call("block_sparse_attention", operands, 6, attrs, given.scale != 0 ? 2 : 1);

@@ -50,7 +50,7 @@ static const char *query_key_mismatch(const int64_t *q, const int64_t *k)
     return NULL;
 }
 
-hone_status hn_attention_check_tensors(hone_problem *problem)
+hone_status hn_attention_check_tensors(hone_problem *problem, int y_operand)
 {
     const hone_status status = check_each_input(problem);
     if (status != HONE_OK)
@@ -70,20 +70,20 @@ hone_status hn_attention_check_tensors(hone_problem *problem)
 
     const int64_t shape[] = {q->shape[0], q->shape[1], q->shape[2], v->shape[3]};
     const hone_tensor y = hone_dense(NULL, q->dtype, 4, shape);
-    return hone_expect_output(problem, HN_ATTENTION_Y, &y);
+    return hone_expect_output(problem, y_operand, &y);
 }
 
-static hone_status check_shared(hone_problem *problem)
+static hone_status check_shared(hone_problem *problem, int y_operand)
 {
     const double scale = hone_attr_real(problem, HN_ATTENTION_SCALE);
     if (!(fabs(scale) <= FLT_MAX))
         return hone_reject(problem, "scale is %g; it must be finite in f32", scale);
-    return hn_attention_check_tensors(problem);
+    return hn_attention_check_tensors(problem, y_operand);
 }
 
 static hone_status check_dense(void *user, hone_problem *problem)
 {
-    const hone_status status = check_shared(problem);
+    const hone_status status = check_shared(problem, HN_ATTENTION_DENSE_Y);
     const hone_tensor *mask = hone_operand(problem, HN_ATTENTION_MASK);
     if (status != HONE_OK || !mask)
         return status;
@@ -104,7 +104,7 @@ static hone_status check_dense(void *user, hone_problem *problem)
 
 static hone_status check_sparse(void *user, hone_problem *problem)
 {
-    const hone_status status = check_shared(problem);
+    const hone_status status = check_shared(problem, HN_ATTENTION_SPARSE_Y);
     if (status != HONE_OK)
         return status;
 
@@ -204,8 +204,8 @@ static const hone_operand_def dense_operands[] = {
     HONE_INPUT("q", HONE_FLOAT_TYPES),
     HONE_INPUT("k", HONE_FLOAT_TYPES),
     HONE_INPUT("v", HONE_FLOAT_TYPES),
-    HONE_OUTPUT("y", HONE_FLOAT_TYPES),
     HONE_OPERAND("mask", HONE_OPERAND_IN | HONE_OPERAND_OPTIONAL, HONE_FLOAT_TYPES),
+    HONE_OUTPUT("y", HONE_FLOAT_TYPES),
     HONE_END,
 };
 
@@ -241,9 +241,9 @@ static const hone_operand_def sparse_operands[] = {
     HONE_INPUT("q", HONE_FLOAT_TYPES),
     HONE_INPUT("k", HONE_FLOAT_TYPES),
     HONE_INPUT("v", HONE_FLOAT_TYPES),
-    HONE_OUTPUT("y", HONE_FLOAT_TYPES),
     HONE_INPUT("blocks", HONE_TYPE(HONE_I32)),
     HONE_OPERAND("kv_sizes", HONE_OPERAND_IN | HONE_OPERAND_OPTIONAL, HONE_TYPE(HONE_I32)),
+    HONE_OUTPUT("y", HONE_FLOAT_TYPES),
     HONE_END,
 };
 

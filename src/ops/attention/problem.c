@@ -33,7 +33,6 @@ hn_attention hn_attention_of(const hone_problem *problem)
         .q = hone_operand(problem, HN_ATTENTION_Q),
         .k = hone_operand(problem, HN_ATTENTION_K),
         .v = hone_operand(problem, HN_ATTENTION_V),
-        .y = hone_operand(problem, HN_ATTENTION_Y),
     };
     hn_attention_shape *shape = &attention.shape;
 
@@ -47,6 +46,9 @@ hn_attention hn_attention_of(const hone_problem *problem)
         attention.mask = mask_or_blocks;
         shape->causal = (int32_t)hone_attr_int(problem, HN_ATTENTION_CAUSAL);
     }
+
+    attention.y_operand = attention.blocks ? HN_ATTENTION_SPARSE_Y : HN_ATTENTION_DENSE_Y;
+    attention.y = hone_operand(problem, attention.y_operand);
 
     shape->q = strides_of(attention.q);
     shape->k = strides_of(attention.k);

@@ -191,8 +191,8 @@ bool hn_attention_reference(void *user, const hone_problem *problem, hone_data *
     row_sums sums = {0};
     int64_t index[HONE_MAX_RANK];
 
-    hone_want_lines(data, HN_ATTENTION_Y, HN_AXIS_COLUMN);
-    while (hone_next_output(data, HN_ATTENTION_Y, index)) {
+    hone_want_lines(data, attention.y_operand, HN_AXIS_COLUMN);
+    while (hone_next_output(data, attention.y_operand, index)) {
         if (index[HN_AXIS_COLUMN] == 0)
             sum_row(&attention, data, index, &sums);
         const hn_estimate result = finish_column(attention.y->dtype, &sums, index[HN_AXIS_COLUMN]);

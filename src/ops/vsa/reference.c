@@ -196,8 +196,8 @@ static bool expect_rows(reference *state)
     hn_estimate results[HN_ATTENTION_MAX_DEPTH] = {0};
     int64_t index[HONE_MAX_RANK];
     bool is_real = false;
-    hone_want_lines(state->data, HN_ATTENTION_Y, HN_AXIS_COLUMN);
-    while (hone_next_output(state->data, HN_ATTENTION_Y, index)) {
+    hone_want_lines(state->data, HN_VSA_Y, HN_AXIS_COLUMN);
+    while (hone_next_output(state->data, HN_VSA_Y, index)) {
         if (index[HN_AXIS_COLUMN] == 0) {
             int64_t block = index[HN_AXIS_ROW] / state->vsa.block;
             int64_t within = index[HN_AXIS_ROW] % state->vsa.block;

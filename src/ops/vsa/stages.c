@@ -140,7 +140,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     run_coarse_stage(recipe, &vsa, &blocks, &coarse);
 
     hone_attr block = hone_int("block", vsa.block);
-    const hone_tensor *sparse[] = {vsa.q, vsa.k, vsa.v, vsa.y, &blocks, vsa.kv_sizes};
+    const hone_tensor *sparse[] = {vsa.q, vsa.k, vsa.v, &blocks, vsa.kv_sizes, vsa.y};
     step(recipe, "block_sparse_attention", sparse, COUNT_OF(sparse), &block, 1);
     const hone_tensor *combined[] = {&coarse, vsa.y, vsa.gate, vsa.y};
     step(recipe, "vsa_combine", combined, COUNT_OF(combined), &block, 1);

@@ -32,7 +32,7 @@ hn_vsa hn_vsa_of(const hone_problem *problem)
     hn_vsa vsa = {.q = hone_operand(problem, HN_ATTENTION_Q),
                   .k = hone_operand(problem, HN_ATTENTION_K),
                   .v = hone_operand(problem, HN_ATTENTION_V),
-                  .y = hone_operand(problem, HN_ATTENTION_Y),
+                  .y = hone_operand(problem, HN_VSA_Y),
                   .gate = hone_operand(problem, HN_VSA_GATE),
                   .q_sizes = hone_operand(problem, HN_VSA_Q_SIZES),
                   .kv_sizes = hone_operand(problem, HN_VSA_KV_SIZES),
@@ -65,7 +65,7 @@ static hone_status check_blocks(const hone_problem *problem)
 
 static hone_status check(void *user, hone_problem *problem)
 {
-    HN_TRY(hn_attention_check_tensors(problem));
+    HN_TRY(hn_attention_check_tensors(problem, HN_VSA_Y));
     HN_TRY(check_blocks(problem));
     hn_vsa vsa = hn_vsa_of(problem);
     HN_TRY(hn_check_sizes(problem, "q_sizes", vsa.q_sizes, vsa.query_blocks));

@@ -5,7 +5,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { Q, K, V, Y, MASK };
+enum { Q, K, V, MASK, Y };
 enum { DEPTH = 16 };
 
 typedef struct inputs {

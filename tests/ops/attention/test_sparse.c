@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { Q, K, V, Y, BLOCKS, SIZES };
+enum { Q, K, V, BLOCKS, SIZES, Y };
 enum { DEPTH = 16, BLOCK = 64, KEY_BLOCKS = 4 };
 
 typedef struct inputs {
@@ -23,7 +23,7 @@ static variant_test make_test(const inputs *given, int64_t block)
 {
     return (variant_test){
         .op = "block_sparse_attention",
-        .operands = {&given->q, &given->k, &given->k, NULL, &given->blocks, &given->sizes},
+        .operands = {&given->q, &given->k, &given->k, &given->blocks, &given->sizes},
         .attrs = {hone_int("block", block)}};
 }
 
