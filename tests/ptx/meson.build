@@ -16,5 +16,5 @@ assemble = static_library('assemble', 'assemble.c', include_directories: interna
                                    '-DLIBCLC="@0@"'.format(libclc)])
 test('assemble',
      executable('test_assemble', 'test_assemble.c', link_with: assemble, dependencies: test_dep),
-     env: test_env, timeout: 1200)
+     env: test_env, suite: 'unsanitized', timeout: 1200)
 executable('kernel-report', 'kernel_report.c', link_with: assemble, dependencies: tune_common_dep)

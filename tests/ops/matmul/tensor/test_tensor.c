@@ -1,5 +1,6 @@
 /* The tensor-core variants. mma runs anywhere, emulated if need be; wgmma runs only on Hopper. */
 #include "ops/matmul/tensor/tensor_map.h"
+#include "ops/matmul/tensor/wgmma.h"
 #include "support/personas.h"
 #include "support/variants.h"
 
@@ -194,12 +195,38 @@ START_TEST(the_first_guess_fits_the_card)
 }
 END_TEST
 
+/* The driver keeps the first bytes of local memory, so aligning ours takes one of the 227 KiB. */
+START_TEST(every_ring_fits_in_local_memory)
+{
+    const hn_variant *variant =
+        hn_find_variant(hn_registry_find(test_registry(), "matmul"), "wgmma");
+    uint64_t seed = 1;
+    int accepted = 0;
+    for (int i = 0; i < 5000; i++) {
+        hn_candidate candidate = draw_candidate(variant, &seed);
+        const int32_t *knobs = candidate.knobs;
+        hn_matmul product = {0};
+        hn_wgmma_shape shape;
+        if (hn_wgmma_apply(knobs, &product, &shape))
+            continue;
+        int stage = 2 * (knobs[TILE_M] + knobs[TILE_N]) * TILE_K * knobs[SLICES] + 16;
+        int strip = 2 * 16 * hn_panel_width(knobs[TILE_N]);
+        int bytes = shape.stages * stage + shape.consumer_warps * shape.strip_slots * strip;
+        ck_assert_int_le(bytes, 226 * 1024);
+        ck_assert_int_ge(shape.strip_slots, 1);
+        accepted++;
+    }
+    ck_assert_int_gt(accepted, 0);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("matmul_tensor");
     TCase *host = test_case(suite, "host");
     tcase_add_test(host, a_tensor_map_is_encoded_as_the_driver_does);
     tcase_add_loop_test(host, the_first_guess_fits_the_card, 0, 3);
+    tcase_add_test(host, every_ring_fits_in_local_memory);
     tcase_add_test(host, rows_may_repeat_or_overlap);
     tcase_add_test(test_case(suite, "mma"), mma_agrees_in_every_layout_and_alignment);
     tcase_add_test(test_case(suite, "wgmma"), wgmma_agrees_in_every_layout_and_alignment);
