@@ -14,10 +14,10 @@ static const hone_operand_def operands[] = {
     HONE_INPUT("q", HONE_FLOAT_TYPES),
     HONE_INPUT("k", HONE_FLOAT_TYPES),
     HONE_INPUT("v", HONE_FLOAT_TYPES),
-    HONE_OUTPUT("y", HONE_FLOAT_TYPES),
     HONE_OPERAND("gate", OPTIONAL_INPUT, HONE_FLOAT_TYPES),
     HONE_OPERAND("q_sizes", OPTIONAL_INPUT, HONE_TYPE(HONE_I32)),
     HONE_OPERAND("kv_sizes", OPTIONAL_INPUT, HONE_TYPE(HONE_I32)),
+    HONE_OUTPUT("y", HONE_FLOAT_TYPES),
     HONE_END,
 };
 
@@ -122,7 +122,7 @@ hone_status hone_video_sparse_attention(hone_runtime *runtime, const hone_tensor
     hone_video_sparse_options given;
     HN_TRY(hn_copy_sized(&given, sizeof given, options, sizeof given, "hone_video_sparse_options"));
 
-    const hone_tensor *tensors[] = {q, k, v, y, given.gate, given.q_sizes, given.kv_sizes};
+    const hone_tensor *tensors[] = {q, k, v, given.gate, given.q_sizes, given.kv_sizes, y};
     const hone_attr values[] = {hone_int("block", given.block), hone_int("topk", given.topk)};
     hone_call call = hone_make_call("video_sparse_attention", tensors, 7, values, 2);
     return hone_run(runtime, &call, queue, wait_count, wait_list, event);

@@ -42,8 +42,8 @@ void hn_select_example(void *user, hone_problem *problem, uint64_t seed);
 
 /* ---- video_sparse_attention ---- */
 
-/* The first four operands are attention's. */
-enum { HN_VSA_Y = HN_ATTENTION_V + 1, HN_VSA_GATE, HN_VSA_Q_SIZES, HN_VSA_KV_SIZES };
+/* The first three operands are attention's. */
+enum { HN_VSA_GATE = HN_ATTENTION_V + 1, HN_VSA_Q_SIZES, HN_VSA_KV_SIZES, HN_VSA_Y };
 enum { HN_VSA_BLOCK, HN_VSA_TOPK };
 
 typedef struct hn_vsa {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { Q, K, V, Y, GATE, Q_SIZES, KV_SIZES };
+enum { Q, K, V, GATE, Q_SIZES, KV_SIZES, Y };
 enum { BLOCK = 64, DEPTH = 16 };
 
 static const char *const VSA = "video_sparse_attention";
@@ -104,7 +104,7 @@ START_TEST(a_grid_of_mostly_partial_tiles_is_right)
     hone_tensor x = sequence(HONE_BF16, 2, TILES * BLOCK);
     hone_tensor sizes = sizes_of(TILES);
     check_every_variant(&(variant_test){.op = VSA,
-                                        .operands = {&x, &x, &x, NULL, &gate, &sizes, &sizes},
+                                        .operands = {&x, &x, &x, &gate, &sizes, &sizes},
                                         .attrs = {hone_int("block", BLOCK), hone_int("topk", 3)},
                                         .inputs = {[Q_SIZES] = tile_sizes, tile_sizes},
                                         .fill = spoil_tile_padding});
@@ -119,7 +119,7 @@ START_TEST(each_block_size_is_right_with_grouped_heads_and_rows_first)
     hone_tensor y = q;
     hone_tensor k = sequence(HONE_BF16, 1, 4 * block);
     check_every_variant(&(variant_test){.op = VSA,
-                                        .operands = {&q, &k, &k, &y},
+                                        .operands = {&q, &k, &k, [Y] = &y},
                                         .attrs = {hone_int("block", block), hone_int("topk", 2)}});
 }
 END_TEST
@@ -162,8 +162,8 @@ START_TEST(with_every_block_chosen_and_a_closed_gate_it_is_dense_attention)
 {
     hone_runtime *runtime = test_runtime(HONE_MODE_CACHED, NULL);
     cl_command_queue queue = test_opencl()->queue;
-    hone_tensor t[] = {upload_random(Q), upload_random(K), upload_random(V), upload_random(Y),
-                       test_upload(sequence(HONE_F32, 1, ROWS), NULL)};
+    hone_tensor t[] = {upload_random(Q), upload_random(K), upload_random(V),
+                       test_upload(sequence(HONE_F32, 1, ROWS), NULL), [Y] = upload_random(Y)};
     hone_video_sparse_options options = HONE_VIDEO_SPARSE_OPTIONS_INIT;
     options.block = BLOCK;
     options.topk = 1000;
@@ -180,7 +180,8 @@ START_TEST(with_every_block_chosen_and_a_closed_gate_it_is_dense_attention)
         ck_assert_double_eq_tol(sparse[at], dense[at], 1e-5);
 
     for (int operand = 0; operand < COUNT_OF(t); operand++)
-        test_release(&t[operand]);
+        if (t[operand].buffer)
+            test_release(&t[operand]);
     hone_destroy(runtime);
 }
 END_TEST
@@ -191,7 +192,7 @@ static hone_status plan_vsa(hone_tensor x, int64_t block, int64_t topk, int oper
 {
     hone_runtime *runtime = test_runtime(HONE_MODE_CACHED, NULL);
     hone_tensor y = x;
-    const hone_tensor *operands[KV_SIZES + 1] = {&x, &x, &x, &y};
+    const hone_tensor *operands[] = {&x, &x, &x, [Y] = &y};
     operands[operand] = extra;
     hone_attr attrs[] = {hone_int("block", block), hone_int("topk", topk)};
     hone_call call = hone_make_call(VSA, operands, COUNT_OF(operands), attrs, COUNT_OF(attrs));
