@@ -284,6 +284,9 @@ START_TEST(a_miss_is_recorded_and_a_shipped_cache_then_serves_it)
 
 Suite *test_suite(void)
 {
+    /* PoCL runs code from its folder, which a file system in memory may forbid. */
+    setenv("TMPDIR", "/tmp", 0);
+
     Suite *suite = suite_create("cache operators");
     TCase *tests = cache_case(suite, "operators");
     tcase_add_loop_test(tests, an_unusable_cache_costs_one_warning_and_no_result, 0, HAZARD_COUNT);

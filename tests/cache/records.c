@@ -27,10 +27,18 @@ const hone_device_info card = {
 
 static char case_folder[512];
 
+/* These tests commit many thousands of times, and on a disk each commit waits for a sync. */
+static const char *temporary_folder(void)
+{
+    const char *chosen = getenv("TMPDIR");
+    if (chosen)
+        return chosen;
+    return access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp";
+}
+
 static void make_case_folder(void)
 {
-    const char *base = getenv("TMPDIR");
-    snprintf(case_folder, sizeof case_folder, "%s/hone-test-XXXXXX", base ? base : "/tmp");
+    snprintf(case_folder, sizeof case_folder, "%s/hone-test-XXXXXX", temporary_folder());
     ck_assert_ptr_nonnull(mkdtemp(case_folder));
     ck_assert_int_eq(chmod(case_folder, 0755), 0);
 }
