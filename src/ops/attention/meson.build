@@ -1,9 +1,7 @@
-op_sources += files('calls.c', 'inputs.c', 'operators.c', 'plain.c', 'problem.c', 'reference.c')
-op_kernels += ['attention/plain.cl']
+op_sources += files('calls.c', 'inputs.c', 'operators.c', 'problem.c', 'reference.c', 'tiling.c')
 op_names += ['attention', 'block_sparse_attention']
 
-op_sources += files('mma.c', 'split.c', 'tiling.c', 'wgmma.c')
-op_kernels += ['attention/mma.cl', 'attention/split.cl', 'attention/wgmma.cl']
-
-op_sources += files('cpu.c', 'tiled.c')
-op_kernels += ['attention/cpu.cl', 'attention/tiled.cl']
+foreach variant : ['cpu', 'mma', 'plain', 'split', 'tiled', 'wgmma']
+  op_sources += files(variant + '.c')
+  op_kernels += ['attention/' + variant + '.cl']
+endforeach
