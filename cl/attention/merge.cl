@@ -1,6 +1,6 @@
 /* Joins the shares of a split over keys:
  *
- *   y = sum of w[s] sums[s] / sum of w[s] total[s], with w[s] = exp(highest[s] - the highest of all)
+ *   y = sum of w[s] sums[s] / sum of w[s] total[s], with w[s] = exp(highest[s] - their maximum)
  *
  * A share is a header and then VALUE_DEPTH sums, and a row's shares are consecutive. `highest` is
  * in natural units with PRESCALED, and else in powers of two. A work-item merges a piece of four
@@ -42,8 +42,8 @@ INLINE float4 read_share_piece(global float *from)
     return *(global float4 *)from;
 #else
     global uint *words = (global uint *)from;
-    return as_float4(
-        (uint4)(take_over(words), take_over(words + 1), take_over(words + 2), take_over(words + 3)));
+    return as_float4((uint4)(take_over(words), take_over(words + 1), take_over(words + 2),
+                             take_over(words + 3)));
 #endif
 }
 

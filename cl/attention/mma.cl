@@ -61,7 +61,7 @@ INLINE uint read_query_pair(const attention *p, const global ushort *row, int co
 
 /* Rows beyond the last repeat it, and are never stored. */
 INLINE const global ushort *query_side(const attention *p, const warp_work *work, int strip,
-                                             int side)
+                                       int side)
 {
     query_place place = place_of_side(p, work->tile, work->first_strip + 16 * strip, side);
     int query = min(place.query, p->shape.queries - 1);
@@ -77,7 +77,8 @@ INLINE void read_queries(const attention *p, warp_work *work, int strip)
     for (int step = 0; step < DEPTH_STEPS; step++) {
         int column = 16 * step + first_lane_column();
         uint4 piece = {read_query_pair(p, upper, column), read_query_pair(p, lower, column),
-                       read_query_pair(p, upper, column + 8), read_query_pair(p, lower, column + 8)};
+                       read_query_pair(p, upper, column + 8),
+                       read_query_pair(p, lower, column + 8)};
         if (QUERY_REGISTERS)
             work->queries[strip * DEPTH_STEPS + step] = piece;
         else
@@ -98,14 +99,13 @@ INLINE void fetch_queries(const warp_work *work, uint *words, int strip, int ste
 /* ---- One tile of keys ---- */
 
 INLINE void multiply_16x16(warp_exchange exchange, float *results, const uint *left,
-                                 const uint *right)
+                           const uint *right)
 {
     mma_16x8x16(exchange, results, left, right[0], right[1]);
     mma_16x8x16(exchange, results + 4, left, right[2], right[3]);
 }
 
-INLINE void multiply_keys(const warp_work *work, float *scores,
-                                const local ushort *tile)
+INLINE void multiply_keys(const warp_work *work, float *scores, const local ushort *tile)
 {
     bool transposed = K_LAYOUT == LAYOUT_TRANSPOSED;
     UNROLLED
@@ -121,7 +121,8 @@ INLINE void multiply_keys(const warp_work *work, float *scores,
                                 !transposed, work->slice * KEY_TILE + key, 16 * step);
             UNROLLED
             for (int strip = 0; strip < STRIPS; strip++)
-                multiply_16x16(work->exchange, scores + strip * SCORES + key / 2, left[strip], right);
+                multiply_16x16(work->exchange, scores + strip * SCORES + key / 2, left[strip],
+                               right);
         }
     }
 }
@@ -134,8 +135,7 @@ INLINE key_tile slice_of(key_tile keys, int slice)
     return SLICES > 1 ? mine : keys;
 }
 
-INLINE void weigh_keys(const attention *p, warp_work *work, const local ushort *tile,
-                             key_tile keys)
+INLINE void weigh_keys(const attention *p, warp_work *work, const local ushort *tile, key_tile keys)
 {
     float scores[STRIPS * SCORES];
     UNROLLED
@@ -145,9 +145,10 @@ INLINE void weigh_keys(const attention *p, warp_work *work, const local ushort *
 
     UNROLLED
     for (int strip = 0; strip < STRIPS; strip++) {
-        mask_strip(p, scores + strip * SCORES, work->tile, work->first_strip + 16 * strip, slice_of(keys, work->slice));
-        weigh_strip(work->exchange, p, &work->states[strip], scores + strip * SCORES, work->weights[strip],
-                    work->sums[strip]);
+        mask_strip(p, scores + strip * SCORES, work->tile, work->first_strip + 16 * strip,
+                   slice_of(keys, work->slice));
+        weigh_strip(work->exchange, p, &work->states[strip], scores + strip * SCORES,
+                    work->weights[strip], work->sums[strip]);
     }
 }
 
@@ -260,8 +261,9 @@ INLINE void store_share(const attention *p, const warp_work *work, global float 
     if (place.query >= p->shape.queries)
         return;
 
-    global float *share = share_of(p, shares, work->tile.batch, place.head, place.query,
-                                   get_group_id(1) * SLICES + work->slice, get_num_groups(1) * SLICES);
+    global float *share =
+        share_of(p, shares, work->tile.batch, place.head, place.query,
+                 get_group_id(1) * SLICES + work->slice, get_num_groups(1) * SLICES);
     if (first_lane_column() == 0)
         write_share_pair(share, work->states[0].highest[side], total);
     share += SHARE_HEADER + first_lane_column();

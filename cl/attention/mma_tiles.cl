@@ -21,8 +21,8 @@ typedef struct {
     int elements;
 } tile_source;
 
-INLINE void copy_piece(local ushort *target, const global ushort *source, long stride,
-                             int count, bool contiguous)
+INLINE void copy_piece(local ushort *target, const global ushort *source, long stride, int count,
+                       bool contiguous)
 {
     if (contiguous) {
         copy_async(target, source, 2 * count);
@@ -34,7 +34,7 @@ INLINE void copy_piece(local ushort *target, const global ushort *source, long s
 
 /* Neighbouring work-items take the 16-byte pieces of a line. */
 INLINE void copy_lines(local ushort *tile, int lines, int elements, tile_source source,
-                             bool contiguous)
+                       bool contiguous)
 {
     uint across = elements <= 32 ? 4 : elements <= 64 ? 8 : elements <= 128 ? 16 : 32;
     uint down = GROUP_ITEMS / across;
@@ -57,9 +57,8 @@ INLINE void copy_lines(local ushort *tile, int lines, int elements, tile_source 
 }
 
 /* Starts to copy a tile of k or v, whose real head size is `depth`. */
-INLINE void copy_tile(local ushort *tile, int layout, int padded_depth,
-                            const global element *head, attention_strides strides, int depth,
-                            key_tile keys)
+INLINE void copy_tile(local ushort *tile, int layout, int padded_depth, const global element *head,
+                      attention_strides strides, int depth, key_tile keys)
 {
     if (keys.count == 0)
         return;
@@ -75,8 +74,7 @@ INLINE void copy_tile(local ushort *tile, int layout, int padded_depth,
 
 /* Loads the right operands of two products: 16 terms from `term`, for 16 results from `result`. */
 INLINE void load_right_operands(warp_exchange exchange, uint *words, const local ushort *tile,
-                                      int line_elements, bool lines_are_results, int result,
-                                      int term)
+                                int line_elements, bool lines_are_results, int result, int term)
 {
     uint lane = lane_index();
     int pitch = PITCH(line_elements);

@@ -31,8 +31,7 @@ INLINE uint heads_in_pack(const attention *p)
     return PACKED ? p->shape.group : 1;
 }
 
-INLINE query_tile query_tile_of(const attention *p, query_order order, uint unit,
-                                            int rows)
+INLINE query_tile query_tile_of(const attention *p, query_order order, uint unit, int rows)
 {
     uint section = unit / (uint)(order.section * order.tiles);
     uint first_pack = section * order.section;

@@ -11,8 +11,7 @@ static float product(const attention *p, const global element *query, const glob
 {
     float sum = 0;
     for (int column = 0; column < p->shape.depth; column++)
-        sum += load1(query + column * p->shape.q.column) *
-               load1(key + column * p->shape.k.column);
+        sum += load1(query + column * p->shape.q.column) * load1(key + column * p->shape.k.column);
     return sum;
 }
 

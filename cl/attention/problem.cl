@@ -87,8 +87,7 @@ INLINE global element *output_row(const attention *p, int batch, int head, int r
     return p->y + row_offset(p->shape.y, batch, head, row);
 }
 
-INLINE const global mask_element *mask_row(const attention *p, int batch, int head,
-                                                       int row)
+INLINE const global mask_element *mask_row(const attention *p, int batch, int head, int row)
 {
     return p->mask + row_offset(p->shape.mask, batch, head, row);
 }

@@ -147,7 +147,8 @@ INLINE void store_share(const attention *p, local shared_memory *memory, global 
 
     query_place place = place_of_row(p, tile, row);
     if (item < VALUE_DEPTH / 8 && place.query < p->shape.queries) {
-        global float *share = share_of(p, shares, tile.batch, place.head, place.query, get_group_id(1), get_num_groups(1));
+        global float *share = share_of(p, shares, tile.batch, place.head, place.query,
+                                       get_group_id(1), get_num_groups(1));
         float8 sum = 0;
         for (int team = 0; team < TEAMS; team++)
             sum += memory->sums[team * TEAM + item];

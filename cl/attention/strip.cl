@@ -3,8 +3,9 @@
  * mma.sync and wgmma lay these out alike. Of each 8 columns a lane holds four values: two
  * neighbours in row lane / 4, which is its side 0, and the same two in side 1, eight rows down.
  *
- * The host defines KEY_TILE, VALUE_DEPTH (padded), Y_VECTORS (y takes 16-byte stores), MASK_PAIRS (the
- * mask's rows start at even offsets) and PRESCALED. Without that, scores stay bare products until one fma makes them exponents. */
+ * The host defines KEY_TILE, VALUE_DEPTH (padded), Y_VECTORS (y takes 16-byte stores), MASK_PAIRS
+ * (the mask's rows start at even offsets) and PRESCALED (scores are scaled before the softmax;
+ * otherwise they stay bare products until one fma makes them exponents). */
 #include "attention/merge.cl"
 #include "attention/order.cl"
 #include "lib/ptx/lanes.cl"
@@ -118,8 +119,7 @@ INLINE void prescale(const attention *p, float *scores)
 }
 
 /* Makes products into scores, for a tile whose keys start in column 0. */
-INLINE void mask_strip(const attention *p, float *scores, query_tile tile, int strip,
-                             key_tile keys)
+INLINE void mask_strip(const attention *p, float *scores, query_tile tile, int strip, key_tile keys)
 {
     prescale(p, scores);
     if (MASK_DTYPE) {
@@ -231,7 +231,7 @@ INLINE void store_eight(const attention *p, global ushort *row, int column, cons
 
 /* Of each 16 columns, a quad's lanes trade their pairs for eight neighbours of one side. */
 INLINE void store_strip(warp_exchange exchange, const attention *p, query_tile tile, int strip,
-                              strip_state state, const float *sums)
+                        strip_state state, const float *sums)
 {
     float factor[2];
     UNROLLED

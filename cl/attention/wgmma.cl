@@ -3,7 +3,8 @@
  * A group stays on its multiprocessor and takes one tile of queries after another. Its first
  * warpgroup only fetches. Each of the others, a consumer, owns 64 rows: it starts the scores of one
  * key tile together with the weighted values of the one before, and then makes the new weights
- * while another consumer's products run. This rhythm carries on from one tile of queries into the next.
+ * while another consumer's products run. This rhythm carries on from one tile of queries into the
+ * next.
  *
  *   CONSUMERS        in a group; with one, two groups share a multiprocessor
  *   KEY_TILE         keys in a tile

@@ -2,7 +2,8 @@
  * and then one of its lanes keeps the ring full.
  *
  * The axes of a map are column, row, head, batch and block. A partly filled block is fetched from a
- * negative row, so that its keys end the tile, and zeros stand before them in place of the padding. */
+ * negative row, so that its keys end the tile, and zeros stand before them in place of the padding.
+ */
 #include "attention/wgmma_rings.cl"
 #include "lib/ptx/tensor_5d.cl"
 
@@ -48,7 +49,7 @@ INLINE void describe_source(const attention *p, local uint *draft, tensor_source
 
 /* The whole warp calls it. Each group has its own maps, which saves a launch to set them up. */
 INLINE ulong make_map(const attention *p, local shared_memory *memory, global uchar *maps,
-                            int which)
+                      int which)
 {
     ulong map = (ulong)(maps + (get_group_id(0) * RINGS + which) * TENSOR_MAP_BYTES);
     if (lane_index() == 0)
@@ -95,8 +96,8 @@ INLINE void prefetch_keys(const attention *p, ulong map, int which, query_tile t
     }
 }
 
-INLINE void produce_queries(const attention *p, query_order order,
-                                  local shared_memory *memory, ulong map)
+INLINE void produce_queries(const attention *p, query_order order, local shared_memory *memory,
+                            ulong map)
 {
     ring tiles = ring_of(memory, RING_Q);
     for (uint round = 0; has_round(order, round); round++) {
@@ -116,8 +117,8 @@ INLINE int first_row_to_fetch(const attention *p, key_tile keys, int block)
 }
 
 /* Fetches one query tile's keys or values: at least one tile, which may be empty. */
-INLINE void produce_walk(const attention *p, local shared_memory *memory, ulong map,
-                               int which, query_tile tile, uint *count)
+INLINE void produce_walk(const attention *p, local shared_memory *memory, ulong map, int which,
+                         query_tile tile, uint *count)
 {
     ring tiles = ring_of(memory, which);
     int head = (uint)tile.head / p->shape.group;
@@ -137,7 +138,7 @@ INLINE void produce_walk(const attention *p, local shared_memory *memory, ulong 
 }
 
 INLINE void produce(const attention *p, query_order order, local shared_memory *memory,
-                          global uchar *maps, int which)
+                    global uchar *maps, int which)
 {
     ulong map = make_map(p, memory, maps, which);
     if (!elect_one())
