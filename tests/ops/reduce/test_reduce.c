@@ -99,6 +99,20 @@ START_TEST(a_tie_down_a_column_goes_to_the_lowest_index)
 }
 END_TEST
 
+/* STREAM=1 takes an NVIDIA GPU, real or emulated, whose counters start as poison. */
+START_TEST(the_last_group_finishes_a_split)
+{
+    static const char *const variants[] = {"rows", "columns"};
+    static const char *const knobs[] = {"GROUP=64,UNROLL=2,STREAM=1,FILL=2048,TEAM=32",
+                                        "GROUP=64,UNROLL=2,STREAM=1,FILL=2048,LANES=4"};
+    hone_tensor x = hone_dense(NULL, HONE_F32, SHAPE(_i ? 9001 : 20, _i ? 20 : 9001));
+    variant_test test = reduction(operators[_i], &x, 1 - _i);
+    test.only_variant = variants[_i];
+    test.knobs = knobs[_i];
+    check_every_variant(&test);
+}
+END_TEST
+
 START_TEST(a_flat_index_follows_the_axes_and_not_memory)
 {
     hone_tensor stored = hone_dense(NULL, HONE_F32, SHAPE(3, 2));
@@ -292,6 +306,7 @@ Suite *test_suite(void)
                         test_is_full() ? COUNT_OF(short_cases) : 8);
     tcase_add_loop_test(values, a_tie_between_groups_goes_to_the_lowest_index, 0, 2);
     tcase_add_test(values, a_tie_down_a_column_goes_to_the_lowest_index);
+    tcase_add_loop_test(values, the_last_group_finishes_a_split, 0, 2);
     tcase_add_test(values, an_infinity_survives_a_long_sum);
     tcase_add_loop_test(values, a_long_sum_is_as_accurate_as_a_pairwise_one, 0,
                         test_is_full() ? 2 : 1);

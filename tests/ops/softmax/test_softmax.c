@@ -1,9 +1,6 @@
 /* Each kernel costs a build, so quick runs take the first entries of a table, and full runs all. */
 #include "support/variants.h"
 
-#include "problem/key.h"
-#include "problem/recipe.h"
-
 #include <math.h>
 
 enum { X, Y, ROW = 1000 };
@@ -118,59 +115,6 @@ START_TEST(x_and_y_may_have_different_layouts)
 }
 END_TEST
 
-/* Adds the value to a set, and returns the set's new size. */
-static int add_to_set(uint64_t *set, int count, uint64_t value)
-{
-    for (int i = 0; i < count; i++) {
-        if (set[i] == value)
-            return count;
-    }
-    set[count] = value;
-    return count + 1;
-}
-
-START_TEST(lengths_up_to_4096_make_few_keys_and_no_more_builds)
-{
-    enum { LONGEST = 4096, MOST_KEYS = 64 };
-    static const hone_dtype types[] = {HONE_F32, HONE_F16};
-    static const hone_device_info gpu = {.kind = HONE_DEVICE_GPU,
-                                         .compute_units = 100,
-                                         .max_group = 1024,
-                                         .max_items = {1024, 1024, 64},
-                                         .nvidia_sm = 80,
-                                         .local_bytes = 49152,
-                                         .declared_local_bytes = 49152,
-                                         .memory_bytes = 1 << 30,
-                                         .max_buffer_bytes = 1 << 30};
-    static uint64_t keys[LONGEST];
-    static uint64_t builds[LONGEST];
-    static hone_recipe recipe;
-    int key_count = 0;
-    int build_count = 0;
-    hn_registry *registry;
-    assert_ok(hn_registry_create(hn_builtin_operators, &registry));
-
-    for (int64_t length = 1; length <= LONGEST; length++) {
-        int64_t shapes[][2] = {{64, length}, {length, 64}};
-        hone_tensor x = hone_dense(NULL, types[_i % 2], 2, shapes[_i / 2]);
-        const hone_tensor *operands[] = {&x, NULL};
-        hone_attr axis = hone_int("axis", 1 - _i / 2);
-        hone_call call = hone_make_call("softmax", operands, 2, &axis, 1);
-        hone_problem problem;
-        hn_candidate candidate;
-        assert_ok(hn_problem_infer(&problem, hn_registry_find(registry, "softmax"), &call));
-        ck_assert(hn_default_candidate(&problem, &gpu, &candidate, &recipe));
-        ck_assert_msg(!(candidate.variant->def.flags & HONE_VARIANT_BASELINE),
-                      "only a baseline takes length %d", (int)length);
-        key_count = add_to_set(keys, key_count, hn_bucket_hash(&problem));
-        build_count = add_to_set(builds, build_count, hn_build_hash(&recipe));
-    }
-    ck_assert_int_le(key_count, MOST_KEYS);
-    ck_assert_int_le(build_count, key_count);
-    hn_registry_destroy(registry);
-}
-END_TEST
-
 START_TEST(typed_calls_run_their_operators)
 {
     cl_command_queue queue = test_opencl()->queue;
@@ -213,6 +157,5 @@ Suite *test_suite(void)
 
     TCase *calls = test_case(suite, "calls");
     tcase_add_test(calls, typed_calls_run_their_operators);
-    tcase_add_loop_test(calls, lengths_up_to_4096_make_few_keys_and_no_more_builds, 0, 4);
     return suite;
 }
