@@ -192,13 +192,24 @@ bool hn_softmax_suggest_held(void *user, const hone_problem *problem,
     return true;
 }
 
+/* A member merges its share of them one after another. */
+static int64_t most_splits(const int32_t *knobs)
+{
+    return hn_min(MOST_SPLITS, (int64_t)MOST_SERIAL_STEPS * knobs[TEAM]);
+}
+
 /* Splits each tile until a compute unit has FILL work-items, and no running sum is too long. */
 static int64_t count_splits(const hone_device_info *device, const int32_t *knobs, int64_t tiles,
                             int64_t stretches)
 {
     int64_t groups = (int64_t)device->compute_units * knobs[FILL] / knobs[GROUP];
-    int64_t steps = hone_ceil_div(stretches, hn_max(groups / tiles, 1));
+    int64_t steps = hone_ceil_div(stretches, hn_clamp(groups / tiles, 1, most_splits(knobs)));
     return hone_ceil_div(stretches, hn_min(steps, MOST_SERIAL_STEPS));
+}
+
+static int64_t most_packets(const int32_t *knobs)
+{
+    return most_splits(knobs) * MOST_SERIAL_STEPS * knobs[TEAM] * knobs[HOLD];
 }
 
 static bool can_keep(const hn_softmax *softmax, const int32_t *knobs,
@@ -225,7 +236,7 @@ bool hn_softmax_describe_online(void *user, const hone_problem *problem, const i
     int64_t stretches =
         hone_ceil_div(packets_in(&softmax, softmax.length), (int64_t)knobs[TEAM] * knobs[HOLD]);
     int64_t splits = count_splits(hone_recipe_device(recipe), knobs, tiles, stretches);
-    if (splits > hn_min(MOST_SPLITS, (int64_t)MOST_SERIAL_STEPS * knobs[TEAM]))
+    if (splits > most_splits(knobs))
         return hone_refuse(recipe, "the line is too long for the team");
     if (knobs[KEEP] && !can_keep(&softmax, knobs, hone_recipe_device(recipe)))
         return hone_refuse(recipe, "KEEP needs whole packets, and room for a stretch and the sums");
@@ -273,6 +284,9 @@ bool hn_softmax_suggest_online(void *user, const hone_problem *problem,
     knobs[KEEP] = guesses[turn].keep;
     knobs[TEAM] = (int32_t)hn_max(hn_min(knobs[GROUP] / teams, fitting), 4);
     knobs[HOLD] = packet_bytes(&softmax) < WIDEST_PACKET ? 8 : 16 / softmax.vector;
+    while (knobs[TEAM] < knobs[GROUP] &&
+           most_packets(knobs) < packets_in(&softmax, softmax.longest))
+        knobs[TEAM] *= 2;
     knobs[STREAM] = device->nvidia_sm && packet_bytes(&softmax) == WIDEST_PACKET;
     knobs[FILL] = knobs[KEEP] || (knobs[GROUP] == 1024 && !is_handful) ? 0 : 1024;
     return true;
