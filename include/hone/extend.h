@@ -156,7 +156,8 @@ HONE_API void hone_arg_local(hone_recipe *recipe, size_t bytes);
 HONE_API void hone_step_operator(hone_recipe *recipe, const hone_call *call);
 
 /* Enqueues another library's work on an in-order queue. `buffers` has the real buffer for each of
- * the problem's operands, and `scratch` is the step's temporary with its real buffer. */
+ * the problem's operands, and `scratch` is the step's temporary with its real buffer. On
+ * failure, hone_reject may give the reason. */
 typedef hone_status (*hone_library_function)(void *user, const hone_problem *problem,
                                              const int32_t *knobs, const cl_mem *buffers,
                                              const hone_tensor *scratch, cl_command_queue queue);
@@ -319,6 +320,8 @@ typedef struct hone_variant {
     uint32_t revision; /* raise it to forget old trials after a change to `describe` alone */
 } hone_variant;
 
+#define HONE_VARIANT_INIT HONE_SIZED_(hone_variant)
+
 typedef struct hone_work {
     double operations;
     double bytes; /* the fewest that must move */
@@ -354,6 +357,8 @@ typedef struct hone_operator {
     uint32_t flags;    /* none yet */
     uint32_t revision; /* raise it when the results or the bucket change */
 } hone_operator;
+
+#define HONE_OPERATOR_INIT HONE_SIZED_(hone_operator)
 
 /* What a definition points to must outlive the runtime. */
 HONE_API hone_status hone_register_operator(hone_runtime *runtime, const hone_operator *op);

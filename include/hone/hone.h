@@ -184,8 +184,8 @@ HONE_API hone_status hone_find_device(const char *wanted, cl_device_id *device);
 /* Retains the context. `options` may be NULL. */
 HONE_API hone_status hone_create(cl_context context, cl_device_id device,
                                  const hone_options *options, hone_runtime **runtime);
-/* Stops background tuning and saves the misses. Destroy its plans first. Work that is already
- * enqueued still completes. NULL is ignored. */
+/* Stops the runtime's thread and saves the misses, so call it before the process exits. Destroy its
+ * plans first. Work that is already enqueued still completes. NULL is ignored. */
 HONE_API void hone_destroy(hone_runtime *runtime);
 
 /* Saves the misses and program binaries held in memory. hone_destroy does so too. */
@@ -250,9 +250,14 @@ typedef struct hone_call {
     size_t attr_count;
 } hone_call;
 
-/* The call keeps the three pointers. */
-HONE_API hone_call hone_make_call(const char *op, const hone_tensor *const *operands,
-                                  size_t operand_count, const hone_attr *attrs, size_t attr_count);
+/* The call keeps the three pointers. Inline, so that its size is the one you compiled with. */
+static inline hone_call hone_make_call(const char *op, const hone_tensor *const *operands,
+                                       size_t operand_count, const hone_attr *attrs,
+                                       size_t attr_count)
+{
+    hone_call call = {sizeof call, op, operands, operand_count, attrs, attr_count};
+    return call;
+}
 
 /* Enqueues the call on a queue of the runtime's context and device, after the events in the wait
  * list. `event`, if not NULL, receives an event that covers all of the work; the caller releases

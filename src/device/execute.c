@@ -153,11 +153,12 @@ static hone_status call_library(const hone_problem *problem, const hone_recipe *
     const hone_tensor *temporary = &recipe->tensors[step->first];
     hone_tensor scratch = temporary->dtype ? real_view(temporary, slots) : *temporary;
     const hone_variant *def = &recipe->candidate->variant->def;
+    hn_set_error("it gave no reason");
     hone_status status = step->library(def->user, &real, recipe->candidate->knobs, buffers,
                                        temporary->dtype ? &scratch : NULL, queue);
     if (status != HONE_OK)
         return hn_fail(status, "%s: the library of the variant %s failed: %s",
-                       problem->op->def.name, def->name, hone_status_name(status));
+                       problem->op->def.name, def->name, hone_last_error());
     return HONE_OK;
 }
 

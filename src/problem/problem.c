@@ -103,12 +103,6 @@ hone_status hone_expect_output(hone_problem *problem, int operand, const hone_te
     return HONE_OK;
 }
 
-hone_call hone_make_call(const char *op, const hone_tensor *const *operands, size_t operand_count,
-                         const hone_attr *attrs, size_t attr_count)
-{
-    return (hone_call){sizeof(hone_call), op, operands, operand_count, attrs, attr_count};
-}
-
 hone_status hn_call_operator(const hn_registry *registry, const hone_call *call,
                              const hn_operator **op)
 {
@@ -116,7 +110,8 @@ hone_status hn_call_operator(const hn_registry *registry, const hone_call *call,
         return hn_fail(HONE_ERROR_ARGUMENT, "the call is NULL");
     if (call->size != sizeof *call) {
         hone_call known;
-        HN_TRY(hn_copy_sized(&known, sizeof known, call, sizeof known, "hone_call"));
+        HN_TRY(hn_copy_sized(&known, sizeof known, call, HN_SIZE_THROUGH(hone_call, attr_count),
+                             "hone_call"));
     }
     HN_TRY(hn_registry_require(registry, call->op, op));
     if ((call->operand_count && !call->operands) || (call->attr_count && !call->attrs))
