@@ -6,6 +6,8 @@ test_env = environment({
   'HONE_BUILD_DIR': meson.project_build_root(),
   'HONE_SOURCE_DIR': meson.project_source_root(),
   'HONE_CACHE': ':memory:',
+  # Meson would otherwise fill every allocation, the barely touched buffers of gigabytes too.
+  'MALLOC_PERTURB_': '0',
   'PYTHONDONTWRITEBYTECODE': '1',
 })
 

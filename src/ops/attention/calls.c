@@ -10,7 +10,9 @@ hone_status hone_attention(hone_runtime *runtime, const hone_tensor *q, const ho
 {
     static const char *const anchors[] = {"none", "top_left", "bottom_right"};
     hone_attention_options given;
-    HN_TRY(hn_copy_sized(&given, sizeof given, options, sizeof given, "hone_attention_options"));
+    HN_TRY(hn_copy_sized(&given, sizeof given, options,
+                         HN_SIZE_THROUGH(hone_attention_options, reserved),
+                         "hone_attention_options"));
     if ((unsigned)given.causal > HONE_CAUSAL_BOTTOM_RIGHT)
         return hn_fail(HONE_ERROR_ARGUMENT, "attention: causal is %d; it must be a hone_causal",
                        (int)given.causal);
@@ -31,7 +33,9 @@ hone_status hone_block_sparse_attention(
     cl_command_queue queue, cl_uint wait_count, const cl_event *wait_list, cl_event *event)
 {
     hone_block_sparse_options given;
-    HN_TRY(hn_copy_sized(&given, sizeof given, options, sizeof given, "hone_block_sparse_options"));
+    HN_TRY(hn_copy_sized(&given, sizeof given, options,
+                         HN_SIZE_THROUGH(hone_block_sparse_options, scale),
+                         "hone_block_sparse_options"));
 
     const hone_tensor *operands[] = {q, k, v, blocks, given.kv_sizes, y};
     const hone_attr attrs[] = {hone_int("block", given.block), hone_real("scale", given.scale)};

@@ -169,7 +169,8 @@ hone_status hone_avg_pool(hone_runtime *runtime, const hone_tensor *x,
     if (!options)
         return hn_fail(HONE_ERROR_ARGUMENT, "avg_pool: options is NULL; it must give the kernel");
     hone_pool_options given;
-    HN_TRY(hn_copy_sized(&given, sizeof given, options, sizeof given, "hone_pool_options"));
+    HN_TRY(hn_copy_sized(&given, sizeof given, options,
+                         HN_SIZE_THROUGH(hone_pool_options, exclude_padding), "hone_pool_options"));
 
     /* The check reports an x that is missing or of another rank. */
     int32_t axes = x ? (int32_t)hn_clamp((int64_t)x->rank - HN_POOL_FIRST_AXIS, 1, 3) : 1;

@@ -120,7 +120,9 @@ hone_status hone_video_sparse_attention(hone_runtime *runtime, const hone_tensor
                                         cl_event *event)
 {
     hone_video_sparse_options given;
-    HN_TRY(hn_copy_sized(&given, sizeof given, options, sizeof given, "hone_video_sparse_options"));
+    HN_TRY(hn_copy_sized(&given, sizeof given, options,
+                         HN_SIZE_THROUGH(hone_video_sparse_options, kv_sizes),
+                         "hone_video_sparse_options"));
 
     const hone_tensor *tensors[] = {q, k, v, given.gate, given.q_sizes, given.kv_sizes, y};
     const hone_attr values[] = {hone_int("block", given.block), hone_int("topk", given.topk)};
