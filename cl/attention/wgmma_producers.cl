@@ -80,22 +80,6 @@ INLINE void fetch_tile(ring tiles, uint count, ulong map, tensor_source source, 
     }
 }
 
-/* The groups that share a head meet each of its keys at about the same time, and would all wait for
- * memory. So each brings the keys level with its next queries to the cache, a round ahead. */
-INLINE void prefetch_keys(const attention *p, ulong map, int which, query_tile tile)
-{
-    tensor_source source = source_of(p, which);
-    int head = (uint)tile.head / p->shape.group;
-    int block = SPARSE ? (uint)tile.first_row / p->shape.block : 0;
-    int first = tile.first_row - block * p->shape.block;
-    for (int row = 0; row < GROUP_ROWS && tile.first_row + row < p->shape.keys; row += KEY_TILE) {
-        int4 at = {first + row, head, tile.batch, block};
-        UNROLLED
-        for (int panel = 0; panel < source.panels; panel++)
-            tensor_prefetch_5d(map, panel_corner(source, at, panel), block);
-    }
-}
-
 INLINE void produce_queries(const attention *p, query_order order, local shared_memory *memory,
                             ulong map)
 {
@@ -148,11 +132,6 @@ INLINE void produce(const attention *p, query_order order, local shared_memory *
         return;
     }
     uint count = 0;
-    for (uint round = 0; has_round(order, round); round++) {
-        if (PREFETCH == 1 && round > 0 && has_round(order, round + 1))
-            prefetch_keys(p, map, which, tile_in_round(p, order, round + 1));
-        if (PREFETCH == 2 && round > 0)
-            prefetch_keys(p, map, which, tile_in_round(p, order, round));
+    for (uint round = 0; has_round(order, round); round++)
         produce_walk(p, memory, map, which, tile_in_round(p, order, round), &count);
-    }
 }

@@ -20,11 +20,3 @@ INLINE void tensor_load_5d(uint target, ulong map, int4 at, int outermost, uint 
                        "r"(outermost), "r"(mbarrier)
                      : "memory");
 }
-
-/* Brings the box to the L2 cache. */
-INLINE void tensor_prefetch_5d(ulong map, int4 at, int outermost)
-{
-    __asm__ volatile("cp.async.bulk.prefetch.tensor.5d.L2.global [%0, {%1, %2, %3, %4, %5}];"
-                     :
-                     : "l"(map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(outermost));
-}

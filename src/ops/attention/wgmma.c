@@ -130,7 +130,6 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     const hone_tensor maps = hone_scratch(recipe, HONE_BYTES, 2, (int64_t[]){groups, MAP_BYTES});
 
     hn_attention_define_strip(recipe, &attention, false);
-    hone_define(recipe, "PREFETCH", 0);
     hone_define(recipe, "V_TRANSPOSED", has_transposed_values(&attention));
     hone_define(recipe, "QUERY_STAGES", query_stages(&attention, device, knobs));
     hone_launch_1d(recipe, "attention_wgmma", groups * items, items);
