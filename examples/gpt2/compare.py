@@ -53,7 +53,9 @@ def main(program: str, folder: str) -> int:
         logits = Path(scratch, "logits.f32")
         for name, mode in (("untuned", "cached"), ("tuned", "tune")):
             cache = Path(scratch, f"{name}.db")
-            print(f"{name}, cold cache:", run(program, folder, mode, cache, "--logits", str(logits)))
+            print(
+                f"{name}, cold cache:", run(program, folder, mode, cache, "--logits", str(logits))
+            )
             right &= agrees(logits, expected)
             print(f"{name}, warm cache:", run(program, folder, mode, cache), flush=True)
     return 0 if right else 1

@@ -194,8 +194,8 @@ hone_status hn_program_load(const hn_device *device, const hone_recipe *recipe, 
 static hone_status load_retargeted(const hn_device *device, const hone_recipe *recipe,
                                    cl_program handle, hn_program **program)
 {
-    void *ptx;
-    size_t size;
+    void *ptx = NULL;
+    size_t size = 0;
     HN_TRY(fetch_binary(device, handle, &ptx, &size));
     char *retargeted;
     hone_status status = hn_retarget_sm90a(ptx, size, &retargeted, &size);

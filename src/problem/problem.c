@@ -66,7 +66,7 @@ static void place_operand(hone_problem *problem, int operand, const hone_tensor 
 {
     problem->operands[operand] = *tensor;
     problem->operands[operand].buffer = hn_slot_handle(operand);
-    problem->leaders[operand] = (int8_t)operand;
+    problem->leaders[operand] = (uint8_t)operand;
     problem->given_operands |= 1U << operand;
 }
 
@@ -183,7 +183,7 @@ static void join(hone_problem *problem, int one, int other)
     }
     for (int operand = 0; operand < problem->op->operand_count; operand++) {
         if (hone_operand(problem, operand) && problem->leaders[operand] == high) {
-            problem->leaders[operand] = (int8_t)low;
+            problem->leaders[operand] = (uint8_t)low;
             problem->operands[operand].buffer = hn_slot_handle(low);
         }
     }

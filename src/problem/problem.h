@@ -22,7 +22,7 @@ struct hone_problem {
     uint32_t given_attrs;
     bool inferring;
     /* The first operand with the same view, where an output overwrites it; otherwise itself. */
-    int8_t leaders[HONE_MAX_OPERANDS];
+    uint8_t leaders[HONE_MAX_OPERANDS];
     hone_tensor operands[HONE_MAX_OPERANDS];
     hn_attr_value attrs[HONE_MAX_ATTRS];
 };

@@ -157,7 +157,7 @@ static void expect_as_read_back(hone_data *data, int operand)
 {
     const hone_tensor *tensor = hone_operand(&data->problem, operand);
     const unsigned char *memory = data->outputs[data->problem.leaders[operand]];
-    int64_t index[HONE_MAX_RANK];
+    int64_t index[HONE_MAX_RANK] = {0};
     double sum = 0;
     while (hone_next_output(data, operand, index)) {
         double value = hn_load_element(memory, tensor->dtype, hn_position(tensor, index));

@@ -8,6 +8,7 @@ enum { KIB = 1024, MAX_PERSONAS = 4 };
 
 static persona personas[MAX_PERSONAS];
 static int persona_count;
+static bool is_simulated;
 
 static hone_device_info *add_persona(const char *name, const hn_device *real)
 {
@@ -39,7 +40,7 @@ static void open_personas(void)
 {
     static hn_device *real;
     assert_ok(hn_device_open(test_opencl()->context, test_opencl()->device, &real));
-    bool is_simulated = strstr(real->name, "Oclgrind") != NULL;
+    is_simulated = strstr(real->name, "Oclgrind") != NULL;
     add_persona("itself", real);
 
     hone_device_info *portable = add_persona("a portable GPU", real);
@@ -69,7 +70,8 @@ persona *test_persona(int position)
 
 bool test_is_simulated(void)
 {
-    return strstr(test_persona(0)->device.name, "Oclgrind") != NULL;
+    test_persona(0);
+    return is_simulated;
 }
 
 const hn_registry *test_registry(void)
