@@ -113,15 +113,15 @@ def main() -> None:
         "neighbour": choose_relatives(folder, aside, same_key=False),
     }
 
-    def tune_and_time(kind: str) -> dict[str, commands.Case]:
+    def tune(kind: str) -> Path:
         cache = folder / f"{kind}.db"
         workload = write_shapes(folder / f"{kind}.json", tuned_on[kind])
         commands.warm(cache, workload, "--effort=quick", *warm_flags)
-        return commands.bench(cache, "cached", folder / "timed.json")
+        return cache
 
-    write_shapes(folder / "timed.json", shapes)
     with ThreadPoolExecutor(len(tuned_on) if options.together else 1) as pool:
-        exact, bucket, neighbour = pool.map(tune_and_time, tuned_on)
+        caches = list(pool.map(tune, tuned_on))
+    exact, bucket, neighbour = commands.bench_in_turn(caches, "cached", folder / "exact.json")
     report(shapes, exact, bucket, neighbour)
 
 

@@ -4,11 +4,13 @@ import argparse
 import json
 import subprocess
 import sys
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 Case = dict[str, Any]
 
+PASSES = 3
 WORKLOADS = Path(__file__).resolve().parent.parent / "workloads"
 
 
@@ -43,3 +45,12 @@ def bench(cache: Path, mode: str, *arguments: object) -> dict[str, Case]:
     output = cache.with_suffix(".bench.json")
     run("tune-bench", "--cache", cache, "--mode", mode, "--output-json", output, *arguments)
     return by_name(json.loads(output.read_text()))
+
+
+def bench_in_turn(caches: list[Path], mode: str, *arguments: object) -> list[dict[str, Case]]:
+    """Each cache's best of several passes, which alternate so that drift favours none."""
+    passes = [[bench(cache, mode, *arguments) for cache in caches] for _ in range(PASSES)]
+    return [
+        {name: min((run[name] for run in runs), key=itemgetter("median_us")) for name in runs[0]}
+        for runs in zip(*passes, strict=True)
+    ]

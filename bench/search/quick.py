@@ -42,8 +42,7 @@ def main() -> None:
     long_search = ["--effort=exhaustive", f"--budget={options.long}", f"--jobs={options.jobs}"]
     commands.warm(long_cache, *chosen, *long_search)
 
-    quick = commands.bench(quick_cache, "strict", *chosen)
-    long = commands.bench(long_cache, "strict", *chosen)
+    quick, long = commands.bench_in_turn([quick_cache, long_cache], "strict", *chosen)
     ratios = {name: min(1, long[name]["median_us"] / quick[name]["median_us"]) for name in names}
     print(f"{'case':24}{'tuned in':>10}{'quick us':>11}{'long us':>11}{'speed':>8}")
     for name in names:
