@@ -9,7 +9,6 @@
  *   LANES      work-items that share a row
  *   ITEM_ROWS  queries for each work-item
  *   ITEM_KEYS  keys of a tile for each work-item
- *   AHEAD      whether to ask for each tile one tile early
  *
  * A stage holds CHUNK columns of the keys, or STAGE_KEYS rows of the values. The host makes DEPTH a
  * multiple of CHUNK, and VALUE_DEPTH one of 4 LANES. */
@@ -131,20 +130,6 @@ INLINE void read_values(matrix v, key_tile keys, int skipped, stored_quad pieces
 {
     key_tile rest = {keys.first + skipped, keys.count - skipped};
     read_part(v, rest, 0, STAGE_KEYS, VALUE_DEPTH / 4, pieces);
-}
-
-/* With few groups on the device, nothing else hides the wait for memory. */
-INLINE void request_tile(matrix from, key_tile keys, int padded_columns)
-{
-#if HAS_PTX && AHEAD
-    const int line = 128 / sizeof(element);
-    const uint lines = (padded_columns + line - 1) / line;
-    for (uint at = get_local_id(0); from.aligned && at < keys.count * lines; at += GROUP) {
-        int column = min((int)(at % lines) * line, from.columns - 1);
-        const global element *address = from.first + (keys.first + at / lines) * from.row_stride;
-        __asm__ volatile("prefetch.global.L2 [%0];" ::"l"(address + column));
-    }
-#endif
 }
 
 INLINE void stage_queries(const attention *p, local shared_memory *memory, query_tile tile)
@@ -368,14 +353,10 @@ __attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void attention_tiled(A
     key_tile keys = next_key_tile(p, &walk, KEYS);
     stored_quad pieces[PIECES];
     read_keys(key_rows, keys, 0, pieces);
-    request_tile(key_rows, keys, DEPTH);
-    request_tile(value_rows, keys, VALUE_DEPTH);
     stage_queries(p, &memory, tile);
 
     while (keys.count > 0) {
         key_tile next = next_key_tile(p, &walk, KEYS);
-        request_tile(key_rows, next, DEPTH);
-        request_tile(value_rows, next, VALUE_DEPTH);
         float scores[ITEM_ROWS][ITEM_KEYS] = {0};
         score_tile(&memory, key_rows, value_rows, keys, pieces, scores);
         finish_scores(p, &memory, tile, keys, scores);

@@ -22,7 +22,7 @@ INLINE void add_row(const global element *row, bool row_inside, const pool_axis 
             sums[LEFT + column] += middle.of[column];
         } else {
             bool inside = row_inside & lies_inside(start + column, width);
-            sums[LEFT + column] += to_float1(inside ? row[start + column] : 0);
+            sums[LEFT + column] += to_float1(read_one_if(inside, row + start + column));
         }
     }
 }

@@ -4,7 +4,7 @@
  * of their windows once, and adds that to every output whose window has the row.
  *
  * TILE: outputs for each work-item.
- * The loads of BATCH rows are in flight together.
+ * BATCH rows are unrolled.
  */
 #include "pool/geometry.cl"
 
@@ -16,12 +16,11 @@ typedef struct {
 
 /* The tile's input rows are numbered through all of its slices. */
 INLINE void read_row(const global element *plane, const pool_shape *shape, corner from, int row,
-                     bool wanted, packet values[WINDOW_WIDTH])
+                     stored_vector values[WINDOW_WIDTH])
 {
     coordinate depth = from.depth + row / TILE_ROWS;
     coordinate height = from.height + row % TILE_ROWS;
-    bool row_inside =
-        wanted & lies_inside(depth, &shape->depth) & lies_inside(height, &shape->height);
+    bool row_inside = lies_inside(depth, &shape->depth) & lies_inside(height, &shape->height);
 #pragma unroll
     for (int column = 0; column < WINDOW_WIDTH; column++) {
         bool inside = row_inside & lies_inside(from.width + column, &shape->width);
@@ -30,7 +29,7 @@ INLINE void read_row(const global element *plane, const pool_shape *shape, corne
     }
 }
 
-INLINE void add_row(const packet values[WINDOW_WIDTH], int row, floats sums[TILE])
+INLINE void add_row(const stored_vector values[WINDOW_WIDTH], int row, floats sums[TILE])
 {
     floats sum = widen(values[0]);
 #pragma unroll
@@ -44,40 +43,41 @@ INLINE void add_row(const packet values[WINDOW_WIDTH], int row, floats sums[TILE
     }
 }
 
-INLINE void read_batch(const global element *plane, const pool_shape *shape, corner from, int first,
-                       bool wanted, packet values[BATCH][WINDOW_WIDTH])
+INLINE void add_batch(const global element *plane, const pool_shape *shape, corner from, int first,
+                      floats sums[TILE])
 {
+    stored_vector values[BATCH][WINDOW_WIDTH];
 #pragma unroll
     for (int row = 0; row < BATCH; row++)
-        read_row(plane, shape, from, first + row, wanted, values[row]);
+        read_row(plane, shape, from, first + row, values[row]);
+#pragma unroll
+    for (int row = 0; row < BATCH; row++)
+        add_row(values[row], BATCH == 1 ? first : row, sums);
 }
 
 kernel void pool_window(POOL_PARAMETERS)
 {
+#ifdef AT_ENTRY
+    AT_ENTRY;
+#endif
     position piece = get_global_id(0);
-    bool is_real = piece < (position)grid.pieces;
+    if (piece >= (position)grid.pieces)
+        return;
     place at = find_piece(&grid, piece);
     at.channel *= VECTOR;
     at.height *= TILE;
 
+    floats sums[TILE];
+#pragma unroll
+    for (int output = 0; output < TILE; output++)
+        sums[output] = 0;
+
     const global element *plane = x + x_offset + plane_offset(&shape, at);
     corner from = {window_start(&shape.depth, at.depth), window_start(&shape.height, at.height),
                    window_start(&shape.width, at.width)};
-    packet values[BATCH][WINDOW_WIDTH];
-    read_batch(plane, &shape, from, 0, is_real, values);
-    /* Returning only here puts a branch between the loads and their uses: see read_if. */
-    if (!is_real)
-        return;
-
-    floats sums[TILE] = {0};
 #pragma unroll 1
-    for (int first = 0; first < WINDOW_DEPTH * TILE_ROWS; first += BATCH) {
-#pragma unroll
-        for (int row = 0; row < BATCH; row++)
-            add_row(values[row], BATCH == 1 ? first : row, sums);
-        if (first + BATCH < WINDOW_DEPTH * TILE_ROWS)
-            read_batch(plane, &shape, from, first + BATCH, true, values);
-    }
+    for (int first = 0; first < WINDOW_DEPTH * TILE_ROWS; first += BATCH)
+        add_batch(plane, &shape, from, first, sums);
 
 #pragma unroll
     for (int output = 0; output < TILE; output++, at.height++) {

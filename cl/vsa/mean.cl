@@ -18,29 +18,21 @@ typedef element result;
 #define store_result store_vector
 #endif
 
-INLINE void read_run(const global element *column, position row_stride, int row, int rows,
-                     packet values[RUN])
+INLINE floats sum_rows(const global element *column, long row_stride, int row, int rows)
 {
-#pragma unroll
-    for (int turn = 0; turn < RUN; turn++, row += SPLIT)
-        values[turn] = read_if(row < rows, column + row * row_stride);
-}
-
-/* Each run is read a turn of the loop early. Otherwise compilers wait for its loads one by one. */
-INLINE floats sum_rows(const global element *column, position row_stride, int row, int rows)
-{
-    packet values[RUN];
-    read_run(column, row_stride, row, rows, values);
     floats total = 0;
-#pragma unroll 1
-    while (row < rows) {
+    for (; row < rows; row += RUN * SPLIT) {
+        stored_vector values[RUN];
+#pragma unroll
+        for (int turn = 0; turn < RUN; turn++) {
+            int at = row + turn * SPLIT;
+            values[turn] = read_if(at < rows, column + at * row_stride);
+        }
         floats sum = 0;
 #pragma unroll
         for (int turn = 0; turn < RUN; turn++)
             sum += widen(values[turn]);
         total += sum;
-        row += RUN * SPLIT;
-        read_run(column, row_stride, row, rows, values);
     }
     return total;
 }

@@ -5,14 +5,16 @@
 
 extern const char hn_cl_attention_tiled[];
 
-enum { GROUP, LANES, ITEM_ROWS, ITEM_KEYS, AHEAD, KNOB_COUNT };
+enum { GROUP, LANES, ITEM_ROWS, ITEM_KEYS, KNOB_COUNT };
 enum { CHUNK = 32 };                               /* columns of the keys in a stage */
 enum { MOST_SUMS = 128, MOST_STAGED_FLOATS = 32 }; /* in each work-item's registers */
 
 static const hone_knob knob_list[] = {
-    HONE_KNOB("GROUP", 128, 64, 128, 256), HONE_KNOB("LANES", 16, 8, 16),
-    HONE_KNOB("ITEM_ROWS", 4, 2, 4, 8),    HONE_KNOB("ITEM_KEYS", 4, 2, 4, 8),
-    HONE_KNOB("AHEAD", 0, 0, 1),           HONE_END,
+    HONE_KNOB("GROUP", 128, 64, 128, 256),
+    HONE_KNOB("LANES", 16, 8, 16),
+    HONE_KNOB("ITEM_ROWS", 4, 2, 4, 8),
+    HONE_KNOB("ITEM_KEYS", 4, 2, 4, 8),
+    HONE_END,
 };
 
 typedef struct tile_sizes {
@@ -93,8 +95,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 
 /* From the largest to ones that fit 32 KiB of local memory at any head size. */
 static const int32_t presets[][KNOB_COUNT] = {
-    {128, 8, 4, 8, 0},  {128, 16, 8, 4, 0}, {128, 16, 4, 8, 1}, {128, 16, 4, 4, 0},
-    {128, 16, 4, 2, 0}, {128, 16, 2, 4, 0}, {64, 16, 4, 2, 0},
+    {128, 8, 4, 8},  {128, 16, 8, 4}, {128, 16, 4, 8}, {128, 16, 4, 4},
+    {128, 16, 4, 2}, {128, 16, 2, 4}, {64, 16, 4, 2},
 };
 enum { PRESET_COUNT = sizeof presets / sizeof presets[0] };
 

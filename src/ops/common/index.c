@@ -54,13 +54,3 @@ bool hn_is_wide(const hone_tensor *view)
     uint64_t limit = NARROW_LIMIT - NARROW_MARGIN;
     return count > 0 && (count >= limit || span >= limit);
 }
-
-bool hn_any_is_wide(const hone_problem *problem, int operand_count)
-{
-    for (int operand = 0; operand < operand_count; operand++) {
-        const hone_tensor *tensor = hone_operand(problem, operand);
-        if (tensor && hn_is_wide(tensor))
-            return true;
-    }
-    return false;
-}

@@ -35,7 +35,5 @@ void hn_arg_walk(hone_recipe *recipe, const hone_tensor *views, int count, int32
 /* True if the view's elements, or the distance that they span, come near 2^31. Kernels then need
  * WIDE defined as 1, so the answer belongs in the bucket. */
 bool hn_is_wide(const hone_tensor *view);
-/* The same, for any of the first `operand_count` operands that is present. */
-bool hn_any_is_wide(const hone_problem *problem, int operand_count);
 
 #endif

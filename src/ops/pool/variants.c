@@ -4,6 +4,7 @@
 #include "../common/views.h"
 #include "pool.h"
 
+extern const char hn_cl_pool_burst[];
 extern const char hn_cl_pool_columns[];
 extern const char hn_cl_pool_lines[];
 extern const char hn_cl_pool_pixels[];
@@ -55,7 +56,7 @@ static void define_window(hone_recipe *recipe, const hn_pool_shape *shape)
     hone_define(recipe, "WINDOW_WIDTH", shape->width.window);
 }
 
-/* ---- window ---- */
+/* ---- window and burst ---- */
 
 enum { TILE, GROUP };
 enum { MOST_UNROLLED_LOADS = 36 };
@@ -123,6 +124,24 @@ static const hone_variant window = {
     .knobs = window_knobs,
     .describe = describe_window,
     .suggest = suggest_window,
+};
+
+static bool describe_burst(void *user, const hone_problem *problem, const int32_t *knobs,
+                           hone_recipe *recipe)
+{
+    if (hone_recipe_device(recipe)->nvidia_sm != 90)
+        return hone_refuse(recipe, "for compute capability 9.0");
+    return describe_window(user, problem, knobs, recipe);
+}
+
+static const hone_variant burst = {
+    .size = sizeof(hone_variant),
+    .name = "burst",
+    .source = hn_cl_pool_burst,
+    .knobs = window_knobs,
+    .describe = describe_burst,
+    .suggest = suggest_window,
+    .flags = HONE_VARIANT_SM90A,
 };
 
 /* ---- columns ---- */
@@ -355,5 +374,5 @@ static const hone_variant plain = {
     .suggest = suggest_plain,
 };
 
-const hone_variant *const hn_pool_variants[] = {&mean,   &pixels, &lines, &columns,
-                                                &window, &plain,  NULL};
+const hone_variant *const hn_pool_variants[] = {&mean,  &pixels, &lines, &columns,
+                                                &burst, &window, &plain, NULL};

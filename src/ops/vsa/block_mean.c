@@ -63,8 +63,6 @@ static void bucket(void *user, const hone_problem *problem, hone_bucket *bucket)
     hone_bucket_extent(bucket, "outputs", hone_round_extent(hone_element_count(y), 1));
     hone_bucket_extent(bucket, "columns", hone_round_extent(y->shape[HN_AXIS_COLUMN], 1));
     hone_bucket_int(bucket, "vector", vector_of(problem));
-    if (hn_any_is_wide(problem, Y + 1))
-        hone_bucket_int(bucket, "wide", 1);
 }
 
 static void work(void *user, const hone_problem *problem, hone_work *work)
@@ -142,7 +140,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 
     hone_define(recipe, "DTYPE", x->dtype);
     hone_define(recipe, "VECTOR", vector);
-    hone_define(recipe, "WIDE", hn_any_is_wide(problem, Y + 1));
+    hone_define(recipe, "WIDE", 1);
     hone_define(recipe, "TO_FLOAT", y->dtype == HONE_F32);
     hone_launch_1d(recipe, "block_mean", units * knobs[SPLIT], group);
     hone_arg_tensor(recipe, y);

@@ -65,12 +65,21 @@ static int64_t rounded_length(const hone_problem *problem)
     return hone_round_extent(row_length(hone_operand(problem, HN_SELECT_SCORES)), 4);
 }
 
+static bool is_wide(const hone_problem *problem)
+{
+    for (int operand = HN_SELECT_SCORES; operand <= HN_SELECT_WEIGHTS; operand++) {
+        if (hone_operand(problem, operand) && hn_is_wide(hone_operand(problem, operand)))
+            return true;
+    }
+    return false;
+}
+
 static void bucket(void *user, const hone_problem *problem, hone_bucket *bucket)
 {
     const hone_tensor *scores = hone_operand(problem, HN_SELECT_SCORES);
     hone_bucket_extent(bucket, "rows", hone_round_extent(row_count(scores), 1));
     hone_bucket_extent(bucket, "blocks", rounded_length(problem));
-    if (hn_any_is_wide(problem, HN_SELECT_WEIGHTS + 1))
+    if (is_wide(problem))
         hone_bucket_int(bucket, "wide", 1);
 }
 
@@ -99,7 +108,7 @@ static void launch(hone_recipe *recipe, const hone_problem *problem, const char 
     hone_tensor views[] = {*scores, hn_sizes_along(sizes, scores, scores->rank - 1), *blocks,
                            *weights};
     hone_define(recipe, "DTYPE", weights->dtype);
-    hone_define(recipe, "WIDE", hn_any_is_wide(problem, HN_SELECT_WEIGHTS + 1));
+    hone_define(recipe, "WIDE", is_wide(problem));
     hone_launch_1d(recipe, kernel, row_count(scores) * group, group);
     hone_arg_tensor(recipe, scores);
     hone_arg_tensor(recipe, sizes);
