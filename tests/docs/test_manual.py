@@ -13,14 +13,20 @@ BUILD = Path(os.environ["HONE_BUILD_DIR"])
 PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").rglob("*.md"))]
 COMPILE = ["cc", "-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Wno-unused-parameter", "-Werror"]
 
-# An example with no #include is the body of a function that is given these.
+# An example with no #include is the body of a function that sees these.
 FRAME = """#include <hone/cache.h>
 #include <hone/extend.h>
 #include <hone/ops.h>
 #include <stdio.h>
 #include <string.h>
-void example(cl_context context, cl_device_id device, cl_command_queue queue, cl_mem x_buffer,
-             cl_mem y_buffer, const char *embedded_json)
+extern cl_context context;
+extern cl_device_id device;
+extern cl_command_queue queue;
+extern cl_mem x_buffer, y_buffer;
+extern hone_runtime *runtime;
+extern hone_tensor x, y, q, k, v, weights, bias;
+extern const char *embedded_json;
+void example(void)
 {
 %s}
 """
