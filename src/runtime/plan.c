@@ -64,8 +64,8 @@ static bool calls_a_library(const hn_executable *executable)
     return false;
 }
 
-/* A library builds its kernels in its first call, which must not be the application's. */
-static hone_status warm_library(const hone_plan *plan, const hone_problem *problem)
+/* Libraries and PoCL finish building in the first run, which must not be the application's. */
+static hone_status warm_up(const hone_plan *plan, const hone_problem *problem)
 {
     const hn_device *device = plan->runtime->device;
     hn_stopwatch *stopwatch = NULL;
@@ -99,6 +99,7 @@ static hone_status choose(hone_plan *plan, const hone_problem *problem,
 {
     hone_runtime *runtime = plan->runtime;
     hn_policy policy = policy_of(runtime, options);
+    uint64_t earlier_builds = hn_source_builds(runtime->builder);
     hn_choice choice;
     if (options->variant)
         HN_TRY(hn_lookup_variant(&policy, problem, options->variant, options->knobs,
@@ -110,8 +111,11 @@ static hone_status choose(hone_plan *plan, const hone_problem *problem,
     HN_TRY(hn_prepare(runtime->device, &plan->executable, problem, &choice.recipe, &scratch_bytes));
     if (scratch_bytes > 0)
         HN_TRY(reserve_scratch(runtime, scratch_bytes));
-    if (calls_a_library(&plan->executable))
-        HN_TRY(warm_library(plan, problem));
+    bool has_never_run =
+        choice.origin != HONE_ORIGIN_TUNED && hn_source_builds(runtime->builder) > earlier_builds;
+    bool is_cpu = runtime->device->info.kind == HONE_DEVICE_CPU;
+    if (calls_a_library(&plan->executable) || (has_never_run && is_cpu))
+        HN_TRY(warm_up(plan, problem));
 
     const hn_candidate *winner = &plan->executable.nodes[0].candidate;
     hn_format_knobs(winner, plan->knobs);
