@@ -83,7 +83,7 @@ static bool choose(hone_data *data, const hone_tensor *tensor, hn_sample *sample
             return false;
     }
     sample->whole = sample->total == hone_element_count(tensor);
-    sample->expected = malloc((sample->total + 1) * sizeof *sample->expected);
+    sample->expected = calloc(sample->total + 1, sizeof *sample->expected);
     return sample->expected != NULL;
 }
 
