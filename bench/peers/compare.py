@@ -22,6 +22,7 @@ from pathlib import Path
 import chart
 import first_result
 import report
+import torch_side
 from cases import Case, parse_case
 from hone_side import Bench, Deadline, find_program
 from results import Results
@@ -208,16 +209,16 @@ class Comparison:
                 return
             yield case
 
-    def time_torch(self) -> None:
-        import torch_timing  # takes seconds, during which tune-bench is already at work
-
-        stopwatch = torch_timing.Stopwatch(self.on_gpu, self.cache_bytes)
-        self.results.note(torch=stopwatch.name(), torch_copy_gb_per_s=stopwatch.copy_gb_per_s())
-        compiled = "compiled" in self.options.peers
-        for case in self.in_time(self.cases, "PyTorch"):
-            with self.surviving(f"{case.name}, PyTorch"):
-                timings = torch_timing.time_case(stopwatch, case, compiled)
-                self.results.add_timings(case.name, timings)
+    def time_torch(self, jobs: int) -> None:
+        setting = torch_side.Setting(
+            self.on_gpu, self.cache_bytes, "compiled" in self.options.peers
+        )
+        with self.surviving("PyTorch"), torch_side.started(setting, self.cases, jobs) as work:
+            facts, timings = work
+            self.results.note(**facts.result())
+            for case, timing in zip(self.in_time(self.cases, "PyTorch"), timings, strict=False):
+                with self.surviving(f"{case.name}, PyTorch"):
+                    self.results.add_timings(case.name, timing.result())
 
     def check(self, case: Case) -> bool:
         """False if tune-bench has not saved the case yet. It saves the output last."""
@@ -243,13 +244,11 @@ class Comparison:
         return [pool.submit(self.time_hone, self.cases[i::shares], flags) for i in range(shares)]
 
     def time_all(self, pool: ThreadPoolExecutor, jobs: int) -> None:
+        others = [pool.submit(self.time_torch, jobs)] if self.with_torch else []
         shares = self.start_hone(pool, jobs)
-        others = [pool.submit(task) for task in self.other_tasks()]
-        if not self.on_gpu:  # preparing a case would take the cores from a timing
+        others += [pool.submit(task) for task in self.other_tasks()]
+        if not self.on_gpu:  # a check would take the cores from a timing
             wait(shares + others)
-        if self.with_torch:
-            with self.surviving("PyTorch"):
-                self.time_torch()
         if self.checks:
             self.check_as_saved(shares)
         for task in shares + others:
@@ -260,7 +259,7 @@ class Comparison:
             with self.surviving("tuning"):
                 self.tune()
         jobs = self.options.jobs if self.on_gpu else 1
-        with ThreadPoolExecutor(jobs) as pool:
+        with ThreadPoolExecutor(jobs + (self.on_gpu and self.with_torch)) as pool:
             try:
                 self.time_all(pool, jobs)
             finally:

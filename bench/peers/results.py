@@ -1,17 +1,21 @@
-"""The results of one run, saved as they arrive so that no failure can lose them."""
+"""The results of one run, saved as they arrive so that a failure loses little."""
 
 import json
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 
 from cases import Case, Json, dense_twin
+
+SAVING_SECONDS = 1  # with hundreds of cases, a save takes longer than a timing
 
 
 class Results:
     def __init__(self, path: Path | None, device: str, cases: list[Case]) -> None:
         self.path = path
         self.lock = threading.Lock()
+        self.saved_at = 0.0
         self.records: dict[str, Json] = {
             case.name: {
                 "name": case.name,
@@ -32,6 +36,11 @@ class Results:
             partial = self.path.with_name(self.path.name + ".part")
             partial.write_text(json.dumps(self.document, indent=1) + "\n")
             partial.replace(self.path)
+        self.saved_at = time.monotonic()
+
+    def save_now_and_then(self) -> None:
+        if time.monotonic() > self.saved_at + SAVING_SECONDS:
+            self.save()
 
     def note(self, **facts: object) -> None:
         with self.lock:
@@ -41,12 +50,12 @@ class Results:
     def add_timings(self, name: str, timings: dict[str, Json]) -> None:
         with self.lock:
             self.records[name]["timings"].update(timings)
-            self.save()
+            self.save_now_and_then()
 
     def add_check(self, name: str, check: Json) -> None:
         with self.lock:
             self.records[name]["check"] = check
-            self.save()
+            self.save_now_and_then()
 
     def add_bench(self, document: Json, column_of: Callable[[str | None], str]) -> None:
         """Takes tune-bench's JSON. `column_of` names the column for each of its choices."""

@@ -13,6 +13,8 @@ TOLERANCES = {"f32": 5e-5, "f16": 1.5e-3, "bf16": 1.2e-2}
 CHECKED_ROWS = 256
 CHECKED_BLOCKS = 12
 
+torch.set_num_threads(1)  # the other cores are preparing cases, or keeping a GPU fed
+
 Pair = tuple[torch.Tensor, torch.Tensor]  # what Hone gave, and what is right
 
 

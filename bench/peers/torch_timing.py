@@ -3,13 +3,14 @@
 import ctypes
 import time
 from collections.abc import Iterator
+from functools import cache
 from importlib import import_module
 
 import numpy as np
 import torch
 from cases import Case, Json, Operand
 from torch_peers import OPERATORS, Call, overwritten
-from turns import Turn, device_turn, stepping_aside
+from turns import Turn, device_turn, resume, stepping_aside
 
 DTYPES = {
     "f32": torch.float32,
@@ -19,6 +20,7 @@ DTYPES = {
     "i64": torch.int64,
 }
 FLUSH_BYTES = 256 << 20
+MOST_IDLE_BYTES = 1 << 30
 GPU_CYCLES_PER_US = 2000
 
 Samples = list[tuple[float, float]]  # microseconds on the device, and on the host
@@ -54,6 +56,11 @@ class Stopwatch:
     def finish(self) -> None:
         if self.on_gpu:
             torch.cuda.synchronize()
+
+    def release_memory(self) -> None:
+        """Other processes share the GPU."""
+        if self.on_gpu and torch.cuda.memory_reserved() > MOST_IDLE_BYTES:
+            torch.cuda.empty_cache()
 
     def random(self, operand: Operand) -> torch.Tensor:
         last = sum((n - 1) * step for n, step in zip(operand.shape, operand.strides, strict=True))
@@ -128,22 +135,27 @@ class Stopwatch:
             return 2 * source.nbytes / self.time(lambda: target.copy_(source))["median_us"] / 1e3
 
 
+shared_stopwatch = cache(Stopwatch)
+
+
 def worth_compiling(case: Case) -> bool:
     """Compiled products and attention call the same library kernels as eager ones."""
     return case.op != "matmul" and not case.op.endswith("attention")
 
 
 def compile_form(call: Call, turn: Turn) -> Call:
-    """torch.compile with its default back end, which needs seconds on the host and no device."""
-    with stepping_aside(turn):
-        torch.compiler.reset()
-        inductor = import_module("torch._inductor.compile_fx").compile_fx
+    """torch.compile with its default back end, which needs the device only for its first run."""
 
     def backend(graph: torch.fx.GraphModule, inputs: list[torch.Tensor]) -> Call:
-        with stepping_aside(turn):
-            return inductor(graph, inputs)
+        built = import_module("torch._inductor.compile_fx").compile_fx(graph, inputs)
+        resume(turn)
+        return built
 
-    return torch.compile(call, dynamic=False, backend=backend)
+    with stepping_aside(turn):
+        torch.compiler.reset()
+        compiled = torch.compile(call, dynamic=False, backend=backend)
+        compiled()
+    return compiled
 
 
 def time_forms(
@@ -175,6 +187,7 @@ def time_case(stopwatch: Stopwatch, case: Case, compiled: bool) -> dict[str, Jso
     with device_turn() as turn, torch.no_grad():
         timings = dict(time_forms(stopwatch, case, compiled, turn))
         stopwatch.finish()
+        stopwatch.release_memory()
     if "eager" not in timings and "torch_dense" not in timings:
         rivals = list(timings.values())[:2]
         timings["eager"] = min(rivals, key=lambda timing: timing.get("median_us", np.inf))

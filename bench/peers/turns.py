@@ -20,6 +20,12 @@ def device_turn() -> Iterator[Turn]:
         yield lock
 
 
+def resume(turn: Turn) -> None:
+    """Ends a step aside early."""
+    if turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+
+
 @contextmanager
 def stepping_aside(turn: Turn) -> Iterator[None]:
     """Lets others have the device during work on the host."""
@@ -28,5 +34,4 @@ def stepping_aside(turn: Turn) -> Iterator[None]:
     try:
         yield
     finally:
-        if turn:
-            fcntl.flock(turn, fcntl.LOCK_EX)
+        resume(turn)
