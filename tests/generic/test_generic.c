@@ -188,6 +188,7 @@ START_TEST(problems_of_one_bucket_share_a_build)
         uint64_t bucket;
         uint64_t build;
     } seen[DRAWS];
+    memset(seen, 0, sizeof seen); /* with CK_FORK=no, another variant was here */
     uint64_t seed = seed_of(_i);
     pick picked;
     if (!pick_accepted(_i, false, &seed, &picked))
