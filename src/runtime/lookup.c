@@ -79,6 +79,16 @@ static void warn_of_failed_build(const lookup *self)
                        self->problem->op->def.name, hone_last_error());
 }
 
+static bool describe_entry(const lookup *self, const hn_ranked *entry, hn_candidate *candidate)
+{
+    const hone_device_info *device = &self->policy->runtime->device->info;
+    hone_recipe *recipe = &self->choice->recipe;
+    *candidate = entry->candidate;
+    return entry->is_refitted
+               ? hn_variant_default(candidate->variant, self->problem, device, candidate, recipe)
+               : hn_describe(candidate, self->problem, device, recipe);
+}
+
 /* HONE_ERROR_NO_CANDIDATE, with no message, if none of the route can serve. */
 static hone_status take_first_of(const lookup *self, const hn_route *route, const hn_variant *only,
                                  hone_origin origin)
@@ -86,10 +96,8 @@ static hone_status take_first_of(const lookup *self, const hn_route *route, cons
     hn_node *node;
     HN_TRY(next_node(self, &node));
     for (const hn_ranked *entry = route->entries; entry < route->entries + route->count; entry++) {
-        node->candidate = entry->candidate;
         if ((only && entry->candidate.variant != only) ||
-            !hn_describe(&node->candidate, self->problem, &self->policy->runtime->device->info,
-                         &self->choice->recipe))
+            !describe_entry(self, entry, &node->candidate))
             continue;
         hone_status status = take_node(self, origin, entry->median_us);
         if (status != HONE_ERROR_BUILD)

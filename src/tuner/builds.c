@@ -80,6 +80,7 @@ static void *run_job(void *argument)
     pthread_mutex_lock(&builds->lock);
     const double now = contest->lab->now(contest->lab);
     builds->latency_seconds += now - job->ordered_at;
+    builds->longest_seconds = fmax(builds->longest_seconds, now - job->ordered_at);
     builds->busy_seconds += now - fmax(job->ordered_at, builds->last_finished_at);
     builds->last_finished_at = now;
     builds->finished++;
@@ -128,6 +129,19 @@ double hn_builds_expected_seconds(hn_builds *builds)
     const double in_a_queue = builds->busy_seconds / finished * (builds->running + 1);
     pthread_mutex_unlock(&builds->lock);
     return fmax(side_by_side, in_a_queue);
+}
+
+double hn_builds_longest_seconds(hn_builds *builds)
+{
+    hn_lab *lab = builds->contest->lab;
+    pthread_mutex_lock(&builds->lock);
+    double longest = builds->longest_seconds;
+    for (int i = 0; i < HN_MAX_BUILD_THREADS; i++) {
+        if (builds->jobs[i].state == HN_JOB_RUNNING)
+            longest = fmax(longest, lab->now(lab) - builds->jobs[i].ordered_at);
+    }
+    pthread_mutex_unlock(&builds->lock);
+    return longest;
 }
 
 double hn_builds_pace_seconds(hn_builds *builds)

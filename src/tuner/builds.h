@@ -31,6 +31,7 @@ typedef struct hn_builds {
     size_t finished;
     double last_finished_at;
     double latency_seconds; /* summed over the finished, from order to finish */
+    double longest_seconds; /* of those */
     double busy_seconds;    /* while any was running */
 } hn_builds;
 
@@ -42,6 +43,8 @@ void hn_builds_destroy(hn_builds *builds);
 bool hn_builds_have_room(hn_builds *builds);
 /* How long a build that was ordered now would take to finish. */
 double hn_builds_expected_seconds(hn_builds *builds);
+/* The most that one has taken, finished or not. Those in a driver's cache hide it from the mean. */
+double hn_builds_longest_seconds(hn_builds *builds);
 /* How often one finishes. */
 double hn_builds_pace_seconds(hn_builds *builds);
 int hn_builds_running(hn_builds *builds);

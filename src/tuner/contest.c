@@ -21,6 +21,7 @@ typedef struct heats {
     hn_builds builds;
     bool overlaps; /* builds go on during timings, as they may where the device is not the host */
     bool exhausted;
+    hn_candidate postponed; /* chosen as free, but in need of a build; of no variant if none is */
     double free_seconds;
     double time_to_beat;
     int builds_without_gain;
@@ -75,7 +76,8 @@ static bool may_build_more(heats *run)
 {
     if (run->exhausted || has_levelled_off(run))
         return false;
-    const double a_build = BUILD_MARGIN * hn_builds_expected_seconds(&run->builds);
+    const double a_build = fmax(BUILD_MARGIN * hn_builds_expected_seconds(&run->builds),
+                                hn_builds_longest_seconds(&run->builds));
     const double first_runs =
         run->overlaps ? 0 : run->contest->first_run_overhead * (run->builds.held + 1);
     if (seconds_left(run) > a_build + first_runs)
@@ -91,6 +93,11 @@ static hone_status order_builds(heats *run)
     if (!run->overlaps && run->builds.held > 0)
         return HONE_OK;
     while (hn_builds_have_room(&run->builds) && may_build_more(run)) {
+        if (run->postponed.variant) {
+            hn_builds_order(&run->builds, &run->postponed);
+            run->postponed.variant = NULL;
+            continue;
+        }
         hn_point point;
         const hn_choice choice = hn_search_next(contest->search, &point);
         if (choice == HN_CHOICE_NO_MEMORY)
@@ -150,10 +157,33 @@ static bool wants_free_trial(heats *run)
     const bool one_is_ready = run->builds.held > running;
     if (one_is_ready || (running > 0 && !run->overlaps) || seconds_left(run) <= 0)
         return false;
+    if (run->postponed.variant && may_build_more(run))
+        return false;
     if (run->builds.held == 0 && !may_build_more(run) && !has_levelled_off(run))
         return true;
     return run->free_seconds < FREE_SHARE * hn_spent(run->contest) &&
            (run->overlaps || !hn_search_has_starts(run->contest->search));
+}
+
+static uint64_t program_of(const hn_contest *contest, const hn_candidate *candidate)
+{
+    hone_recipe recipe;
+    return hn_describe(candidate, contest->request->problem, &contest->tuner->device->info, &recipe)
+               ? hn_build_hash(&recipe)
+               : 0;
+}
+
+/* A host knob may still change what `describe` defines. */
+static bool is_built(const hn_contest *contest, const hn_candidate *candidate)
+{
+    const uint64_t program = program_of(contest, candidate);
+    for (size_t i = 0; i < contest->record_count; i++) {
+        const hn_record *record = &contest->records[i];
+        if (record->executable && record->candidate.variant == candidate->variant &&
+            program_of(contest, &record->candidate) == program)
+            return true;
+    }
+    return false;
 }
 
 /* `*tried` is false if there is no such candidate. */
@@ -170,6 +200,10 @@ static hone_status try_free_candidate(heats *run, bool *tried)
         return choice == HN_CHOICE_NO_MEMORY ? hn_out_of_memory() : HONE_OK;
 
     const hn_candidate candidate = hn_field_candidate(&contest->field, &point);
+    if (!is_built(contest, &candidate)) {
+        run->postponed = candidate;
+        return HONE_OK;
+    }
     hn_build_result built;
     hn_build_here(contest, &candidate, &built);
     HN_TRY(hn_run_trial(contest, &built));

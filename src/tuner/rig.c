@@ -73,10 +73,21 @@ static hone_status create_buffer(const hn_rig *rig, size_t bytes, cl_mem *buffer
     return hn_cl(code, "clCreateBuffer");
 }
 
+/* Transfers take turns too: a busy bus delays the commands and time stamps of another process. */
 static hone_status read_bytes(const hn_rig *rig, cl_mem buffer, size_t start, size_t size, void *to)
 {
-    return hn_cl(clEnqueueReadBuffer(rig->queue, buffer, CL_TRUE, start, size, to, 0, NULL, NULL),
-                 "clEnqueueReadBuffer");
+    hn_stopwatch_begin_turn(rig->stopwatch);
+    cl_int code = clEnqueueReadBuffer(rig->queue, buffer, CL_TRUE, start, size, to, 0, NULL, NULL);
+    hn_stopwatch_end_turn(rig->stopwatch);
+    return hn_cl(code, "clEnqueueReadBuffer");
+}
+
+static hone_status write_bytes(const hn_rig *rig, cl_mem buffer, size_t size, const void *from)
+{
+    hn_stopwatch_begin_turn(rig->stopwatch);
+    cl_int code = clEnqueueWriteBuffer(rig->queue, buffer, CL_TRUE, 0, size, from, 0, NULL, NULL);
+    hn_stopwatch_end_turn(rig->stopwatch);
+    return hn_cl(code, "clEnqueueWriteBuffer");
 }
 
 static hone_status poison(const hn_rig *rig, cl_mem buffer, size_t size, unsigned char byte)
@@ -94,10 +105,7 @@ static hone_status upload_inputs(const hn_rig *rig)
     for (int leader = 0; leader < HONE_MAX_OPERANDS; leader++) {
         cl_mem buffer = rig->pristine[leader] ? rig->pristine[leader] : rig->buffers[leader];
         if (rig->data->inputs[leader])
-            HN_TRY(
-                hn_cl(clEnqueueWriteBuffer(rig->queue, buffer, CL_TRUE, 0, rig->data->bytes[leader],
-                                           rig->data->inputs[leader], 0, NULL, NULL),
-                      "clEnqueueWriteBuffer"));
+            HN_TRY(write_bytes(rig, buffer, rig->data->bytes[leader], rig->data->inputs[leader]));
     }
     return HONE_OK;
 }
@@ -336,6 +344,7 @@ void hn_rig_destroy(hn_rig *rig)
     if (!rig)
         return;
     clFinish(rig->queue);
+    hn_stopwatch_begin_turn(rig->stopwatch);
     for (int leader = 0; leader < HONE_MAX_OPERANDS; leader++) {
         if (rig->buffers[leader])
             clReleaseMemObject(rig->buffers[leader]);
@@ -344,5 +353,6 @@ void hn_rig_destroy(hn_rig *rig)
     }
     if (rig->scratch)
         clReleaseMemObject(rig->scratch);
+    hn_stopwatch_end_turn(rig->stopwatch);
     free(rig);
 }

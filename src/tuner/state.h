@@ -37,4 +37,9 @@ static inline bool hn_is_baseline(const hn_variant *variant)
     return (variant->def.flags & HONE_VARIANT_BASELINE) != 0;
 }
 
+/* Past the first few, a place goes only to the best of a variant. */
+void hn_add_ranked(hn_ranking *ranking, hn_ranked added);
+/* `own` is this key's entry on this device and driver, or NULL. */
+bool hn_failed_here(const hn_entry *own, const hone_cache_trial *trial);
+
 #endif

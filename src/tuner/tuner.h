@@ -22,6 +22,7 @@ enum { HN_MAX_RANKED = 48 };
 typedef struct hn_ranked {
     hn_candidate candidate;
     double median_us; /* 0 unless it was measured for this key */
+    bool is_refitted; /* only the variant counts: it takes its own suggestion for each problem */
 } hn_ranked;
 
 /* Candidates that passed the check and that this process recognises, best first, with the best of

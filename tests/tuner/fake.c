@@ -22,6 +22,20 @@ static bool describe_tiny(void *user, const hone_problem *problem, const int32_t
     return describe_any(user, problem, knobs, recipe);
 }
 
+static bool describe_fitted(void *user, const hone_problem *problem, const int32_t *knobs,
+                            hone_recipe *recipe)
+{
+    hone_define(recipe, "FROM_D", knobs[1]);
+    return describe_any(user, problem, knobs, recipe);
+}
+
+static bool suggest_fitted(void *user, const hone_problem *problem, const hone_device_info *device,
+                           int32_t rank, int32_t *knobs)
+{
+    knobs[0] = hone_operand(problem, 0)->shape[0] <= 512 ? 1 : 2;
+    return rank == 0;
+}
+
 static bool no_reference(void *user, const hone_problem *problem, hone_data *data)
 {
     return true;
@@ -32,6 +46,8 @@ static const hone_knob WIDE_KNOBS[] = {HONE_KNOB("A", 1, 1, 2, 3, 4, 5, 6, 7, 8)
                                        HONE_KNOB("B", 1, 1, 2, 3, 4, 5, 6, 7, 8),
                                        HONE_KNOB("C", 1, 1, 2, 3, 4, 5, 6, 7, 8),
                                        HONE_HOST_KNOB("D", 1, 1, 2, 3, 4, 5, 6, 7, 8), HONE_END};
+static const hone_knob FITTED_KNOBS[] = {HONE_KNOB("A", 1, 1, 2, 3, 4),
+                                         HONE_HOST_KNOB("D", 1, 1, 2, 3, 4, 5, 6, 7, 8), HONE_END};
 
 #define VARIANT(text, ...)                                                                         \
     {                                                                                              \
@@ -45,6 +61,8 @@ static const hone_variant VARIANTS[] = {
     VARIANT("baseline", .knobs = SMALL_KNOBS, .describe = describe_any,
             .flags = HONE_VARIANT_BASELINE),
     VARIANT("library", .describe = describe_any, .flags = HONE_VARIANT_LIBRARY),
+    VARIANT("fitted", .knobs = FITTED_KNOBS, .describe = describe_fitted,
+            .suggest = suggest_fitted),
 };
 
 static fake_world *world_of(hn_lab *lab)

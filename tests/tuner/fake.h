@@ -16,7 +16,10 @@ typedef enum fake_variant {
     FAKE_WIDE = 2,     /* "wide": A, B, C and the host knob D, each from 1 to 8 */
     FAKE_TINY = 4,     /* "tiny": no knobs; refuses lengths over 1000 */
     FAKE_BASELINE = 8, /* "baseline": as `small` */
-    FAKE_LIBRARY = 16  /* "library": no knobs */
+    FAKE_LIBRARY = 16, /* "library": no knobs */
+    /* "fitted": A as in `small`, for which it suggests 1 up to length 512 and else 2; and a host
+     * knob D from 1 to 8, which it defines all the same */
+    FAKE_FITTED = 32
 } fake_variant;
 
 /* What a candidate does. */

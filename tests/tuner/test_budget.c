@@ -54,6 +54,20 @@ START_TEST(time_is_left_for_a_driver_that_compiles_again_for_the_binary)
 }
 END_TEST
 
+START_TEST(a_host_knob_that_needs_a_build_is_not_taken_for_free)
+{
+    fake_world *world = fake_open(FAKE_FITTED, NULL, bowl);
+    world->build_seconds = 0.4 + 0.15 * _i;
+    assert_ok(fake_tune(world));
+    ck_assert_double_le(world->now, 3);
+
+    world->request.effort = HONE_EFFORT_EXHAUSTIVE;
+    assert_ok(fake_tune(world));
+    ck_assert_uint_eq(hn_tuner_trials(world->tuner), 4 * 8);
+    fake_close(world);
+}
+END_TEST
+
 START_TEST(a_budget_too_short_for_one_trial_still_gives_one)
 {
     fake_world *world = fake_open(FAKE_WIDE, NULL, bowl);
@@ -170,6 +184,7 @@ void add_budget_tests(Suite *suite)
     TCase *tests = test_case(suite, "budget");
     tcase_add_loop_test(tests, an_effort_keeps_to_its_budget_with_set_up_included, 0, 5);
     tcase_add_loop_test(tests, time_is_left_for_a_driver_that_compiles_again_for_the_binary, 0, 6);
+    tcase_add_loop_test(tests, a_host_knob_that_needs_a_build_is_not_taken_for_free, 0, 6);
     tcase_add_test(tests, a_budget_too_short_for_one_trial_still_gives_one);
     tcase_add_test(tests, a_search_that_gains_nothing_ends_early);
     tcase_add_test(tests, waiting_for_a_turn_a_callback_or_a_step_is_not_counted);

@@ -192,6 +192,46 @@ START_TEST(a_miss_takes_the_nearest_winner_that_accepts_it)
 }
 END_TEST
 
+static fake_behaviour gains_much(const hn_candidate *candidate, int run)
+{
+    return (fake_behaviour){.microseconds = candidate->knobs[0] == 4 ? 50 : 100};
+}
+
+static fake_behaviour gains_little(const hn_candidate *candidate, int run)
+{
+    return (fake_behaviour){.microseconds = candidate->knobs[0] == 4 ? 95 : 100};
+}
+
+START_TEST(a_winner_lends_its_knobs_only_nearby_and_if_they_beat_the_suggestion)
+{
+    const bool gains = _i % 2;
+    const bool is_near = _i / 2;
+    fake_world *world = fake_open(FAKE_FITTED, NULL, gains ? gains_much : gains_little);
+    world->request.effort = HONE_EFFORT_EXHAUSTIVE;
+    assert_ok(fake_tune(world));
+    fake_set_length(world, is_near ? 2048 : 4096);
+    rank_nearest(world);
+    ck_assert_int_eq(world->ranking.count, 1);
+    ck_assert_int_eq(world->ranking.entries[0].candidate.knobs[0], 4);
+    ck_assert_int_eq(world->ranking.entries[0].is_refitted, !(gains && is_near));
+    fake_close(world);
+}
+END_TEST
+
+START_TEST(a_baseline_that_won_on_a_small_problem_does_not_serve_a_huge_one)
+{
+    fake_world *world = fake_open(FAKE_SMALL | FAKE_BASELINE, NULL, steady);
+    assert_ok(fake_tune(world));
+    fake_set_length(world, 1024);
+    rank_nearest(world);
+    assert_winner(world, "baseline A=1");
+    fake_set_length(world, 1 << 20);
+    rank_nearest(world);
+    ck_assert_int_eq(world->ranking.count, 0);
+    fake_close(world);
+}
+END_TEST
+
 START_TEST(another_cards_winner_serves_only_if_it_passes_here)
 {
     fake_world *world = fake_open(FAKE_SMALL, NULL, steady);
@@ -285,6 +325,9 @@ void add_resuming_tests(Suite *suite)
     tcase_add_test(tests, background_results_are_measured_again_offline);
     tcase_add_test(tests, tuning_one_variant_neither_settles_the_key_nor_unseats_a_faster_one);
     tcase_add_test(tests, a_miss_takes_the_nearest_winner_that_accepts_it);
+    tcase_add_loop_test(tests, a_winner_lends_its_knobs_only_nearby_and_if_they_beat_the_suggestion,
+                        0, 4);
+    tcase_add_test(tests, a_baseline_that_won_on_a_small_problem_does_not_serve_a_huge_one);
     tcase_add_test(tests, another_cards_winner_serves_only_if_it_passes_here);
     tcase_add_test(tests, a_claimed_key_is_tuned_once);
     tcase_add_test(tests, two_deaths_ban_a_candidate_until_forced);

@@ -1,0 +1,139 @@
+/* What serves a key that has no results: the winner of another bucket, or of another card. */
+#include "state.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { NEAREST_BUCKETS = 12 };
+
+static const double NEAR_OCTAVES = 2; /* summed over the extents */
+static const double CLEAR_GAIN = 1.1;
+
+static const char *skip_number(const char *text)
+{
+    while (isdigit((unsigned char)*text) || *text == '-' || *text == '*')
+        text++;
+    return text;
+}
+
+/* Whether two buckets differ only in numbers. Another type or layout wants another kernel. */
+static bool has_same_words(const char *one, const char *other)
+{
+    while (*one && *one == *other) {
+        const bool starts_value = *one == '=';
+        one = starts_value ? skip_number(one + 1) : one + 1;
+        other = starts_value ? skip_number(other + 1) : other + 1;
+    }
+    return *one == *other;
+}
+
+/* The entry's best that may serve a stranger, if it accepts the problem. */
+static bool find_loan(const hn_tuner *tuner, const hone_problem *problem, const hn_entry *entry,
+                      const hn_entry *own, hn_candidate *candidate)
+{
+    for (size_t i = 0; i < entry->usable_count; i++) {
+        const hone_cache_trial *trial = &entry->trials[i];
+        if (!hn_recognise(problem->op, trial, candidate) || hn_is_library(candidate->variant))
+            continue;
+        hone_recipe recipe;
+        return !hn_failed_here(own, trial) &&
+               hn_describe(candidate, problem, &tuner->device->info, &recipe);
+    }
+    return false;
+}
+
+static bool passes_in(hn_lab *lab, const hn_candidate *candidate, const hn_resolver *resolver)
+{
+    hn_executable executable;
+    if (lab->build(lab, candidate, resolver, &executable) != HONE_OK)
+        return false;
+    hn_verdict verdict = {0};
+    const bool passed = lab->prepare(lab, resolver) == HONE_OK &&
+                        lab->run_for_check(lab, &executable) == HONE_OK &&
+                        lab->judge(lab, &verdict) == HONE_OK && verdict.passed;
+    if (passed)
+        lab->keep(lab, &executable);
+    lab->release(lab, &executable);
+    return passed;
+}
+
+static bool passes_here(hn_tuner *tuner, const hone_problem *problem, const hn_candidate *candidate,
+                        const hn_resolver *resolver)
+{
+    hn_lab *lab = NULL;
+    if (tuner->open_lab(tuner->lab_user, problem, &lab) != HONE_OK)
+        return false;
+    const bool passed = passes_in(lab, candidate, resolver);
+    lab->close(lab);
+    return passed;
+}
+
+/* Whether tuning found more there than the variant's own suggestion, give or take noise. */
+static bool beat_its_default(const hn_entry *entry)
+{
+    const hone_cache_trial *winner = &entry->trials[0];
+    for (size_t i = 0; i < entry->trial_count; i++) {
+        const hone_cache_trial *trial = &entry->trials[i];
+        if ((trial->flags & HONE_TRIAL_DEFAULT) && trial->median_us > 0 &&
+            strcmp(trial->problem, winner->problem) == 0)
+            return trial->median_us > CLEAR_GAIN * winner->median_us;
+    }
+    return true;
+}
+
+/* Among tiny problems anything may win, and then take a hundred times too long on a large one. */
+static bool travels_far(const hn_tuner *tuner, const hone_problem *problem,
+                        const hn_variant *variant)
+{
+    hn_candidate usual;
+    hone_recipe recipe;
+    if (!hn_default_candidate(problem, &tuner->device->info, &usual, &recipe))
+        return true;
+    return usual.variant == variant || !(usual.variant->def.suggest || hn_is_baseline(variant));
+}
+
+static void rank_neighbours(hn_tuner *tuner, const hone_problem *problem, const hn_key *key,
+                            const hn_entry *own, hn_ranking *ranking)
+{
+    hn_entry *nearest = hn_store_nearest(tuner->store, key, &tuner->device->info, NEAREST_BUCKETS);
+    for (const hn_entry *entry = nearest; entry; entry = entry->next) {
+        hn_ranked loan = {0};
+        if (!has_same_words(entry->info.bucket, key->bucket) ||
+            !find_loan(tuner, problem, entry, own, &loan.candidate))
+            continue;
+        const hn_variant *variant = loan.candidate.variant;
+        const bool is_far = entry->distance > NEAR_OCTAVES;
+        /* Where something has failed, a suggestion might be that very candidate. */
+        loan.is_refitted = variant->def.suggest && (is_far || !beat_its_default(entry)) &&
+                           !(own && own->trial_count > own->usable_count);
+        if (!is_far || travels_far(tuner, problem, variant))
+            hn_add_ranked(ranking, loan);
+    }
+    hn_entries_free(nearest);
+}
+
+/* Only one is checked, so that a miss stays cheap. */
+static bool find_sibling(hn_tuner *tuner, const hone_problem *problem, const hn_key *key,
+                         const hn_entry *own, hn_candidate *candidate)
+{
+    hn_entry *siblings = hn_store_same_architecture(tuner->store, key, &tuner->device->info);
+    bool found = false;
+    for (const hn_entry *entry = siblings; entry && !found; entry = entry->next)
+        found = find_loan(tuner, problem, entry, own, candidate);
+    hn_entries_free(siblings);
+    return found;
+}
+
+void hn_rank_nearest(hn_tuner *tuner, const hone_problem *problem, const hn_key *key,
+                     const hn_resolver *resolver, hn_ranking *ranking)
+{
+    *ranking = (hn_ranking){0};
+    hn_entry *own = hn_store_load(tuner->store, key, &tuner->device->info);
+    rank_neighbours(tuner, problem, key, own, ranking);
+
+    hn_candidate candidate;
+    if (ranking->count == 0 && find_sibling(tuner, problem, key, own, &candidate) &&
+        passes_here(tuner, problem, &candidate, resolver))
+        hn_add_ranked(ranking, (hn_ranked){candidate});
+    hn_entries_free(own);
+}
