@@ -13,8 +13,10 @@
  * fixes three of those knobs, and has these instead:
  *
  *   SLICES  warps with the same rows, each of which takes KEY_TILE keys of a wider tile
- *   FUSED   1 merges in the last group to finish, and 0 in a second launch */
+ *   FUSED   1 merges in the last group to finish, and 0 in a second launch
+ *   STREAM  1 asks the cache not to keep k and v */
 #if !SPLIT
+#define STREAM 0
 #define SLICES 1
 #else
 #define WARPS 4
@@ -26,7 +28,7 @@
 
 #include "attention/merge.cl"
 #include "attention/mma_tiles.cl"
-#include "attention/strip.cl"
+#include "attention/strip_masks.cl"
 
 #define TILE_ROWS (16 * STRIPS * WARPS / SLICES)
 #define DEPTH_STEPS (DEPTH / 16)
@@ -145,7 +147,10 @@ INLINE void weigh_keys(const attention *p, warp_work *work, const local ushort *
 
     UNROLLED
     for (int strip = 0; strip < STRIPS; strip++) {
-        mask_strip(p, scores + strip * SCORES, work->tile, work->first_strip + 16 * strip,
+        int row = work->first_strip + 16 * strip;
+        mask_vectors mask;
+        fetch_mask(p, &mask, work->tile, row, slice_of(keys, work->slice));
+        mask_strip(work->exchange, p, scores + strip * SCORES, &mask, work->tile, row,
                    slice_of(keys, work->slice));
         weigh_strip(work->exchange, p, &work->states[strip], scores + strip * SCORES,
                     work->weights[strip], work->sums[strip]);
@@ -254,24 +259,6 @@ INLINE void run_pipeline(const attention *p, pipeline *line, warp_work *work)
 
 #if SPLIT
 
-INLINE void store_share(const attention *p, const warp_work *work, global float *shares, int side)
-{
-    float total = quad_sum(work->exchange, work->states[0].total[side]);
-    query_place place = place_of_side(p, work->tile, work->first_strip, side);
-    if (place.query >= p->shape.queries)
-        return;
-
-    global float *share =
-        share_of(p, shares, work->tile.batch, place.head, place.query,
-                 get_group_id(1) * SLICES + work->slice, get_num_groups(1) * SLICES);
-    if (first_lane_column() == 0)
-        write_share_pair(share, work->states[0].highest[side], total);
-    share += SHARE_HEADER + first_lane_column();
-    UNROLLED
-    for (int i = 2 * side; i < SUMS; i += 4)
-        write_share_pair(share + column_of(i), work->sums[0][i], work->sums[0][i + 1]);
-}
-
 INLINE void merge_tile(const attention *p, query_tile tile, global float *shares)
 {
     for (uint piece = get_local_id(0); piece < TILE_ROWS * ROW_PIECES; piece += GROUP_ITEMS) {
@@ -326,8 +313,9 @@ attention_mma(ATTENTION_PARAMETERS, query_order order, global float *shares, lon
     if (FUSED && get_group_id(1) == 0 && get_local_id(0) == 0)
         open_tickets(ticket);
     run_pipeline(p, &line, &work);
-    store_share(p, &work, shares + shares_offset, 0);
-    store_share(p, &work, shares + shares_offset, 1);
+    store_shares(exchange, p, tile, work.first_strip, work.states[0], work.sums[0],
+                 shares + shares_offset, get_group_id(1) * SLICES + work.slice,
+                 get_num_groups(1) * SLICES);
     if (FUSED && is_last_group(ticket, get_num_groups(1), &verdict))
         merge_tile(p, tile, shares + shares_offset);
 #else

@@ -3,9 +3,9 @@
  * mma.sync and wgmma lay these out alike. Of each 8 columns a lane holds four values: two
  * neighbours in row lane / 4, which is its side 0, and the same two in side 1, eight rows down.
  *
- * The host defines KEY_TILE, VALUE_DEPTH (padded), Y_VECTORS (y takes 16-byte stores), MASK_PAIRS
- * (the mask's rows start at even offsets) and PRESCALED (scores are scaled before the softmax;
- * otherwise they stay bare products until one fma makes them exponents). */
+ * The host defines KEY_TILE, VALUE_DEPTH (padded), Y_VECTORS (y takes 16-byte stores) and
+ * PRESCALED (scores are scaled before the softmax; otherwise they stay bare products until one fma
+ * makes them exponents). */
 #include "attention/merge.cl"
 #include "attention/order.cl"
 #include "lib/ptx/lanes.cl"
@@ -58,82 +58,6 @@ INLINE void clear_sums(float *sums)
     UNROLLED
     for (int i = 0; i < SUMS; i++)
         sums[i] = 0;
-}
-
-/* ---- Masks ---- */
-
-INLINE void hide_columns_before(float *scores, int first)
-{
-    int lane_first = first - first_lane_column();
-    UNROLLED
-    for (int i = 0; i < SCORES; i++)
-        scores[i] = column_of(i) < lane_first ? -INFINITY : scores[i];
-}
-
-INLINE void hide_columns_from(float *scores, int side, int end)
-{
-    int lane_end = end - first_lane_column();
-    UNROLLED
-    for (int i = 0; i < SCORES; i++)
-        if (side_of(i) == side)
-            scores[i] = column_of(i) < lane_end ? scores[i] : -INFINITY;
-}
-
-INLINE float2 read_mask_pair(const global mask_element *pair)
-{
-#if MASK_DTYPE == DTYPE
-    return unpack_pair(*(const global uint *)pair);
-#else
-    return *(const global float2 *)pair;
-#endif
-}
-
-/* The mask's keys are contiguous. Columns beyond the tile's keys get the last one's value, because
- * a load under a condition would be waited for before the next one starts. */
-INLINE void add_mask(const attention *p, float *scores, int side, int batch, query_place place,
-                     key_tile keys)
-{
-    int query = min(place.query, p->shape.queries - 1);
-    const global mask_element *row = mask_row(p, batch, place.head, query) + keys.first;
-    if (MASK_PAIRS && keys.count == KEY_TILE) {
-        UNROLLED
-        for (int i = 2 * side; i < SCORES; i += 4) {
-            float2 pair = read_mask_pair(row + first_lane_column() + column_of(i));
-            scores[i] += pair.x;
-            scores[i + 1] += pair.y;
-        }
-        return;
-    }
-    uint last = max(keys.count - 1, 0);
-    UNROLLED
-    for (int i = 0; i < SCORES; i++)
-        if (side_of(i) == side)
-            scores[i] += read_mask(row, min((uint)(first_lane_column() + column_of(i)), last));
-}
-
-INLINE void prescale(const attention *p, float *scores)
-{
-    UNROLLED
-    for (int i = 0; i < SCORES; i++)
-        scores[i] *= PRESCALED ? p->shape.scale : 1;
-}
-
-/* Makes products into scores, for a tile whose keys start in column 0. */
-INLINE void mask_strip(const attention *p, float *scores, query_tile tile, int strip, key_tile keys)
-{
-    prescale(p, scores);
-    if (MASK_DTYPE) {
-        add_mask(p, scores, 0, tile.batch, place_of_side(p, tile, strip, 0), keys);
-        add_mask(p, scores, 1, tile.batch, place_of_side(p, tile, strip, 1), keys);
-    }
-
-    if (visible_keys(p, keys, place_of_row(p, tile, strip).query) == KEY_TILE)
-        return;
-    UNROLLED
-    for (int side = 0; side < 2; side++) {
-        int query = place_of_side(p, tile, strip, side).query;
-        hide_columns_from(scores, side, visible_keys(p, keys, query));
-    }
 }
 
 /* ---- Softmax ---- */
@@ -254,3 +178,26 @@ INLINE void store_strip(warp_exchange exchange, const attention *p, query_tile t
             store_eight(p, row, column + lane_index() / 2 % 2 * 8, words);
     }
 }
+
+#if SPLIT
+/* In place of store_strip, for one of the parts that merge.cl joins. */
+INLINE void store_shares(warp_exchange exchange, const attention *p, query_tile tile, int strip,
+                         strip_state state, const float *sums, global float *shares, int part,
+                         int parts)
+{
+    float2 totals = {quad_sum(exchange, state.total[0]), quad_sum(exchange, state.total[1])};
+    UNROLLED
+    for (int side = 0; side < 2; side++) {
+        query_place place = place_of_side(p, tile, strip, side);
+        if (place.query >= p->shape.queries)
+            continue;
+        global float *share = share_of(p, shares, tile.batch, place.head, place.query, part, parts);
+        if (first_lane_column() == 0)
+            write_share_pair(share, state.highest[side], side ? totals.y : totals.x);
+        share += SHARE_HEADER + first_lane_column();
+        UNROLLED
+        for (int i = 2 * side; i < SUMS; i += 4)
+            write_share_pair(share + column_of(i), sums[i], sums[i + 1]);
+    }
+}
+#endif

@@ -10,8 +10,10 @@
  *   KEY_TILE         keys in a tile
  *   STAGES           tiles of k, and of v, in local memory
  *   QUERY_REGISTERS  1 keeps the queries in registers, and 0 in local memory
- *   PING_PONG        1 makes the consumers start their products in turns */
-#include "attention/strip.cl"
+ *   PING_PONG        1 makes the consumers start their products in turns
+ *   SPLIT_KEYS       1 divides the keys along the launch's second dimension, for merge.cl to join
+ */
+#include "attention/strip_masks.cl"
 #include "attention/wgmma_producers.cl"
 #include "lib/ptx/wgmma.cl"
 
@@ -40,6 +42,7 @@ typedef struct {
     uint count; /* key tiles scored so far */
     query_tile tile;
     tile_note note;
+    mask_vectors mask;
     strip_state state;
     uint queries[4 * DEPTH_STEPS];
     float scores[SCORES];
@@ -85,8 +88,13 @@ INLINE void take_queries(consumer *self)
     }
 }
 
-/* Waits for the next keys and for this consumer's turn. */
-INLINE void start_scores(consumer *self)
+INLINE key_tile noted_keys(const consumer *self)
+{
+    return (key_tile){self->note.first, self->note.count_and_last >> 1};
+}
+
+/* Waits for the next keys and for this consumer's turn. The mask arrives while the products run. */
+INLINE void start_scores(const attention *p, consumer *self, query_tile tile)
 {
     ring tiles = ring_of(self->memory, RING_K);
     uint query_address = tile_address(ring_of(self->memory, RING_Q), self->round);
@@ -94,6 +102,7 @@ INLINE void start_scores(consumer *self)
     ulong keys = wgmma_descriptor(tile_address(tiles, self->count), ROW_BYTES, 0);
     await_tile(tiles, self->count);
     self->note = self->memory->notes[self->count % STAGES];
+    fetch_mask(p, &self->mask, tile, self->strip, noted_keys(self));
     await_turn(self);
 
     wgmma_fence();
@@ -154,13 +163,13 @@ INLINE void finish_sums(consumer *self)
 
 INLINE void weigh_scores(const attention *p, consumer *self)
 {
-    key_tile keys = {self->note.first, self->note.count_and_last >> 1};
+    key_tile keys = noted_keys(self);
 #if SPARSE
     prescale(p, self->scores);
     if (keys.count < KEY_TILE)
         hide_columns_before(self->scores, KEY_TILE - keys.count);
 #else
-    mask_strip(p, self->scores, self->tile, self->strip, keys);
+    mask_strip(0, p, self->scores, &self->mask, self->tile, self->strip, keys);
 #endif
     weigh_strip(0, p, &self->state, self->scores, self->weights, self->sums);
     self->count++;
@@ -173,21 +182,21 @@ INLINE void reset_sums(const attention *p, query_order order, consumer *self)
     clear_sums(self->sums);
 }
 
-INLINE void score_first_tile(consumer *self)
+INLINE void score_first_tile(const attention *p, consumer *self)
 {
     if (self->index == CONSUMERS - 1)
         pass_turn(self);
     take_queries(self);
-    start_scores(self);
+    start_scores(p, self, self->tile);
     pass_turn(self);
     WGMMA_WAIT(0);
     finish_scores(self, true);
 }
 
 /* Scores a new tile of keys, and adds the values of the one before. */
-INLINE void multiply(consumer *self, bool new_queries)
+INLINE void multiply(const attention *p, consumer *self, query_tile tile, bool new_queries)
 {
-    start_scores(self);
+    start_scores(p, self, tile);
     start_sums(self);
     pass_turn(self);
     WGMMA_WAIT(1);
@@ -195,7 +204,18 @@ INLINE void multiply(consumer *self, bool new_queries)
     finish_sums(self);
 }
 
-INLINE void consume(const attention *p, query_order order, local shared_memory *memory, uint warp)
+INLINE void store_sums(const attention *p, const consumer *self, global float *shares)
+{
+#if SPLIT
+    store_shares(0, p, self->tile, self->strip, self->state, self->sums, shares, get_group_id(1),
+                 get_num_groups(1));
+#else
+    store_strip(0, p, self->tile, self->strip, self->state, self->sums);
+#endif
+}
+
+INLINE void consume(const attention *p, query_order order, local shared_memory *memory, uint warp,
+                    global float *shares)
 {
     consumer self;
     self.memory = memory;
@@ -204,31 +224,32 @@ INLINE void consume(const attention *p, query_order order, local shared_memory *
     self.round = 0;
     self.count = 0;
     reset_sums(p, order, &self);
-    score_first_tile(&self);
+    score_first_tile(p, &self);
 
     while (true) {
         weigh_scores(p, &self);
         if (!is_last_tile(&self)) {
-            multiply(&self, false);
+            multiply(p, &self, self.tile, false);
             continue;
         }
-        if (!has_round(order, ++self.round))
+        if (SPLIT || !has_round(order, ++self.round))
             break;
         take_queries(&self);
-        multiply(&self, true);
-        store_strip(0, p, self.tile, self.strip, self.state, self.sums);
+        multiply(p, &self, tile_in_round(p, order, self.round), true);
+        store_sums(p, &self, shares);
         reset_sums(p, order, &self);
     }
     start_sums(&self);
     finish_sums(&self);
-    store_strip(0, p, self.tile, self.strip, self.state, self.sums);
+    store_sums(p, &self, shares);
 }
 
 /* ---- The kernel ---- */
 
-/* There are no more groups than units, so each has a first round. */
+/* There are no more groups than units, so each has a first round. With SPLIT it has no other. */
 __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) kernel void
-attention_wgmma(ATTENTION_PARAMETERS, query_order order, global uchar *maps, long maps_offset)
+attention_wgmma(ATTENTION_PARAMETERS, query_order order, global uchar *maps, long maps_offset,
+                global float *shares, long shares_offset)
 {
     REGISTERS_AT_ENTRY(ENTRY_REGISTERS);
     local shared_memory memory __attribute__((aligned(1024)));
@@ -253,6 +274,6 @@ attention_wgmma(ATTENTION_PARAMETERS, query_order order, global uchar *maps, lon
             produce(&problem, order, &memory, maps + maps_offset, RING_V);
     } else {
         REGISTERS_GROW(CONSUMER_REGISTERS);
-        consume(&problem, order, &memory, warp - 4);
+        consume(&problem, order, &memory, warp - 4, shares + shares_offset);
     }
 }

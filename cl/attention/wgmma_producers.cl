@@ -51,7 +51,8 @@ INLINE void describe_source(const attention *p, local uint *draft, tensor_source
 INLINE ulong make_map(const attention *p, local shared_memory *memory, global uchar *maps,
                       int which)
 {
-    ulong map = (ulong)(maps + (get_group_id(0) * RINGS + which) * TENSOR_MAP_BYTES);
+    uint group = SPLIT ? get_group_id(1) * get_num_groups(0) + get_group_id(0) : get_group_id(0);
+    ulong map = (ulong)(maps + (group * RINGS + which) * TENSOR_MAP_BYTES);
     if (lane_index() == 0)
         describe_source(p, memory->map_drafts[which], source_of(p, which));
     warp_sync();
@@ -107,6 +108,8 @@ INLINE void produce_walk(const attention *p, local shared_memory *memory, ulong 
     ring tiles = ring_of(memory, which);
     int head = (uint)tile.head / p->shape.group;
     key_walk walk = walk_keys(p, tile.batch, tile.head, tile.first_row + GROUP_ROWS - 1);
+    if (SPLIT)
+        keep_share(&walk, get_group_id(1), get_num_groups(1), KEY_TILE);
     key_tile keys = next_key_tile(p, &walk, KEY_TILE);
     do {
         int4 at = {first_row_to_fetch(p, keys, walk.block), head, tile.batch, walk.block};

@@ -1,31 +1,50 @@
-/* y = alpha (the parts of a split k, added in order) + beta c.
+/* y = alpha (the parts of a split k, added in a fixed order) + beta c.
  *
- * A work-item owns four neighbours in a row. */
+ * A team owns four neighbours in a row. Its members lie along the group's second dimension and take
+ * the parts in turn, because a few outputs with many parts are all latency. */
 #include "matmul/epilogue.cl"
 
-/* Loads that are in flight together. */
-#define PARTS_AT_ONCE 8
+/* As in src/ops/matmul/launch.c. */
+#define FINISH_GROUP 128
+#define PARTS_AT_ONCE 4
 
-kernel void matmul_finish(MATMUL_PARAMETERS)
+/* Past the last part it reads that one again: a load under a condition would be waited for before
+ * the next one starts. */
+INLINE float4 add_own_parts(const product *p, const global float4 *parts)
 {
-    long batch = get_global_id(0);
-    int column = 4 * take_coordinate(&batch, sums_row_stride(&p) / 4);
-    int row = take_coordinate(&batch, p.m);
-    if (batch >= p.batches)
-        return;
-
-    const global float4 *parts = (const global float4 *)(sums + sums_offset) + get_global_id(0);
-    long part_stride = sums_part_stride(&p) / 4;
+    int team = get_local_size(1);
+    int count = p->parts;
+    long part_stride = sums_part_stride(p) / 4;
     float4 sum = 0.0f;
-    for (int first = 0; first < (int)p.parts; first += PARTS_AT_ONCE) {
+    for (int first = get_local_id(1); first < count; first += PARTS_AT_ONCE * team) {
         float4 loaded[PARTS_AT_ONCE];
 #pragma unroll
         for (int i = 0; i < PARTS_AT_ONCE; i++)
-            loaded[i] = first + i < (int)p.parts ? parts[(first + i) * part_stride] : 0.0f;
+            loaded[i] = parts[min(first + i * team, count - 1) * part_stride];
 #pragma unroll
         for (int i = 0; i < PARTS_AT_ONCE; i++)
-            sum += loaded[i];
+            sum += first + i * team < count ? loaded[i] : 0.0f;
     }
+    return sum;
+}
+
+kernel void matmul_finish(MATMUL_PARAMETERS)
+{
+    local float4 shares[FINISH_GROUP];
+    long quad = min((long)get_global_id(0), sums_part_stride(&p) / 4 - 1);
+    int width = get_local_size(0);
+    local float4 *mine = shares + get_local_id(1) * width + get_local_id(0);
+    float4 sum = add_own_parts(&p, (const global float4 *)(sums + sums_offset) + quad);
+    *mine = sum;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (get_local_id(1) > 0 || quad != get_global_id(0))
+        return;
+
+    for (int member = 1; member < (int)get_local_size(1); member++)
+        sum += mine[member * width];
+    long batch = quad;
+    int column = 4 * take_coordinate(&batch, sums_row_stride(&p) / 4);
+    int row = take_coordinate(&batch, p.m);
     matrices at = MATRICES_OF(batch, 0);
     finish4(&p, &at, row, column, sum);
 }

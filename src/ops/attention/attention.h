@@ -78,7 +78,8 @@ hone_status hn_attention_check_tensors(hone_problem *problem, int y_operand);
 
 hn_attention hn_attention_of(const hone_problem *problem);
 hn_attention_layout hn_attention_layout_of(const hone_tensor *tensor);
-/* 2 if a mask's keys can be read in aligned pairs, 1 if they are just contiguous, and else 0. */
+/* The keys that one aligned load of a mask can take: 8, 2 or 1. It is 0 if they are not contiguous.
+ */
 int32_t hn_attention_mask_width(const hn_attention *attention);
 /* A head size as the bucket holds it, and so as kernels may be built for: a multiple of 16. */
 int32_t hn_attention_padded(int32_t depth);

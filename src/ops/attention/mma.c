@@ -159,12 +159,16 @@ const hone_variant hn_attention_mma = {
 
 /* ---- mma_split ---- */
 
-enum { SLICES, SPLIT_KEY_TILE, SPLIT_STAGES, GROUPS_PER_UNIT, FUSED, SPLIT_KNOBS };
+enum { SLICES, SPLIT_KEY_TILE, SPLIT_STAGES, GROUPS_PER_UNIT, FUSED, STREAM };
 
 static const hone_knob split_knobs[] = {
-    HONE_KNOB("SLICES", 1, 1, 2, 4),    HONE_KNOB("KEY_TILE", 16, 16, 32, 64),
-    HONE_KNOB("STAGES", 2, 1, 2, 3, 4), HONE_HOST_KNOB("GROUPS_PER_UNIT", 2, 1, 2, 3, 4, 6, 8),
-    HONE_KNOB("FUSED", 1, 0, 1),        HONE_END,
+    HONE_KNOB("SLICES", 1, 1, 2, 4),
+    HONE_KNOB("KEY_TILE", 16, 16, 32, 64),
+    HONE_KNOB("STAGES", 2, 1, 2, 3, 4),
+    HONE_HOST_KNOB("GROUPS_PER_UNIT", 2, 1, 2, 3, 4, 6, 8),
+    HONE_KNOB("FUSED", 1, 0, 1),
+    HONE_KNOB("STREAM", 1, 0, 1),
+    HONE_END,
 };
 
 static tiling split_tiling(const int32_t *knobs)
@@ -186,7 +190,8 @@ static bool describe_split(void *user, const hone_problem *problem, const int32_
     if (order.units > 4 * groups)
         return hone_refuse(recipe, "the queries alone fill the device");
 
-    const int64_t parts = hn_attention_count_parts(&attention, &order, groups, 64 * tiles.slices);
+    const int64_t parts =
+        hn_attention_count_parts(&attention, order.units, groups, 64 * tiles.slices);
     const hone_tensor shares = hn_attention_make_shares(recipe, &attention, parts * tiles.slices);
     const hone_tensor tickets = hone_scratch(recipe, HONE_I64, 1, (int64_t[]){order.units});
     hn_attention_define_strip(recipe, &attention, true);

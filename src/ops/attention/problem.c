@@ -90,7 +90,10 @@ int32_t hn_attention_mask_width(const hn_attention *attention)
     const hn_attention_strides *strides = &attention->shape.mask;
     if (strides->column != 1)
         return 0;
-    return (attention->mask->offset | strides->batch | strides->head | strides->row) % 2 ? 1 : 2;
+    const int64_t starts = attention->mask->offset | strides->batch | strides->head | strides->row;
+    if (attention->mask->dtype != HONE_F32 && (starts | attention->shape.keys) % 8 == 0)
+        return 8;
+    return starts % 2 ? 1 : 2;
 }
 
 int32_t hn_attention_padded(int32_t depth)

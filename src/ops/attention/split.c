@@ -39,7 +39,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
         return false;
 
     const int32_t groups = knobs[GROUPS_PER_UNIT] * device->compute_units;
-    const int64_t parts = hn_attention_count_parts(&attention, &order, groups, knobs[GROUP]);
+    const int64_t parts = hn_attention_count_parts(&attention, order.units, groups, knobs[GROUP]);
     const hone_tensor shares = hn_attention_make_shares(recipe, &attention, parts);
 
     hn_attention_define(recipe, &attention);

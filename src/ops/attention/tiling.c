@@ -45,10 +45,10 @@ bool hn_attention_make_order(hone_recipe *recipe, const hn_attention *attention,
     return true;
 }
 
-int64_t hn_attention_count_parts(const hn_attention *attention, const hn_attention_order *order,
-                                 int64_t groups, int32_t least_keys)
+int64_t hn_attention_count_parts(const hn_attention *attention, int64_t units, int64_t groups,
+                                 int32_t least_keys)
 {
-    const int64_t parts = hn_min(groups / order->units, attention->shape.keys / least_keys);
+    const int64_t parts = hn_min(groups / units, attention->shape.keys / least_keys);
     return hn_clamp(parts, 1, MAX_PARTS);
 }
 
@@ -91,6 +91,6 @@ void hn_attention_define_strip(hone_recipe *recipe, const hn_attention *attentio
     hone_define(recipe, "VALUE_DEPTH", hn_attention_padded(attention->shape.value_depth));
     hone_define(recipe, "PRESCALED", attention->mask || attention->shape.scale <= 0);
     hone_define(recipe, "SPLIT", split);
-    hone_define(recipe, "MASK_PAIRS", hn_attention_mask_width(attention) == 2);
+    hone_define(recipe, "MASK_WIDTH", hn_attention_mask_width(attention));
     hone_define(recipe, "Y_VECTORS", hn_attention_layout_of(attention->y) == HN_LAYOUT_ROWS);
 }

@@ -21,8 +21,8 @@ bool hn_attention_make_order(hone_recipe *recipe, const hn_attention *attention,
 hone_tensor hn_attention_make_shares(hone_recipe *recipe, const hn_attention *attention,
                                      int64_t parts);
 /* How many parts, from 1 up, make at most `groups` groups with `least_keys` keys or more each. */
-int64_t hn_attention_count_parts(const hn_attention *attention, const hn_attention_order *order,
-                                 int64_t groups, int32_t least_keys);
+int64_t hn_attention_count_parts(const hn_attention *attention, int64_t units, int64_t groups,
+                                 int32_t least_keys);
 void hn_attention_merge_shares(hone_recipe *recipe, const hn_attention *attention,
                                const hone_tensor *shares);
 

@@ -5,19 +5,25 @@
 
 extern const char hn_cl_attention_wgmma[];
 
-enum { CONSUMERS, KEY_TILE, STAGES, QUERY_REGISTERS, PING_PONG, KNOB_COUNT };
+enum { CONSUMERS, KEY_TILE, STAGES, QUERY_REGISTERS, PING_PONG, SPLIT_KEYS };
 
 enum {
     ROW_BYTES = 128,
     BOOKKEEPING_BYTES = 2048,      /* mbarriers, notes and drafts of maps, and alignment */
     MULTIPROCESSOR_BYTES = 233472, /* of local memory, of which each group loses 1024 */
     MAP_BYTES = 3 * 128,
+    FEWEST_KEYS_IN_PART = 256,
+    KEYS_WORTH_A_LAUNCH = 1024, /* a group takes as long over these as a merge does */
 };
 
 static const hone_knob knob_list[] = {
-    HONE_KNOB("CONSUMERS", 2, 1, 2, 3), HONE_KNOB("KEY_TILE", 128, 64, 80, 96, 128, 160, 176, 192),
-    HONE_KNOB("STAGES", 2, 2, 3, 4),    HONE_KNOB("QUERY_REGISTERS", 1, 0, 1),
-    HONE_KNOB("PING_PONG", 1, 0, 1),    HONE_END,
+    HONE_KNOB("CONSUMERS", 2, 1, 2, 3),
+    HONE_KNOB("KEY_TILE", 128, 64, 80, 96, 128, 160, 176, 192),
+    HONE_KNOB("STAGES", 2, 2, 3, 4),
+    HONE_KNOB("QUERY_REGISTERS", 1, 0, 1),
+    HONE_KNOB("PING_PONG", 1, 0, 1),
+    HONE_KNOB("SPLIT_KEYS", 0, 0, 1),
+    HONE_END,
 };
 
 static int32_t groups_per_unit(const int32_t *knobs)
@@ -112,6 +118,19 @@ static const char *refusal(const hn_attention *attention, const hone_device_info
     return reason ? reason : layout_refusal(attention);
 }
 
+/* As many parts of the keys as give each resident group one unit. */
+static int64_t most_parts(const hn_attention *attention, const hone_device_info *device,
+                          const int32_t *knobs)
+{
+    const hn_attention_shape *shape = &attention->shape;
+    const int64_t tiles = hone_ceil_div(shape->queries, tile_rows(knobs));
+    const int64_t units = (int64_t)shape->batches * shape->heads * tiles;
+    const int32_t resident = device->compute_units * groups_per_unit(knobs);
+    if (attention->blocks || units == 0)
+        return 1;
+    return hn_attention_count_parts(attention, units, resident, FEWEST_KEYS_IN_PART);
+}
+
 static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
                      hone_recipe *recipe)
 {
@@ -124,19 +143,36 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     if (!hn_attention_make_order(recipe, &attention, 1, tile_rows(knobs), &order))
         return false;
 
+    const int64_t parts = knobs[SPLIT_KEYS] ? most_parts(&attention, device, knobs) : 1;
+    if (knobs[SPLIT_KEYS] && parts == 1)
+        return hone_refuse(recipe, "a split needs many dense keys, and few tiles of queries");
+
     const int32_t resident = device->compute_units * groups_per_unit(knobs);
     const int64_t groups = order.units < resident ? order.units : resident;
     const int64_t items = 128 * (int64_t)(1 + knobs[CONSUMERS]);
-    const hone_tensor maps = hone_scratch(recipe, HONE_BYTES, 2, (int64_t[]){groups, MAP_BYTES});
+    const hone_tensor maps =
+        hone_scratch(recipe, HONE_BYTES, 2, (int64_t[]){groups * parts, MAP_BYTES});
+    const hone_tensor shares =
+        parts > 1 ? hn_attention_make_shares(recipe, &attention, parts) : (hone_tensor){0};
 
-    hn_attention_define_strip(recipe, &attention, false);
+    hn_attention_define_strip(recipe, &attention, parts > 1);
     hone_define(recipe, "V_TRANSPOSED", has_transposed_values(&attention));
     hone_define(recipe, "QUERY_STAGES", query_stages(&attention, device, knobs));
-    hone_launch_1d(recipe, "attention_wgmma", groups * items, items);
+    hone_launch_2d(recipe, "attention_wgmma", groups * items, parts, items, 1);
     hn_attention_arguments(recipe, &attention);
     hone_arg_raw(recipe, &order, sizeof order);
     hone_arg_tensor(recipe, &maps);
+    hone_arg_tensor(recipe, parts > 1 ? &shares : NULL);
+    if (parts > 1)
+        hn_attention_merge_shares(recipe, &attention, &shares);
     return true;
+}
+
+static bool split_pays(const hn_attention *attention, const hone_device_info *device,
+                       const int32_t *knobs)
+{
+    const int64_t keys = attention->shape.keys;
+    return keys - keys / most_parts(attention, device, knobs) > KEYS_WORTH_A_LAUNCH;
 }
 
 /* Taller tiles fetch fewer keys for each row, if they are filled and there are enough of them. A
@@ -148,8 +184,10 @@ static int32_t best_consumers(const hn_attention *attention, const hone_device_i
     const int64_t heads = (int64_t)shape->batches * shape->heads;
     const int64_t double_tiles = hone_ceil_div(shape->queries, 128);
     const int64_t triple_tiles = hone_ceil_div(shape->queries, 192);
-    if (shape->queries <= 64 || heads * double_tiles < device->compute_units)
+    if (shape->queries <= 64)
         return 1;
+    if (heads * double_tiles < device->compute_units)
+        return split_pays(attention, device, (int32_t[]){[CONSUMERS] = 2}) ? 2 : 1;
     const bool filled = 192 * triple_tiles * 8 <= 128 * double_tiles * 9;
     const bool plenty = heads * triple_tiles >= 3 * (int64_t)device->compute_units;
     return shape->value_depth <= 64 && !attention->mask && filled && plenty ? 3 : 2;
@@ -158,7 +196,7 @@ static int32_t best_consumers(const hn_attention *attention, const hone_device_i
 static bool suggest(void *user, const hone_problem *problem, const hone_device_info *device,
                     int32_t rank, int32_t *knobs)
 {
-    static const int32_t choices[][KNOB_COUNT] = {
+    static const int32_t choices[][SPLIT_KEYS] = {
         {2, 128, 2, 1, 1}, {1, 128, 2, 1, 0}, {1, 64, 2, 1, 0}, {3, 128, 3, 0, 1},
         {2, 128, 2, 0, 1}, {2, 80, 2, 0, 1},  {2, 64, 2, 0, 1}, {1, 64, 2, 0, 0},
     };
@@ -173,6 +211,7 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
             rank-- > 0)
             continue;
         memcpy(knobs, choice, sizeof choices[0]);
+        knobs[SPLIT_KEYS] = split_pays(&attention, device, knobs);
         return true;
     }
     return false;

@@ -109,9 +109,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     /* BLAS adds to y. */
     const hn_matmul *product = &call.product;
     if (product->c.tensor && !hone_in_place(problem, MATMUL_Y, MATMUL_C)) {
-        const hn_split whole = {.parts = 1};
         hone_define(recipe, "DTYPE", HONE_F32);
-        hn_matmul_launch_items(recipe, product, "matmul_copy_c", 1, &whole);
+        hn_matmul_launch_elements(recipe, product, "matmul_copy_c");
     }
     hone_step_library(recipe, run, NULL);
     return true;

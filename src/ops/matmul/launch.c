@@ -3,6 +3,7 @@
 #include <string.h>
 
 enum { DEEPEST_PART = 1 << 16, ITEM_GROUP = 128, FINISH_COLUMNS = 4 };
+enum { PARTS_AT_ONCE = 4, LARGEST_TEAM = 32, ITEMS_PER_UNIT = 1024 };
 enum { C_UNREAD, C_BY_ELEMENTS, C_BY_VECTORS };
 
 /* As `product` in matmul/product.cl. */
@@ -39,21 +40,42 @@ hn_split hn_matmul_split(hone_recipe *recipe, const hn_matmul *product, int64_t 
     return split;
 }
 
-void hn_matmul_launch_items(hone_recipe *recipe, const hn_matmul *product, const char *kernel,
-                            int64_t columns, const hn_split *split)
+static int64_t item_group(const hone_device_info *device)
 {
-    const hone_device_info *device = hone_recipe_device(recipe);
     int64_t group = ITEM_GROUP;
     while (group > device->max_group || group > device->max_items[0])
         group /= 2;
-    hone_launch_1d(recipe, kernel, hn_matmul_tiles(product, 1, columns), group);
-    hn_matmul_arguments(recipe, product, split);
+    return group;
+}
+
+void hn_matmul_launch_elements(hone_recipe *recipe, const hn_matmul *product, const char *kernel)
+{
+    const hn_split whole = {.parts = 1, .depth = product->k};
+    hone_launch_1d(recipe, kernel, hn_matmul_tiles(product, 1, 1),
+                   item_group(hone_recipe_device(recipe)));
+    hn_matmul_arguments(recipe, product, &whole);
+}
+
+/* Until each member has one round of loads, or the device is full. */
+static int64_t finishing_team(const hone_device_info *device, int64_t quads, int64_t parts)
+{
+    int64_t team = 1;
+    while (team * PARTS_AT_ONCE < parts && quads * team < device->compute_units * ITEMS_PER_UNIT &&
+           team < LARGEST_TEAM && 2 * team <= item_group(device) &&
+           2 * team <= device->max_items[1])
+        team *= 2;
+    return team;
 }
 
 void hn_matmul_finish(hone_recipe *recipe, const hn_matmul *product, const hn_split *split)
 {
-    if (split->parts > 1)
-        hn_matmul_launch_items(recipe, product, "matmul_finish", FINISH_COLUMNS, split);
+    if (split->parts == 1)
+        return;
+    const hone_device_info *device = hone_recipe_device(recipe);
+    int64_t quads = hn_matmul_tiles(product, 1, FINISH_COLUMNS);
+    int64_t team = finishing_team(device, quads, split->parts);
+    hone_launch_2d(recipe, "matmul_finish", quads, team, item_group(device) / team, team);
+    hn_matmul_arguments(recipe, product, split);
 }
 
 void hn_matmul_define_epilogue(hone_recipe *recipe, const hn_matmul *product)

@@ -17,7 +17,7 @@ typedef struct hn_split {
 hn_split hn_matmul_split(hone_recipe *recipe, const hn_matmul *product, int64_t parts,
                          int64_t step);
 
-/* Adds the launch that sums the parts in order and applies the epilogue, if there are several. The
+/* Adds the launch that sums the parts and applies the epilogue, if there are several. The
  * source must include matmul/finish.cl. */
 void hn_matmul_finish(hone_recipe *recipe, const hn_matmul *product, const hn_split *split);
 
@@ -39,9 +39,8 @@ bool hn_matmul_can_tile(hone_recipe *recipe, const hn_matmul *product, int64_t t
 void hn_matmul_launch_tiles(hone_recipe *recipe, const hn_matmul *product, const char *kernel,
                             const hn_tiling *tiling, int64_t parts);
 
-/* Launches a kernel with a work-item for each `columns` neighbours in a row of y. */
-void hn_matmul_launch_items(hone_recipe *recipe, const hn_matmul *product, const char *kernel,
-                            int64_t columns, const hn_split *split);
+/* Launches a kernel with a work-item for each element of y. */
+void hn_matmul_launch_elements(hone_recipe *recipe, const hn_matmul *product, const char *kernel);
 
 /* In all batches. */
 static inline int64_t hn_matmul_tiles(const hn_matmul *product, int64_t tile_m, int64_t tile_n)

@@ -8,9 +8,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 {
     hn_matmul product;
     hn_matmul_geometry(problem, &product);
-    const hn_split whole = {.parts = 1, .depth = product.k};
     hone_define(recipe, "DTYPE", product.dtype);
-    hn_matmul_launch_items(recipe, &product, "matmul_plain", 1, &whole);
+    hn_matmul_launch_elements(recipe, &product, "matmul_plain");
     return true;
 }
 

@@ -5,7 +5,7 @@
 extern const char hn_cl_matmul_skinny[];
 
 enum { ACROSS, GROUP, DEPTH, SPLIT };
-enum { ITEMS_PER_UNIT = 512 };
+enum { ITEMS_PER_UNIT = 512, MANY_ROWS = 8, SHORT_K = 64 };
 
 static const hone_knob knob_list[] = {
     [ACROSS] = HONE_KNOB("ACROSS", 8, 1, 2, 4, 8, 16, 32),
@@ -23,6 +23,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     if (device->kind == HONE_DEVICE_CPU || !hn_matmul_skinny_geometry(problem, &product))
         return hone_refuse(recipe, "it is for GPUs, and at most 16 rows or columns");
     int32_t rows = (int32_t)hone_round_extent(product.m, 1);
+    if (rows >= MANY_ROWS && product.k <= SHORT_K)
+        return hone_refuse(recipe, "adding up the slices would take longer than the terms");
     hn_tiling tiling = {
         .m = rows,
         .n = 4 * knobs[ACROSS],

@@ -103,6 +103,40 @@ START_TEST(a_mask_broadcasts_and_joins_a_causal_anchor)
 }
 END_TEST
 
+/* Its rows are whole 16-byte vectors, and the last tile of keys is not full. */
+START_TEST(an_aligned_mask_is_read_by_vectors)
+{
+    static const char *const variants[][2] = {{"mma", "KEY_TILE=64"},
+                                              {"mma_split", "SLICES=2,KEY_TILE=32"},
+                                              {"wgmma", "CONSUMERS=2,KEY_TILE=128"}};
+    const bool is_hopper = test_persona(0)->device.info.nvidia_sm == 90;
+    const int64_t heads = is_hopper && _i == 2 ? 150 : 2;
+    const inputs given = make_inputs(HONE_F16, heads, heads, _i == 1 ? 5 : 70, 168);
+    const hone_tensor mask = hone_dense(NULL, HONE_F16, SHAPE(heads, given.q.shape[2], 168));
+    variant_test test = make_test(&given, "bottom_right");
+    test.operands[MASK] = &mask;
+    test.only_variant = variants[_i][0];
+    test.knobs = variants[_i][1];
+    if (is_hopper || _i < 2)
+        ck_assert_int_eq(check_every_variant(&test), 1);
+}
+END_TEST
+
+/* Under top_left most parts see no key at all. */
+START_TEST(wgmma_splits_long_keys_among_groups)
+{
+    const inputs given = make_inputs(HONE_F16, 4, 2, 150, 1304);
+    const hone_tensor mask = hone_dense(NULL, HONE_F16, SHAPE(150, 1304));
+    for (int i = 0; test_persona(0)->device.info.nvidia_sm == 90 && i < 4; i++) {
+        variant_test test = make_test(&given, i % 2 ? "top_left" : "bottom_right");
+        test.operands[MASK] = i / 2 ? &mask : NULL;
+        test.only_variant = "wgmma";
+        test.knobs = "SPLIT_KEYS=1";
+        ck_assert_int_eq(check_every_variant(&test), 1);
+    }
+}
+END_TEST
+
 static const int64_t lengths[][2] = {{1, 1},   {1, 257}, {15, 17},   {16, 131}, {63, 65},
                                      {64, 64}, {65, 63}, {127, 129}, {129, 31}, {193, 128}};
 static const char *const anchors[] = {"none", "top_left", "bottom_right"};
@@ -236,6 +270,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, a_causal_anchor_chooses_the_visible_keys, 0, COUNT_OF(anchor_cases));
     tcase_add_test(tests, a_fully_masked_row_is_zero_and_a_lowest_finite_mask_is_not);
     tcase_add_loop_test(tests, a_mask_broadcasts_and_joins_a_causal_anchor, 0, 4);
+    tcase_add_loop_test(tests, an_aligned_mask_is_read_by_vectors, 0, 3);
+    tcase_add_test(tests, wgmma_splits_long_keys_among_groups);
     tcase_add_loop_test(tests, ragged_lengths_are_right_and_leave_the_gaps_in_y, 0,
                         COUNT_OF(lengths));
     tcase_add_loop_test(tests, grouped_heads_in_bshd_with_a_transposed_v_need_no_copy, 0, 2);

@@ -14,7 +14,8 @@ enum { WARPGROUP_WARPS = 4, WIDEST_BESIDE_C = 128 };
 
 static const hone_knob knob_list[] = {
     [TILE_M] = HONE_KNOB("TILE_M", 64, 16, 32, 64, 128),
-    [TILE_N] = HONE_KNOB("TILE_N", 64, 16, 32, 64, 96, 128, 160, 192, 224, 256),
+    [TILE_N] = HONE_KNOB("TILE_N", 64, 16, 32, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208, 224,
+                         240, 256),
     [SLICES] = HONE_KNOB("SLICES", 1, 1, 2, 4),
     [TRANSPOSED] = HONE_KNOB("TRANSPOSED", 0, 0, 1),
     [SPLIT] = HONE_HOST_KNOB("SPLIT", 1, 1, 2, 4, 8, 16, 32, 64, 128),
@@ -62,6 +63,8 @@ const char *hn_wgmma_apply(const int32_t *knobs, hn_matmul *product, hn_wgmma_sh
             return "the transposed form needs an aligned y, and no c";
         hn_matmul_transpose(product);
     }
+    if (knobs[TILE_N] > 16 && knobs[TILE_N] % 32 && !hn_lines_of_b(product).along_k)
+        return "b's rows would be copied in many short pieces";
     shape->consumer_warps = WARPGROUP_WARPS * (int32_t)hone_ceil_div(knobs[TILE_M], WARPGROUP_ROWS);
     return share_local_memory(knobs, shape);
 }

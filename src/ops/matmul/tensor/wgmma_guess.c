@@ -18,7 +18,10 @@ static const int32_t tilings[][SPLIT] = {
     {128, 256, 1, 0}, {128, 192, 1, 0}, {128, 192, 1, 1}, {128, 160, 1, 0}, {128, 160, 1, 1},
     {128, 128, 1, 0}, {128, 96, 1, 0},  {128, 96, 1, 1},  {128, 64, 1, 0},  {64, 128, 1, 0},
     {64, 96, 2, 0},   {64, 96, 2, 1},   {64, 64, 2, 0},   {64, 32, 2, 0},   {32, 32, 4, 0},
-    {64, 16, 2, 0},   {16, 32, 2, 0},   {16, 64, 2, 0},   {16, 128, 1, 0},
+    {64, 16, 2, 0},   {16, 32, 2, 0},   {16, 64, 2, 0},   {16, 128, 1, 0},  {128, 256, 1, 1},
+    {128, 224, 1, 0}, {128, 224, 1, 1}, {128, 240, 1, 0}, {128, 240, 1, 1}, {128, 208, 1, 0},
+    {128, 208, 1, 1}, {128, 176, 1, 0}, {128, 176, 1, 1}, {128, 144, 1, 0}, {128, 144, 1, 1},
+    {128, 112, 1, 0}, {128, 112, 1, 1}, {128, 80, 1, 0},  {128, 80, 1, 1},
 };
 enum { TILINGS = sizeof tilings / sizeof tilings[0] };
 
@@ -39,7 +42,7 @@ static double task_cycles(const hn_matmul *product, const int32_t *knobs,
     double slices = (double)hone_ceil_div(product->k, knobs[SPLIT] * TILE_K);
     double outputs = (double)knobs[TILE_M] * knobs[TILE_N];
     double bytes = outputs * (knobs[SPLIT] > 1 ? sizeof(float) : TENSOR_ELEMENT_BYTES);
-    bool scattered = knobs[SPLIT] > 1 || knobs[TRANSPOSED];
+    bool scattered = knobs[SPLIT] > 1 || knobs[TRANSPOSED] || knobs[TILE_N] % 32;
     return TILE_START + slices * slice_cycles(knobs, shape) +
            bytes / (scattered ? SCATTERED_STORE_RATE : STORE_RATE);
 }
@@ -63,9 +66,10 @@ static double try_tiling(hn_matmul product, int32_t units, int tiling, int32_t *
         return INFINITY;
 
     double tiles = (double)hn_matmul_tiles(&product, knobs[TILE_M], knobs[TILE_N]);
+    int32_t most_parts = tiles < units ? MOST_PARTS : 1;
     double fewest = INFINITY;
     int32_t best_split = 1;
-    for (knobs[SPLIT] = 1; knobs[SPLIT] <= MOST_PARTS; knobs[SPLIT] *= 2) {
+    for (knobs[SPLIT] = 1; knobs[SPLIT] <= most_parts; knobs[SPLIT] *= 2) {
         double turns = ceil(tiles / fmax(floor((double)units / knobs[SPLIT]), 1));
         double cycles =
             turns * task_cycles(&product, knobs, &shape) + (knobs[SPLIT] > 1 ? SECOND_LAUNCH : 0);

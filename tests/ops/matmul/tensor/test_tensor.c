@@ -131,6 +131,23 @@ START_TEST(wgmma_computes_the_transpose)
 }
 END_TEST
 
+START_TEST(wgmma_takes_odd_widths_where_b_lies_along_k)
+{
+    static const char *const knobs[] = {
+        "TILE_M=128,TILE_N=80,SLICES=1,TRANSPOSED=0,SPLIT=1",
+        "TILE_M=128,TILE_N=208,SLICES=1,TRANSPOSED=1,SPLIT=1",
+        "TILE_M=64,TILE_N=144,SLICES=1,TRANSPOSED=0,SPLIT=2",
+    };
+    for (int i = 0; is_hopper() && i < COUNT_OF(knobs); i++) {
+        trial made;
+        draw_trial("wgmma", TRANSPOSED_B + LAYOUTS, 400, &made);
+        made.test.operands[MATMUL_C] = i == 0 ? &made.c : NULL;
+        made.test.knobs = knobs[i];
+        ck_assert_int_eq(check_every_variant(&made.test), 1);
+    }
+}
+END_TEST
+
 /* Each line of the copy engine's box reads the same row, or starts inside the one before. */
 START_TEST(rows_may_repeat_or_overlap)
 {
@@ -231,5 +248,6 @@ Suite *test_suite(void)
     tcase_add_test(test_case(suite, "mma"), mma_agrees_in_every_layout_and_alignment);
     tcase_add_test(test_case(suite, "wgmma"), wgmma_agrees_in_every_layout_and_alignment);
     tcase_add_test(test_case(suite, "transposed"), wgmma_computes_the_transpose);
+    tcase_add_test(test_case(suite, "widths"), wgmma_takes_odd_widths_where_b_lies_along_k);
     return suite;
 }

@@ -1,0 +1,129 @@
+/* What hides or shifts a strip's scores: the additive mask, the causal anchor and the end of the
+ * keys.
+ *
+ * The host defines MASK_WIDTH: the keys that one aligned load of the mask may take, 1, 2 or 8. */
+#include "attention/strip.cl"
+
+#define MASK_VECTORS (MASK_WIDTH == 8 && KEY_TILE % 32 == 0)
+
+INLINE void hide_columns_before(float *scores, int first)
+{
+    int lane_first = first - first_lane_column();
+    UNROLLED
+    for (int i = 0; i < SCORES; i++)
+        scores[i] = column_of(i) < lane_first ? -INFINITY : scores[i];
+}
+
+INLINE void hide_columns_from(float *scores, int side, int end)
+{
+    int lane_end = end - first_lane_column();
+    UNROLLED
+    for (int i = 0; i < SCORES; i++)
+        if (side_of(i) == side)
+            scores[i] = column_of(i) < lane_end ? scores[i] : -INFINITY;
+}
+
+/* Rows beyond the last repeat it. */
+INLINE const global mask_element *mask_of_side(const attention *p, query_tile tile, int strip,
+                                               int side)
+{
+    query_place place = place_of_side(p, tile, strip, side);
+    return mask_row(p, tile.batch, place.head, min(place.query, p->shape.queries - 1));
+}
+
+/* Of each 32 keys, a lane has eight for each side, which its quad then shares out. */
+typedef struct {
+    uint4 of[2][MASK_VECTORS ? KEY_TILE / 32 : 1];
+} mask_vectors;
+
+/* Call it as early as the registers allow. Keys beyond the last get any value. */
+INLINE void fetch_mask(const attention *p, mask_vectors *mask, query_tile tile, int strip,
+                       key_tile keys)
+{
+#if MASK_VECTORS
+    int first = (keys.first & -8) + 4 * first_lane_column();
+    UNROLLED
+    for (int side = 0; side < 2; side++) {
+        const global mask_element *row = mask_of_side(p, tile, strip, side);
+        UNROLLED
+        for (int i = 0; i < KEY_TILE / 32; i++)
+            mask->of[side][i] = load_early(row + min(first + 32 * i, p->shape.keys - 8));
+    }
+#endif
+}
+
+INLINE void add_fetched_mask(warp_exchange exchange, const mask_vectors *mask, float *scores)
+{
+#if MASK_VECTORS
+    UNROLLED
+    for (int i = 0; i < KEY_TILE / 16; i++) {
+        int side = i % 2;
+        uint4 vector = mask->of[side][i / 2];
+        uint words[4] = {vector.x, vector.y, vector.z, vector.w};
+        quad_transpose(exchange, words);
+        UNROLLED
+        for (int word = 0; word < 4; word++) {
+            float2 pair = unpack_pair(words[word]);
+            scores[i / 2 * 16 + 4 * word + 2 * side] += pair.x;
+            scores[i / 2 * 16 + 4 * word + 2 * side + 1] += pair.y;
+        }
+    }
+#endif
+}
+
+INLINE float2 read_mask_pair(const global mask_element *pair)
+{
+#if MASK_DTYPE == DTYPE
+    return unpack_pair(*(const global uint *)pair);
+#else
+    return *(const global float2 *)pair;
+#endif
+}
+
+/* The mask's keys are contiguous. Columns beyond the tile's keys get the last one's value, because
+ * a load under a condition would be waited for before the next one starts. */
+INLINE void add_mask(const global mask_element *row, float *scores, int side, key_tile keys)
+{
+    row += keys.first;
+    if (MASK_WIDTH >= 2 && keys.count == KEY_TILE) {
+        UNROLLED
+        for (int i = 2 * side; i < SCORES; i += 4) {
+            float2 pair = read_mask_pair(row + first_lane_column() + column_of(i));
+            scores[i] += pair.x;
+            scores[i + 1] += pair.y;
+        }
+        return;
+    }
+    uint last = max(keys.count - 1, 0);
+    UNROLLED
+    for (int i = 0; i < SCORES; i++)
+        if (side_of(i) == side)
+            scores[i] += read_mask(row, min((uint)(first_lane_column() + column_of(i)), last));
+}
+
+INLINE void prescale(const attention *p, float *scores)
+{
+    UNROLLED
+    for (int i = 0; i < SCORES; i++)
+        scores[i] *= PRESCALED ? p->shape.scale : 1;
+}
+
+/* Makes products into scores, for a tile whose keys start in column 0. */
+INLINE void mask_strip(warp_exchange exchange, const attention *p, float *scores,
+                       const mask_vectors *fetched, query_tile tile, int strip, key_tile keys)
+{
+    prescale(p, scores);
+    add_fetched_mask(exchange, fetched, scores);
+#if MASK_DTYPE && !MASK_VECTORS
+    add_mask(mask_of_side(p, tile, strip, 0), scores, 0, keys);
+    add_mask(mask_of_side(p, tile, strip, 1), scores, 1, keys);
+#endif
+
+    if (visible_keys(p, keys, place_of_row(p, tile, strip).query) == KEY_TILE)
+        return;
+    UNROLLED
+    for (int side = 0; side < 2; side++) {
+        int query = place_of_side(p, tile, strip, side).query;
+        hide_columns_from(scores, side, visible_keys(p, keys, query));
+    }
+}
