@@ -41,7 +41,8 @@ HONE_API double hone_attr_real(const hone_problem *problem, int attr);
 /* Returns the list's length, 0 if absent. */
 HONE_API int32_t hone_attr_ints(const hone_problem *problem, int attr, const int64_t **values);
 
-/* For `check`: sets the message, after the operator's name, and returns HONE_ERROR_ARGUMENT. */
+/* For `check`: sets the message, after the operator's name, and returns HONE_ERROR_ARGUMENT. A
+ * typed call, which has no problem yet, gives NULL and names the operator itself. */
 HONE_API hone_status hone_reject(const hone_problem *problem, const char *format, ...)
     HONE_PRINTF(2, 3);
 /* For `check`: rejects an output whose type or shape is not that of `expected`. hone_infer gives
@@ -365,6 +366,17 @@ HONE_API hone_status hone_register_operator(hone_runtime *runtime, const hone_op
 /* Makes a variant compete inside an operator, built-in or not. Its name needs a prefix too. */
 HONE_API hone_status hone_register_variant(hone_runtime *runtime, const char *op,
                                            const hone_variant *variant);
+
+/* ---- Typed calls ---- */
+
+/* The size that a struct had when the field was its last. */
+#define HONE_SIZE_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
+
+/* For options that may grow: copies a caller's struct that begins with its size into yours, and
+ * zeroes the fields that it lacks. NULL lacks them all. A size under `oldest`, or a field that is
+ * set and that yours lacks, is HONE_ERROR_ARGUMENT. */
+HONE_API hone_status hone_copy_sized(void *yours, size_t your_size, const void *theirs,
+                                     size_t oldest, const char *type_name);
 
 /* ---- Plugins ---- */
 

@@ -1,5 +1,6 @@
 #include "error.h"
 
+#include <hone/extend.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -48,10 +49,10 @@ const char *hone_status_name(hone_status status)
     return (size_t)status < sizeof names / sizeof names[0] ? names[status] : "unknown";
 }
 
-hone_status hn_copy_sized(void *ours, size_t our_size, const void *theirs, size_t oldest,
-                          const char *type_name)
+hone_status hone_copy_sized(void *yours, size_t your_size, const void *theirs, size_t oldest,
+                            const char *type_name)
 {
-    memset(ours, 0, our_size);
+    memset(yours, 0, your_size);
     if (!theirs)
         return HONE_OK;
 
@@ -59,10 +60,10 @@ hone_status hn_copy_sized(void *ours, size_t our_size, const void *theirs, size_
     if (size < oldest || size > LARGEST_STRUCT_BYTES)
         return hn_fail(HONE_ERROR_ARGUMENT, "%s: size is %zu; set it to sizeof(%s)", type_name,
                        size, type_name);
-    for (size_t at = our_size; at < size; at++)
+    for (size_t at = your_size; at < size; at++)
         if (((const char *)theirs)[at] != 0)
-            return hn_fail(HONE_ERROR_ARGUMENT, "%s: a field is set that Hone %s does not have",
-                           type_name, HONE_VERSION);
-    memcpy(ours, theirs, size < our_size ? size : our_size);
+            return hn_fail(HONE_ERROR_ARGUMENT,
+                           "%s: a field is set that this release does not have", type_name);
+    memcpy(yours, theirs, size < your_size ? size : your_size);
     return HONE_OK;
 }

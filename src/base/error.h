@@ -21,12 +21,4 @@ void hn_set_error(const char *format, ...) HONE_PRINTF(1, 2);
             return tried_;                                                                         \
     } while (0)
 
-/* The size that a struct had when the field was its last. */
-#define HN_SIZE_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
-
-/* Copies a caller's struct that begins with its size into ours, zeroing fields that it lacks.
- * Rejects a size under `oldest`, and non-zero fields from a later release. NULL is all zero. */
-hone_status hn_copy_sized(void *ours, size_t our_size, const void *theirs, size_t oldest,
-                          const char *type_name);
-
 #endif

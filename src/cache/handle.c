@@ -30,7 +30,7 @@ hone_status hn_start_call(const hone_cache *cache, const hone_cache_filter *filt
         return hn_fail(HONE_ERROR_ARGUMENT, "the cache is NULL; open one with hone_cache_open");
 
     hone_cache_filter own;
-    HN_TRY(hn_copy_sized(&own, sizeof own, filter, OLDEST_FILTER_BYTES, "hone_cache_filter"));
+    HN_TRY(hone_copy_sized(&own, sizeof own, filter, OLDEST_FILTER_BYTES, "hone_cache_filter"));
     *selection = (hn_selection){{hn_text(own.op), hn_text(own.device), hn_text(own.id)}};
     /* Every call waits afresh for a lock. */
     cache->db->reads_locked = false;

@@ -113,8 +113,8 @@ static hone_status check_operator(hn_operator *op)
 
 hone_status hn_define_operator(const hone_operator *given, bool needs_prefix, hn_operator *op)
 {
-    if (hn_copy_sized(&op->def, sizeof op->def, given, HN_SIZE_THROUGH(hone_operator, revision),
-                      "hone_operator") != HONE_OK)
+    if (hone_copy_sized(&op->def, sizeof op->def, given, HONE_SIZE_THROUGH(hone_operator, revision),
+                        "hone_operator") != HONE_OK)
         return HONE_ERROR_DEFINITION;
     HN_TRY(check_own_name("the operator", op->def.name, needs_prefix));
     if (check_operator(op) != HONE_OK)
@@ -169,8 +169,8 @@ hone_status hn_define_variant(const char *op, const hone_variant *given, bool ne
                               hn_variant *variant)
 {
     hone_variant *def = &variant->def;
-    if (hn_copy_sized(def, sizeof *def, given, HN_SIZE_THROUGH(hone_variant, revision),
-                      "hone_variant") != HONE_OK ||
+    if (hone_copy_sized(def, sizeof *def, given, HONE_SIZE_THROUGH(hone_variant, revision),
+                        "hone_variant") != HONE_OK ||
         check_own_name("a variant", def->name, needs_prefix) != HONE_OK)
         return mistake("%s: %s", op, hone_last_error());
     if (check_variant(variant) != HONE_OK)

@@ -59,6 +59,8 @@ hone_status hone_reject(const hone_problem *problem, const char *format, ...)
     va_start(values, format);
     vsnprintf(message, sizeof message, format, values);
     va_end(values);
+    if (!problem)
+        return hn_fail(HONE_ERROR_ARGUMENT, "%s", message);
     return hn_fail(HONE_ERROR_ARGUMENT, "%s: %s", problem->op->def.name, message);
 }
 
@@ -110,8 +112,8 @@ hone_status hn_call_operator(const hn_registry *registry, const hone_call *call,
         return hn_fail(HONE_ERROR_ARGUMENT, "the call is NULL");
     if (call->size != sizeof *call) {
         hone_call known;
-        HN_TRY(hn_copy_sized(&known, sizeof known, call, HN_SIZE_THROUGH(hone_call, attr_count),
-                             "hone_call"));
+        HN_TRY(hone_copy_sized(&known, sizeof known, call, HONE_SIZE_THROUGH(hone_call, attr_count),
+                               "hone_call"));
     }
     HN_TRY(hn_registry_require(registry, call->op, op));
     if ((call->operand_count && !call->operands) || (call->attr_count && !call->attrs))

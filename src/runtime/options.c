@@ -39,8 +39,8 @@ hone_status hn_resolve_options(const hone_options *given, hone_options *options)
 {
     static const char *const modes[] = {"tune", "background", "cached", "strict"};
     static const char *const levels[] = {"off", "warning", "info", "debug"};
-    HN_TRY(hn_copy_sized(options, sizeof *options, given,
-                         HN_SIZE_THROUGH(hone_options, binary_cache_bytes), "hone_options"));
+    HN_TRY(hone_copy_sized(options, sizeof *options, given,
+                           HONE_SIZE_THROUGH(hone_options, binary_cache_bytes), "hone_options"));
     HN_TRY(
         hn_check_effort("hone_options", options->mode, options->effort, options->budget_seconds));
     if ((unsigned)options->log_level > HONE_LOG_DEBUG)

@@ -26,8 +26,8 @@ const char *hone_origin_name(hone_origin origin)
 
 static hone_status read_options(const hone_plan_options *given, hone_plan_options *options)
 {
-    HN_TRY(hn_copy_sized(options, sizeof *options, given, HN_SIZE_THROUGH(hone_plan_options, flags),
-                         "hone_plan_options"));
+    HN_TRY(hone_copy_sized(options, sizeof *options, given,
+                           HONE_SIZE_THROUGH(hone_plan_options, flags), "hone_plan_options"));
     HN_TRY(hn_check_effort("hone_plan_options", options->mode, options->effort,
                            options->budget_seconds));
     if (options->flags & ~(uint64_t)HONE_PLAN_UNTUNED)

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "support/main.h"
 
+#include <hone/extend.h>
 #include <math.h>
 
 START_TEST(every_half_and_bfloat_survives_a_round_trip)
@@ -67,18 +68,25 @@ START_TEST(sized_structs_from_other_releases_are_read_or_refused)
         size_t size;
         int64_t fields[2];
     } ours;
-    assert_ok(hn_copy_sized(&ours, sizeof ours, &theirs, 2 * sizeof(size_t), "thing"));
+    assert_ok(hone_copy_sized(&ours, sizeof ours, &theirs, 2 * sizeof(size_t), "thing"));
     ck_assert(ours.fields[0] == 5 && ours.fields[1] == 0);
 
     theirs.size = sizeof theirs;
-    assert_ok(hn_copy_sized(&ours, sizeof ours, &theirs, 2 * sizeof(size_t), "thing"));
+    assert_ok(hone_copy_sized(&ours, sizeof ours, &theirs, 2 * sizeof(size_t), "thing"));
     ck_assert_int_eq(ours.fields[1], 6);
     theirs.fields[2] = 1;
-    assert_fails(hn_copy_sized(&ours, sizeof ours, &theirs, 16, "thing"), HONE_ERROR_ARGUMENT,
+    assert_fails(hone_copy_sized(&ours, sizeof ours, &theirs, 16, "thing"), HONE_ERROR_ARGUMENT,
                  "does not have");
     theirs.size = 0;
-    assert_fails(hn_copy_sized(&ours, sizeof ours, &theirs, 16, "thing"), HONE_ERROR_ARGUMENT,
+    assert_fails(hone_copy_sized(&ours, sizeof ours, &theirs, 16, "thing"), HONE_ERROR_ARGUMENT,
                  "sizeof(thing)");
+}
+END_TEST
+
+START_TEST(a_typed_call_rejects_without_a_problem)
+{
+    ck_assert_int_eq(hone_reject(NULL, "my.op: radius is %d", -1), HONE_ERROR_ARGUMENT);
+    ck_assert_str_eq(hone_last_error(), "my.op: radius is -1");
 }
 END_TEST
 
@@ -91,5 +99,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, rounding_never_exceeds_its_bound);
     tcase_add_test(tests, hashes_never_change);
     tcase_add_test(tests, sized_structs_from_other_releases_are_read_or_refused);
+    tcase_add_test(tests, a_typed_call_rejects_without_a_problem);
     return suite;
 }

@@ -1,6 +1,5 @@
 /* The typed calls of the attention operators. */
-#include "../../base/error.h"
-
+#include <hone/extend.h>
 #include <hone/ops.h>
 
 hone_status hone_attention(hone_runtime *runtime, const hone_tensor *q, const hone_tensor *k,
@@ -10,14 +9,16 @@ hone_status hone_attention(hone_runtime *runtime, const hone_tensor *q, const ho
 {
     static const char *const anchors[] = {"none", "top_left", "bottom_right"};
     hone_attention_options given;
-    HN_TRY(hn_copy_sized(&given, sizeof given, options,
-                         HN_SIZE_THROUGH(hone_attention_options, reserved),
-                         "hone_attention_options"));
+    const hone_status copied = hone_copy_sized(&given, sizeof given, options,
+                                               HONE_SIZE_THROUGH(hone_attention_options, reserved),
+                                               "hone_attention_options");
+    if (copied != HONE_OK)
+        return copied;
     if ((unsigned)given.causal > HONE_CAUSAL_BOTTOM_RIGHT)
-        return hn_fail(HONE_ERROR_ARGUMENT, "attention: causal is %d; it must be a hone_causal",
-                       (int)given.causal);
+        return hone_reject(NULL, "attention: causal is %d; it must be a hone_causal",
+                           (int)given.causal);
     if (given.reserved != 0)
-        return hn_fail(HONE_ERROR_ARGUMENT, "attention: the options' reserved field must be zero");
+        return hone_reject(NULL, "attention: the options' reserved field must be zero");
 
     const hone_tensor *operands[] = {q, k, v, given.mask, y};
     const hone_attr attrs[] = {hone_choice("causal", anchors[given.causal]),
@@ -33,9 +34,11 @@ hone_status hone_block_sparse_attention(
     cl_command_queue queue, cl_uint wait_count, const cl_event *wait_list, cl_event *event)
 {
     hone_block_sparse_options given;
-    HN_TRY(hn_copy_sized(&given, sizeof given, options,
-                         HN_SIZE_THROUGH(hone_block_sparse_options, scale),
-                         "hone_block_sparse_options"));
+    const hone_status copied = hone_copy_sized(&given, sizeof given, options,
+                                               HONE_SIZE_THROUGH(hone_block_sparse_options, scale),
+                                               "hone_block_sparse_options");
+    if (copied != HONE_OK)
+        return copied;
 
     const hone_tensor *operands[] = {q, k, v, blocks, given.kv_sizes, y};
     const hone_attr attrs[] = {hone_int("block", given.block), hone_real("scale", given.scale)};

@@ -1,6 +1,5 @@
 /* avg_pool: its checks, bucket and typed call. */
 #include "pool.h"
-#include "../../base/error.h"
 #include "../common/sizes.h"
 
 #include <hone/ops.h>
@@ -167,10 +166,13 @@ hone_status hone_avg_pool(hone_runtime *runtime, const hone_tensor *x,
                           cl_event *event)
 {
     if (!options)
-        return hn_fail(HONE_ERROR_ARGUMENT, "avg_pool: options is NULL; it must give the kernel");
+        return hone_reject(NULL, "avg_pool: options is NULL; it must give the kernel");
     hone_pool_options given;
-    HN_TRY(hn_copy_sized(&given, sizeof given, options,
-                         HN_SIZE_THROUGH(hone_pool_options, exclude_padding), "hone_pool_options"));
+    const hone_status copied =
+        hone_copy_sized(&given, sizeof given, options,
+                        HONE_SIZE_THROUGH(hone_pool_options, exclude_padding), "hone_pool_options");
+    if (copied != HONE_OK)
+        return copied;
 
     /* The check reports an x that is missing or of another rank. */
     int32_t axes = x ? (int32_t)hn_clamp((int64_t)x->rank - HN_POOL_FIRST_AXIS, 1, 3) : 1;

@@ -1,6 +1,5 @@
 /* video_sparse_attention: its checks and typed call. */
 #include "vsa.h"
-#include "../../base/error.h"
 #include "../common/sizes.h"
 #include "../common/views.h"
 
@@ -65,12 +64,17 @@ static hone_status check_blocks(const hone_problem *problem)
 
 static hone_status check(void *user, hone_problem *problem)
 {
-    HN_TRY(hn_attention_check_tensors(problem, HN_VSA_Y));
-    HN_TRY(check_blocks(problem));
+    hone_status status = hn_attention_check_tensors(problem, HN_VSA_Y);
+    if (status == HONE_OK)
+        status = check_blocks(problem);
+    if (status != HONE_OK)
+        return status;
+
     hn_vsa vsa = hn_vsa_of(problem);
-    HN_TRY(hn_check_sizes(problem, "q_sizes", vsa.q_sizes, vsa.query_blocks));
-    HN_TRY(hn_check_sizes(problem, "kv_sizes", vsa.kv_sizes, vsa.key_blocks));
-    return hn_require_like(problem, "gate", vsa.gate, "y", vsa.y);
+    status = hn_check_sizes(problem, "q_sizes", vsa.q_sizes, vsa.query_blocks);
+    if (status == HONE_OK)
+        status = hn_check_sizes(problem, "kv_sizes", vsa.kv_sizes, vsa.key_blocks);
+    return status == HONE_OK ? hn_require_like(problem, "gate", vsa.gate, "y", vsa.y) : status;
 }
 
 /* Each stage has a key of its own, which holds the layouts. */
@@ -120,9 +124,11 @@ hone_status hone_video_sparse_attention(hone_runtime *runtime, const hone_tensor
                                         cl_event *event)
 {
     hone_video_sparse_options given;
-    HN_TRY(hn_copy_sized(&given, sizeof given, options,
-                         HN_SIZE_THROUGH(hone_video_sparse_options, kv_sizes),
-                         "hone_video_sparse_options"));
+    const hone_status copied = hone_copy_sized(
+        &given, sizeof given, options, HONE_SIZE_THROUGH(hone_video_sparse_options, kv_sizes),
+        "hone_video_sparse_options");
+    if (copied != HONE_OK)
+        return copied;
 
     const hone_tensor *tensors[] = {q, k, v, given.gate, given.q_sizes, given.kv_sizes, y};
     const hone_attr values[] = {hone_int("block", given.block), hone_int("topk", given.topk)};
