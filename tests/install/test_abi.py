@@ -24,6 +24,13 @@ BREAKS = {
     "an enumerator": ("hone.h", "HONE_MODE_STRICT = 4", "HONE_MODE_STRICT = 5", "HONE_MODE_STRICT"),
     "a parameter": ("extend.h", "recipe, float value)", "recipe, double value)", "hone_arg_float"),
     "a flag": ("hone.h", "HONE_PLAN_UNTUNED 1U", "HONE_PLAN_UNTUNED 2U", "HONE_PLAN_UNTUNED"),
+    "a flag in hexadecimal": ("cache.h", "MISSES 0x800U", "MISSES 0x8000U", "HONE_PRUNE_MISSES"),
+    "a string": ("hone.h", '":memory:"', '":ram:"', "HONE_CACHE_IN_MEMORY"),
+    "a macro's result": ("ops.h", "(axis) + HONE_MAX_RANK", "(axis) + 9", "HONE_AXIS"),
+    "a renamed macro": ("extend.h", "HONE_INPUT", "HONE_IN", "HONE_INPUT"),
+    "a renamed field": ("hone.h", "uint32_t seed;", "uint32_t salt;", "hone_options.seed"),
+    "a renamed type": ("ops.h", "hone_axes", "hone_axis_set", "hone_axes"),
+    "a renamed inline function": ("extend.h", "hone_ceil_div", "hone_div", "hone_ceil_div"),
 }
 
 
