@@ -198,6 +198,9 @@ HONE_API hone_status hone_cache_import(hone_cache *cache, const char *text, size
 #define HONE_PRUNE_MISSES 0x800U   /* all of them */
 #define HONE_PRUNE_DAMAGED 0x1000U /* records that fail verification, whatever the filter */
 #define HONE_PRUNE_DRY_RUN 0x2000U /* only count; the handle need not allow changes */
+/* As HONE_PRUNE_DRIVERS and HONE_PRUNE_KERNELS, but only where the key has since been tuned under
+ * the latest driver, or with the variant's later source. So no key is left without a winner. */
+#define HONE_PRUNE_SUPERSEDED 0x4000U
 
 /* Removes what the flags name, and shrinks the file. `removed` may be NULL. */
 HONE_API hone_status hone_cache_prune(hone_cache *cache, const hone_cache_filter *filter,

@@ -6,7 +6,7 @@
 
 #define PRUNE_FLAGS                                                                                \
     (HONE_PRUNE_DRIVERS | HONE_PRUNE_KERNELS | HONE_PRUNE_BINARIES | HONE_PRUNE_MISSES |           \
-     HONE_PRUNE_DAMAGED | HONE_PRUNE_DRY_RUN)
+     HONE_PRUNE_DAMAGED | HONE_PRUNE_DRY_RUN | HONE_PRUNE_SUPERSEDED)
 
 /* Runs a deletion whose ?1 to ?3 are the selection, and whose ?4 on are the current row's columns.
  */
@@ -34,24 +34,47 @@ static void prune_damaged(hn_db *db, const hn_db_table *table)
     hn_query_change(db, table, "DELETE FROM {table} WHERE {orphaned}", NULL);
 }
 
+/* Removes records of one kind, given the row that tells which are old. */
+typedef void (*removal)(hn_db *db, const hn_cell *selection, sqlite3_stmt *current);
+
+/* ---- Drivers: ?4 is a device, ?5 the driver of its last trial, and ?6 that trial's date ---- */
+
+#define TRIALS_OF_OLD_DRIVERS                                                                      \
+    "trials WHERE {selected} AND driver <> ?5 AND key IN (SELECT id FROM keys WHERE device = ?4)"
 /* A binary from after the last trial belongs to a newer driver, which has not been tuned yet. */
-static void prune_drivers(hn_db *db, const hn_cell *selection)
+#define BINARIES_OF_OLD_DRIVERS                                                                    \
+    "binaries WHERE {selected} AND device = ?4 AND driver <> ?5 AND date_ms <= ?6"
+
+static void remove_old_drivers(hn_db *db, const hn_cell *selection, sqlite3_stmt *latest)
+{
+    delete_like(db, &hn_binaries, "DELETE FROM " BINARIES_OF_OLD_DRIVERS, selection, latest);
+    delete_like(db, &hn_trials, "DELETE FROM " TRIALS_OF_OLD_DRIVERS, selection, latest);
+}
+
+static void remove_superseded_drivers(hn_db *db, const hn_cell *selection, sqlite3_stmt *latest)
+{
+    delete_like(db, &hn_trials,
+                "DELETE FROM " TRIALS_OF_OLD_DRIVERS " AND key IN (SELECT key FROM searches"
+                " JOIN trials USING (key, driver, problem, origin, variant, source, knobs)"
+                " WHERE driver = ?5 AND status = 'passed')",
+                selection, latest);
+    delete_like(db, &hn_binaries,
+                "DELETE FROM " BINARIES_OF_OLD_DRIVERS " AND (driver, source) NOT IN"
+                " (SELECT driver, source FROM trials JOIN keys ON id = key WHERE device = ?4)",
+                selection, latest);
+}
+
+static void prune_drivers(hn_db *db, const hn_cell *selection, removal remove_old)
 {
     sqlite3_stmt *latest = hn_query(db, NULL,
                                     "SELECT device, driver, max(date_ms) AS last FROM trials"
                                     " JOIN keys ON id = key GROUP BY device ORDER BY last",
                                     NULL);
-    while (hn_query_next(db, latest)) {
-        delete_like(db, &hn_binaries,
-                    "DELETE FROM binaries WHERE {selected} AND device = ?4 AND driver <> ?5"
-                    " AND date_ms <= ?6",
-                    selection, latest);
-        delete_like(db, &hn_trials,
-                    "DELETE FROM trials WHERE {selected} AND driver <> ?5"
-                    " AND key IN (SELECT id FROM keys WHERE device = ?4)",
-                    selection, latest);
-    }
+    while (hn_query_next(db, latest))
+        remove_old(db, selection, latest);
 }
+
+/* ---- Kernels: ?4 to ?7 are these columns ---- */
 
 enum { USED_SOURCE, USED_VARIANT, USED_OP, USED_REVISION };
 
@@ -72,7 +95,36 @@ static bool is_old_kernel(hn_db *db, const hn_registry *builtins, sqlite3_stmt *
            strcmp(hn_format_id(variant->hash).text, hn_query_text(db, used, USED_SOURCE)) != 0;
 }
 
-static void prune_kernels(hn_db *db, const hn_cell *selection)
+#define TRIALS_OF_KERNEL                                                                           \
+    "trials WHERE {selected} AND source = ?4 AND variant = ?5"                                     \
+    " AND key IN (SELECT id FROM keys WHERE op = ?6 AND revision = ?7)"
+
+static void remove_old_kernel(hn_db *db, const hn_cell *selection, sqlite3_stmt *used)
+{
+    delete_like(db, &hn_binaries, "DELETE FROM binaries WHERE {selected} AND source = ?4",
+                selection, used);
+    delete_like(db, &hn_trials, "DELETE FROM " TRIALS_OF_KERNEL, selection, used);
+}
+
+/* Another release or application may still have the source. So it stays in a key until a later
+ * search there has covered another source of the variant, and has found a winner. */
+static void remove_superseded_kernel(hn_db *db, const hn_cell *selection, sqlite3_stmt *used)
+{
+    delete_like(db, &hn_trials,
+                "DELETE FROM " TRIALS_OF_KERNEL " AND EXISTS (SELECT 1 FROM searches"
+                " JOIN trials AS heir USING (key, driver)"
+                " WHERE key = trials.key AND driver = trials.driver AND searches.variant <> ''"
+                " AND heir.variant = ?5 AND heir.source <> ?4 AND instr(covered, heir.source)"
+                " AND searches.date_ms > (SELECT max(date_ms) FROM trials AS old"
+                " WHERE old.key = heir.key AND old.driver = heir.driver AND old.source = ?4))",
+                selection, used);
+    delete_like(db, &hn_binaries,
+                "DELETE FROM binaries WHERE source = ?4"
+                " AND NOT EXISTS (SELECT 1 FROM trials WHERE source = ?4)",
+                selection, used);
+}
+
+static void prune_kernels(hn_db *db, const hn_cell *selection, removal remove_old)
 {
     hn_registry *builtins = NULL;
     if (hn_registry_create(hn_builtin_operators, &builtins) != HONE_OK) {
@@ -89,18 +141,14 @@ static void prune_kernels(hn_db *db, const hn_cell *selection)
     while (hn_query_next(db, used)) {
         const uint64_t variant = hn_hash_text(hn_hash_text(0, hn_query_text(db, used, USED_OP)),
                                               hn_query_text(db, used, USED_VARIANT));
-        if (is_old_kernel(db, builtins, used, variant != previous_variant)) {
-            delete_like(db, &hn_binaries, "DELETE FROM binaries WHERE {selected} AND source = ?4",
-                        selection, used);
-            delete_like(db, &hn_trials,
-                        "DELETE FROM trials WHERE {selected} AND source = ?4 AND variant = ?5"
-                        " AND key IN (SELECT id FROM keys WHERE op = ?6 AND revision = ?7)",
-                        selection, used);
-        }
+        if (is_old_kernel(db, builtins, used, variant != previous_variant))
+            remove_old(db, selection, used);
         previous_variant = variant;
     }
     hn_registry_destroy(builtins);
 }
+
+/* ---- The whole ---- */
 
 /* Removes what nothing refers to any more. */
 static void tidy(hn_db *db)
@@ -133,9 +181,13 @@ static hone_status prune(hn_db *db, const hn_cell *selection, uint32_t flags,
     if (flags & HONE_PRUNE_MISSES)
         hn_query_change(db, &hn_misses, "DELETE FROM misses WHERE {selected}", selection);
     if (flags & HONE_PRUNE_DRIVERS)
-        prune_drivers(db, selection);
+        prune_drivers(db, selection, remove_old_drivers);
     if (flags & HONE_PRUNE_KERNELS)
-        prune_kernels(db, selection);
+        prune_kernels(db, selection, remove_old_kernel);
+    if (flags & HONE_PRUNE_SUPERSEDED) {
+        prune_drivers(db, selection, remove_superseded_drivers);
+        prune_kernels(db, selection, remove_superseded_kernel);
+    }
     tidy(db);
     const hone_cache_totals after = hn_count_rows(db, HN_SELECT_ALL);
     HN_TRY(hn_db_conclude(db));

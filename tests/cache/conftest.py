@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 TUNE_CACHE = Path(os.environ["HONE_BUILD_DIR"]) / "tune/cache/tune-cache"
+BINARY = b"not real code".hex() + ":356bd975a28ece7e"
 
 
 def id_of(*parts):
@@ -19,7 +20,7 @@ class Export:
     """An export under construction."""
 
     def __init__(self):
-        tables = ["devices", "keys", "problems", "trials", "searches", "misses"]
+        tables = ["devices", "keys", "problems", "trials", "searches", "misses", "binaries"]
         self.tables = {name: [] for name in tables}
 
     def add(self, table, **row):
@@ -55,14 +56,18 @@ class Export:
         return key
 
     def trial(self, key, variant, median_us, knobs="", won=False, **changes):
-        source = id_of(variant)
         run = {"key": key, "driver": "2.0", "problem": key, "origin": "offline"}
-        run |= {"variant": variant, "source": source, "knobs": knobs, "date_ms": 10**12}
+        run |= {"variant": variant, "source": id_of(variant), "knobs": knobs, "date_ms": 10**12}
+        run |= {name: value for name, value in changes.items() if name in run}
         trial = {"status": "passed", "median_us": median_us, "cost": median_us, "samples": 5}
         trial |= {"role": "candidate", "reason": ""}
         self.add("trials", **(run | trial | changes))
         if won:
-            self.add("searches", **run, effort="normal", covered=source, seconds=2)
+            self.add("searches", **run, effort="normal", covered=run["source"], seconds=2)
+
+    def binary(self, variant, **changes):
+        row = {"device": id_of("Acme 100"), "driver": "2.0", "source": id_of(variant), "date_ms": 1}
+        self.add("binaries", **(row | changes), program=id_of(changes), data=BINARY)
 
     def tuned(self, median_us=10, variant="split", knobs="GROUP=64", **key_fields):
         key = self.key(**key_fields)
@@ -99,7 +104,7 @@ class Shell:
         return json.loads(self.run(*arguments, "--json", **options).stdout)
 
     def load(self, export, cache="cache.db"):
-        self.run("import", "-", cache=cache, stdin=export.text())
+        self.run("import", "-", "--binaries", cache=cache, stdin=export.text())
 
     def files(self):
         return {path.name: path.is_file() and path.read_bytes() for path in self.folder.iterdir()}

@@ -135,6 +135,50 @@ def test_diff_tells_each_kind_of_change_with_the_worst_first(shell, new_export):
     assert shell.json("diff", "cache.db") == []
 
 
+def stored_runs(shell, field):
+    stored = json.loads(shell.run("export", "-", "--binaries").stdout)
+    trials = {(trial["key"], trial[field]) for trial in stored["trials"]}
+    return trials, {binary[field] for binary in stored["binaries"]}
+
+
+def test_a_bare_prune_keeps_an_old_driver_until_the_key_is_tuned_again(shell, export):
+    retuned, untouched, interrupted = (export.key(rows=rows) for rows in (1, 2, 3))
+    for key in (retuned, untouched, interrupted):
+        export.trial(key, "split", 5, won=True, driver="1.0", date_ms=2)
+    export.trial(retuned, "split", 5, won=True, driver="0.9", date_ms=1)
+    export.trial(retuned, "split", 5, won=True, date_ms=3)
+    export.trial(interrupted, "split", 5, date_ms=3)
+    export.binary("split", driver="0.9")
+    export.binary("split", driver="1.0")
+    shell.load(export)
+
+    assert shell.json("prune", "--id", untouched)["trials"] == 0
+    assert shell.json("prune")["trials"] == 2
+    kept = {(retuned, "2.0"), (untouched, "1.0"), (interrupted, "1.0"), (interrupted, "2.0")}
+    assert stored_runs(shell, "driver") == (kept, {"1.0"})
+    assert shell.json("prune", "--drivers")["keys"] == 1
+
+
+@pytest.mark.parametrize("op", ["sum", "myapp.gelu"])
+def test_a_bare_prune_keeps_an_old_kernel_until_the_key_is_tuned_again(shell, export, op):
+    oldest, old, new = "a" * 16, "b" * 16, "c" * 16
+    retuned, untouched, interrupted = (export.key(op, rows) for rows in (1, 2, 3))
+    for key in (retuned, untouched, interrupted):
+        export.trial(key, "plain", 5, won=True, source=old, date_ms=2)
+    export.trial(retuned, "plain", 5, won=True, source=oldest, date_ms=1)
+    export.trial(retuned, "plain", 5, won=True, source=new, date_ms=3)
+    export.trial(interrupted, "plain", 5, source=new, date_ms=3)
+    export.binary("plain", source=oldest)
+    export.binary("plain", source=old)
+    shell.load(export)
+
+    assert shell.json("prune")["trials"] == 2
+    kept = {(retuned, new), (untouched, old), (interrupted, old), (interrupted, new)}
+    assert stored_runs(shell, "source") == (kept, {old})
+    assert shell.json("prune", "--superseded")["trials"] == 0
+    shell.run("verify")
+
+
 def test_t4_holds_one_keys_trials_in_milliseconds(shell, export):
     key = export.tuned()
     export.trial(key, "split", 0, "GROUP=4", status="build_failed")

@@ -140,13 +140,14 @@ int run_merge(const request *given)
 static uint32_t pruning_flags(const request *given)
 {
     uint32_t flags = 0;
+    flags |= given->superseded ? HONE_PRUNE_SUPERSEDED : 0;
     flags |= given->drivers ? HONE_PRUNE_DRIVERS : 0;
     flags |= given->kernels ? HONE_PRUNE_KERNELS : 0;
     flags |= given->binaries ? HONE_PRUNE_BINARIES : 0;
     flags |= given->misses ? HONE_PRUNE_MISSES : 0;
     flags |= given->damaged ? HONE_PRUNE_DAMAGED : 0;
     if (flags == 0)
-        flags = HONE_PRUNE_DRIVERS | HONE_PRUNE_KERNELS;
+        flags = HONE_PRUNE_SUPERSEDED;
     return flags | (given->dry_run ? HONE_PRUNE_DRY_RUN : 0);
 }
 

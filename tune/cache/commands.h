@@ -18,6 +18,7 @@ typedef struct request {
     double threshold_percent;
     bool json;
     bool binaries;
+    bool superseded;
     bool drivers;
     bool kernels;
     bool misses;

@@ -53,7 +53,7 @@ static const char summary[] =
     "  import FILE        add the results in an export; - is standard input\n"
     "  merge CACHE...     add the results in other caches\n"
     "  diff CACHE         what changes from this cache to that one\n"
-    "  prune              remove stale drivers and old kernels, or else what the flags name\n"
+    "  prune              remove superseded results, or else what the flags name\n"
     "  verify             check the structure and checksums; exits 1 on damage\n"
     "  report FILE.html   write a page of tables and plots";
 
@@ -69,6 +69,7 @@ static const char *misplaced_flag(const request *given, unsigned takes)
         {"device", given->filter.device != NULL, TAKES_FILTER},
         {"id", given->filter.id != NULL, TAKES_FILTER},
         {"binaries", given->binaries, TAKES_BINARIES},
+        {"superseded", given->superseded, TAKES_PRUNING},
         {"drivers", given->drivers, TAKES_PRUNING},
         {"kernels", given->kernels, TAKES_PRUNING},
         {"misses", given->misses, TAKES_PRUNING},
@@ -139,6 +140,8 @@ int main(int argc, char **argv)
          .choice = &given.format, .choices = formats},
         {"binaries", NULL, "export, import, merge: move program binaries too; prune: remove them",
          .on = &given.binaries},
+        {"superseded", NULL, "prune: old drivers and kernels, in keys that were tuned again",
+         .on = &given.superseded},
         {"drivers", NULL, "prune: all but each device's latest driver", .on = &given.drivers},
         {"kernels", NULL, "prune: trials of kernels that have since changed", .on = &given.kernels},
         {"misses", NULL, "prune: recorded misses", .on = &given.misses},
