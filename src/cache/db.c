@@ -32,6 +32,7 @@ hn_db *hn_db_new(const char *path, hn_access access, double patience)
     db->schema = &hn_current_schema;
     db->access = access;
     db->patience = patience;
+    db->queue_patience = PATIENCE_IN_A_QUEUE * patience;
     db->site = is_in_memory(db) ? hn_unique_number() : hn_site_of(path);
     return db;
 }
@@ -147,8 +148,7 @@ static int wait_for_lock(void *context, int attempts)
     if (attempts == 0 || commits != db->commits_seen)
         db->stalled_since = now;
     db->commits_seen = commits;
-    if (now - db->stalled_since >= db->patience ||
-        now - db->waiting_since >= PATIENCE_IN_A_QUEUE * db->patience)
+    if (now - db->stalled_since >= db->patience || now - db->waiting_since >= db->queue_patience)
         return 0;
 
     hn_sleep(0.001 * (1 + attempts % 3));

@@ -22,7 +22,8 @@ typedef struct hn_db {
     bool works_in_bulk; /* and so keeps more of the file in memory */
     uint64_t site;      /* tells this file's miss counts from another's */
 
-    double patience; /* seconds to wait for a lock whose holder commits nothing */
+    double patience;       /* seconds to wait for a lock whose holder commits nothing */
+    double queue_patience; /* seconds in all for a transaction, while others keep committing */
     double waiting_since;
     double stalled_since;
     uint32_t commits_seen;

@@ -9,6 +9,8 @@
 
 /* Two files can be locked, and a call still answers within two seconds. */
 #define LOCK_PATIENCE_SECONDS 0.75
+#define QUEUE_PATIENCE_SECONDS 1.0
+#define LONG_QUEUE_PATIENCE_SECONDS 6.0
 #define DEFAULT_BINARY_BYTES (UINT64_C(256) << 20)
 
 static void warn(hn_store *store, const char *path, const char *trouble, const char *outcome)
@@ -88,6 +90,8 @@ void hn_store_write(hn_store *store, hn_layer_function write, void *context)
 static bool add_layer(hn_store *store, const char *path, hn_access access)
 {
     hn_db *db = hn_db_new(path, access, LOCK_PATIENCE_SECONDS);
+    if (db)
+        db->queue_patience = QUEUE_PATIENCE_SECONDS;
     store->layers[store->layer_count++] = db;
     return db != NULL;
 }
@@ -159,6 +163,16 @@ hn_store *hn_store_open(const hn_store_options *options)
     return store;
 }
 
+void hn_store_be_patient(hn_store *store)
+{
+    if (!store)
+        return;
+
+    pthread_mutex_lock(&store->lock);
+    store->layers[HN_LAYER_MAIN]->queue_patience = LONG_QUEUE_PATIENCE_SECONDS;
+    pthread_mutex_unlock(&store->lock);
+}
+
 static void give_up_holdings(hn_db *db, void *context)
 {
     const hn_store *store = context;
@@ -172,8 +186,10 @@ void hn_store_close(hn_store *store)
     if (!store)
         return;
 
-    /* The last chance to keep what is in memory is worth one more wait. */
+    /* The last chance to keep what is in memory is worth one more wait, and a long one. */
     store->layers[HN_LAYER_MAIN]->writes_locked = false;
+    if (store->layers[HN_LAYER_UNSAVED])
+        hn_store_be_patient(store);
     save_unsaved(store);
     if (store->has_held)
         transact(store, store->layers[HN_LAYER_MAIN], true, give_up_holdings, store);

@@ -3,8 +3,10 @@
 
 #include "base/clock.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sqlite3.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -180,6 +182,68 @@ START_TEST(a_held_lock_is_waited_for_once_and_loses_nothing)
     hn_store_close(store);
 }
 
+/* Commits without ever letting go of the lock, as a long queue of writers would. */
+static pid_t keep_committing(const char *path, double seconds)
+{
+    enum { COMMIT_COUNT_AT = 24 };
+    int ends[2];
+    ck_assert_int_eq(pipe(ends), 0);
+    const pid_t child = start_child();
+    if (child == 0) {
+        sqlite3 *db = NULL;
+        sqlite3_open(path, &db);
+        sqlite3_exec(db, "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT", NULL, NULL,
+                     NULL);
+        /* In that mode SQLite counts only its first commit. */
+        const int file = open(path, O_RDWR);
+        uint32_t commits = 0;
+        bool counted = pread(file, &commits, sizeof commits, COMMIT_COUNT_AT) == sizeof commits;
+        close(ends[1]);
+        for (const double end = hn_seconds() + seconds; counted && hn_seconds() < end;) {
+            commits++;
+            counted = pwrite(file, &commits, sizeof commits, COMMIT_COUNT_AT) == sizeof commits;
+            hn_sleep(0.01);
+        }
+        _exit(counted ? 0 : 1);
+    }
+    char nothing = 0;
+    close(ends[1]);
+    ck_assert_int_eq(read(ends[0], &nothing, 1), 0);
+    close(ends[0]);
+    return child;
+}
+
+START_TEST(busy_writers_hold_up_an_application_briefly_and_cost_it_no_result)
+{
+    hn_store *store = open_store("cache.db");
+    const pid_t writers = keep_committing("cache.db", 2.6);
+    const double start = hn_seconds();
+    const hn_key key = sum_key(8, 64);
+    for (int repeat = 0; repeat < 10; repeat++) {
+        ck_assert_str_eq(ranking(store, &key), repeat ? "tuned:" : "");
+        save(store, &key, passed("tuned", "", 1));
+    }
+    ck_assert_double_lt(hn_seconds() - start, 2);
+    assert_one_warning("lock");
+
+    hn_store_close(store);
+    assert_child_succeeds(writers);
+    ck_assert_int_eq(ask_sql("cache.db", "SELECT count(*) FROM trials"), 1);
+}
+
+START_TEST(offline_tuning_queues_behind_busy_writers)
+{
+    hn_store *store = open_store("cache.db");
+    hn_store_be_patient(store);
+    const pid_t writers = keep_committing("cache.db", 1.4);
+    const hn_key key = sum_key(8, 64);
+    ck_assert(hn_store_claim(store, &key, &card, 60));
+    assert_child_succeeds(writers);
+    ck_assert_int_eq(ask_sql("cache.db", "SELECT count(*) FROM claims"), 1);
+    ck_assert_int_eq(warning_count, 0);
+    hn_store_close(store);
+}
+
 /* ---- Claims and marks ---- */
 
 /* Returns a child that has died in a trial, and has not been waited for. */
@@ -286,6 +350,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, eight_threads_share_a_store);
     tcase_add_loop_test(tests, a_held_lock_is_waited_for_once_and_loses_nothing, 0,
                         COUNT_OF(locks));
+    tcase_add_test(tests, busy_writers_hold_up_an_application_briefly_and_cost_it_no_result);
+    tcase_add_test(tests, offline_tuning_queues_behind_busy_writers);
     tcase_add_test(tests, nobody_waits_for_a_dead_owner);
     tcase_add_loop_test(tests, a_claim_from_another_machine_holds_until_it_expires, 0, 2);
     tcase_add_test(tests, two_deaths_ban_a_candidate_until_bans_are_lifted);

@@ -226,6 +226,7 @@ int warm_work(const warm_options *options)
     if (status != HN_CLI_CONTINUE)
         return status;
 
+    hn_store_be_patient(hn_runtime_store(session.runtime));
     worker self = {options, session.runtime,
                    options->is_scout ? NULL : warm_hire_scouts(options, session.runtime)};
     hn_tuner_set_watch(hn_runtime_tuner(self.runtime), (hn_watch){tell_stage, &self});
