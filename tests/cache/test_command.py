@@ -223,6 +223,9 @@ def test_an_export_saved_by_an_editor_imports_like_a_clean_one(shell, export, en
         (["list", "cache.db"], "--cache"),
         (["merge"], "needs its CACHE"),
         (["merge", "cache.db", "--dry-run"], "does not take --dry-run"),
+        (["prune", "--dry"], "write --dry-run in full"),
+        (["list", "--dev=cpu"], "write --device in full"),
+        (["list", "--dev", "cpu"], "write --device in full"),
         (["merge", ""], "empty"),
     ],
 )

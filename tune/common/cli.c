@@ -93,21 +93,12 @@ static int take_commas(const hn_flag *flag, const char *value)
     return status;
 }
 
-/* Returns what follows the digits, or NULL if there are none or too many. */
-static const char *scan_whole(const char *text, int64_t *value)
-{
-    if (*text < '0' || *text > '9')
-        return NULL;
-    char *end = NULL;
-    errno = 0;
-    *value = strtoll(text, &end, 10);
-    return errno == 0 ? end : NULL;
-}
-
 static int take_count(const hn_flag *flag, const char *value)
 {
-    const char *end = scan_whole(value, flag->count);
-    if (!end || *end != '\0' || *flag->count < 1)
+    char *end = NULL;
+    errno = 0;
+    *flag->count = strtoll(value, &end, 10);
+    if (*value < '0' || *value > '9' || errno != 0 || *end != '\0' || *flag->count < 1)
         return refuse(flag, value, "a whole number, at least 1");
     return HN_CLI_CONTINUE;
 }
@@ -118,15 +109,6 @@ static int take_number(const hn_flag *flag, const char *value)
     *flag->number = strtod(value, &end);
     if (*end != '\0' || !isfinite(*flag->number) || *flag->number <= 0)
         return refuse(flag, value, "a number above 0, such as 2.5");
-    return HN_CLI_CONTINUE;
-}
-
-static int take_shard(const hn_flag *flag, const char *value)
-{
-    const char *end = scan_whole(value, &flag->shard->index);
-    end = end && *end == '/' ? scan_whole(end + 1, &flag->shard->count) : NULL;
-    if (!end || *end != '\0' || flag->shard->index >= flag->shard->count)
-        return refuse(flag, value, "I/N, with I from 0 to N - 1");
     return HN_CLI_CONTINUE;
 }
 
@@ -163,7 +145,7 @@ static int take_value(const hn_flag *flag, const char *value)
         return take_count(flag, value);
     if (flag->number)
         return take_number(flag, value);
-    return flag->shard ? take_shard(flag, value) : take_choice(flag, value);
+    return take_choice(flag, value);
 }
 
 static void gather_flags(const hn_command *command, hn_arguments *arguments, flag_set *set)
@@ -215,6 +197,18 @@ static int refuse_option(const flag_set *set, int code, const char *word)
     return hn_cli_usage_error("unknown or ambiguous flag '%s'", word);
 }
 
+/* getopt_long takes abbreviations, which a new flag in a later release could make ambiguous. */
+static int take_if_whole(const hn_flag *flag, char **argv)
+{
+    const bool value_is_apart = !flag->on && optarg == argv[optind - 1];
+    const char *name = argv[optind - (value_is_apart ? 2 : 1)] + strlen("--");
+    const size_t length = strcspn(name, "=");
+    if (length < strlen(flag->name))
+        return hn_cli_usage_error("unknown flag '--%.*s'; write --%s in full", (int)length, name,
+                                  flag->name);
+    return take_value(flag, optarg);
+}
+
 static int read_flags(flag_set *set, int argc, char **argv)
 {
     struct option options[HN_CLI_MAX_FLAGS + SHARED_FLAGS + 1] = {0};
@@ -233,7 +227,7 @@ static int read_flags(flag_set *set, int argc, char **argv)
         if (code == 'h')
             set->wants_help = true;
         else if (code >= FIRST_FLAG_CODE)
-            status = take_value(&set->flags[code - FIRST_FLAG_CODE], optarg);
+            status = take_if_whole(&set->flags[code - FIRST_FLAG_CODE], argv);
         else
             status = refuse_option(set, code, argv[optind - 1]);
     }

@@ -21,12 +21,6 @@ typedef struct hn_list {
     const char *items[HN_LIST_CAPACITY];
 } hn_list;
 
-/* The I of N that --shard selects. A count of zero selects everything. */
-typedef struct hn_shard {
-    int64_t index;
-    int64_t count;
-} hn_shard;
-
 /* A long option. Set exactly one target; it keeps its value when the flag is absent. */
 typedef struct hn_flag {
     const char *name;  /* without the dashes */
@@ -34,11 +28,10 @@ typedef struct hn_flag {
     const char *help;  /* NULL hides the flag */
     bool *on;
     const char **text;
-    hn_list *list;   /* may be repeated */
-    hn_list *commas; /* may be repeated, and each value is cut at its commas */
-    int64_t *count;  /* a whole number, at least 1 */
-    double *number;  /* finite and above 0 */
-    hn_shard *shard;
+    hn_list *list;              /* may be repeated */
+    hn_list *commas;            /* may be repeated, and each value is cut at its commas */
+    int64_t *count;             /* a whole number, at least 1 */
+    double *number;             /* finite and above 0 */
     int *choice;                /* the index of the value in `choices` */
     const char *const *choices; /* ends in NULL */
 } hn_flag;

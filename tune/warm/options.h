@@ -6,6 +6,12 @@
 
 #include <limits.h>
 
+/* The I of N that --shard selects. */
+typedef struct hn_shard {
+    int64_t index;
+    int64_t count;
+} hn_shard;
+
 typedef struct warm_options {
     int argc;
     char **argv;
