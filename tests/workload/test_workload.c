@@ -82,6 +82,13 @@ START_TEST(a_sweep_repeats_a_case_over_its_product)
 }
 END_TEST
 
+START_TEST(a_case_has_the_type_of_its_floating_point_tensors)
+{
+    ck_assert_int_eq(first_case(SUM_OF("{'shape': [2], 'dtype': 'bf16'}"))->dtype, HONE_BF16);
+    ck_assert_int_eq(first_case(SUM_OF("{'shape': [2], 'dtype': 'i32'}"))->dtype, HONE_F32);
+}
+END_TEST
+
 START_TEST(order_strides_and_offset_make_views)
 {
     const hn_case *item = first_case(SUM_OF("{'shape': [2, 3, 4, 5], 'order': [0, 2, 3, 1]}"));
@@ -269,6 +276,7 @@ Suite *test_suite(void)
     TCase *tests = test_case(suite, "reader");
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_sweep_repeats_a_case_over_its_product);
+    tcase_add_test(tests, a_case_has_the_type_of_its_floating_point_tensors);
     tcase_add_test(tests, order_strides_and_offset_make_views);
     tcase_add_test(tests, an_output_may_overwrite_an_input_or_take_only_a_layout);
     tcase_add_test(tests, filters_keep_any_tag_and_any_glob);

@@ -136,6 +136,21 @@ static bool read_case_dtype(const hn_sweep *sweep, const cJSON *json, hn_case *i
                         hone_dtype_name(item->dtype));
 }
 
+/* Tensors may all have types of their own, as a recorded miss's do. Reports name the real one. */
+static void settle_case_dtype(hn_case *item)
+{
+    hone_dtype first_float = 0;
+    for (size_t i = 0; i < item->call.operand_count; i++) {
+        const hone_tensor *tensor = item->operands[i];
+        if (tensor && tensor->dtype == item->dtype)
+            return;
+        if (tensor && !first_float && (HONE_TYPE(tensor->dtype) & HONE_FLOAT_TYPES))
+            first_float = tensor->dtype;
+    }
+    if (first_float)
+        item->dtype = first_float;
+}
+
 static bool copy_labels(const workload_reader *reader, const cJSON *tags, hn_case *item)
 {
     item->source = strdup(reader->path);
@@ -162,7 +177,10 @@ static bool read_point(const workload_reader *reader, const cJSON *json, const h
     item->call = hone_make_call(item->op->name, item->operands, 0, item->attrs, 0);
     if (!hn_read_attrs(item, sweep, hn_json_get(json, "attrs"), fault))
         return hn_fault_at(fault, "attrs");
-    return hn_read_tensors(item, reader->runtime, sweep, hn_json_get(json, "tensors"), fault);
+    if (!hn_read_tensors(item, reader->runtime, sweep, hn_json_get(json, "tensors"), fault))
+        return false;
+    settle_case_dtype(item);
+    return true;
 }
 
 static bool start_case(const cJSON *json, hn_sweep *sweep, hn_fault *fault)
