@@ -1,6 +1,7 @@
 """tune-warm's results, flags and complaints."""
 
 import json
+import re
 
 import pytest
 
@@ -71,6 +72,15 @@ def test_misses_are_tuned_the_most_frequent_first_and_then_cleared(hone):
     assert [case["key"] for case in tuned["cases"]] == keys[::-1]
     assert hone.warm("--misses")["cases"] == []
     hone.run("tune-bench", "work.json", *hone.plugin, "--mode", "strict", "--iterations", "1")
+
+
+def test_misses_that_are_left_alone_are_accounted_for(hone):
+    cached = ["--mode", "cached", "--iterations", "1"]
+    hone.run("tune-bench", "work.json", *hone.plugin, *cached, POCL_DEVICES="basic")
+    assert hone.warm("--misses", POCL_DEVICES="pthread")["cases"] == []
+    assert re.search("misses of devices other than .*: 2$", hone.errors, re.MULTILINE)
+    hone.run(*hone.warm_command("--misses", "--case", "n100"), status=2)
+    assert "not misses" in hone.errors
 
 
 def test_all_devices_are_tuned(hone):

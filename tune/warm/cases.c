@@ -44,15 +44,18 @@ bool warm_read_problem(hn_workload *workload, hone_runtime *runtime, const char 
 typedef struct miss_reader {
     hn_workload *workload;
     hone_runtime *runtime;
+    size_t of_other_devices;
 } miss_reader;
 
 static bool read_miss(void *user, const hone_cache_miss *miss)
 {
-    const miss_reader *reader = user;
+    miss_reader *reader = user;
     const hone_device_info *device = hone_runtime_device(reader->runtime);
     if (strcmp(miss->device->name, device->name) != 0 ||
-        miss->device->compute_units != device->compute_units)
+        miss->device->compute_units != device->compute_units) {
+        reader->of_other_devices++;
         return true;
+    }
 
     char name[HN_CASE_NAME_SIZE];
     (void)snprintf(name, sizeof name, "miss_%016" PRIx64, miss->id);
@@ -66,11 +69,14 @@ bool warm_read_misses(hn_workload *workload, hone_runtime *runtime, const char *
                       hn_fault *fault)
 {
     hone_cache *cache = NULL;
-    miss_reader reader = {workload, runtime};
+    miss_reader reader = {workload, runtime, 0};
     const bool read = hone_cache_open(cache_path, 0, &cache) == HONE_OK &&
                       hone_cache_visit_misses(cache, NULL, read_miss, &reader) == HONE_OK;
     if (!read)
         hn_fault_set(fault, "--misses: %s", hone_last_error());
+    if (reader.of_other_devices > 0)
+        hn_cli_error("leaving the misses of devices other than %s: %zu",
+                     hone_runtime_device(runtime)->name, reader.of_other_devices);
     hone_cache_close(cache);
     return read;
 }

@@ -94,6 +94,12 @@ static int read_texts(warm_options *options, const char *shard, const char *seed
     if (options->jobs > MAX_JOBS || options->build_threads > MAX_JOBS)
         return hn_cli_usage_error("--jobs and --build-threads must be at most %d", MAX_JOBS);
 
+    const hn_filter *filter = &options->filter;
+    if (options->misses && options->arguments.operand_count == 0 &&
+        filter->tags.count + filter->globs.count > 0)
+        return hn_cli_usage_error("--tags and --case choose among a workload file's cases, not "
+                                  "misses; tune-cache misses --json makes such a file");
+
     const int status = read_shard(shard, &options->shard);
     return status == HN_CLI_CONTINUE ? name_shard_cache(options, shard != NULL) : status;
 }
