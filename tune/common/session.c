@@ -1,5 +1,7 @@
 #include "session.h"
 
+#include <stdlib.h>
+
 static void print_log(void *user, hone_log_level level, const char *message)
 {
     (void)user;
@@ -36,8 +38,9 @@ int hn_session_open(hn_session *session, const hn_arguments *arguments, const ho
                     const hn_list *plugins)
 {
     *session = (hn_session){0};
-    if (hone_find_device(arguments->device, &session->device) != HONE_OK)
-        return give_up(session, arguments->device ? HN_EXIT_USAGE : HN_EXIT_FAILED);
+    const char *wanted = arguments->device ? arguments->device : getenv("HONE_DEVICE");
+    if (hone_find_device(wanted, &session->device) != HONE_OK)
+        return give_up(session, wanted && *wanted ? HN_EXIT_USAGE : HN_EXIT_FAILED);
 
     cl_int error = CL_SUCCESS;
     session->context = clCreateContext(NULL, 1, &session->device, NULL, NULL, &error);
