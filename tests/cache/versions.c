@@ -83,6 +83,73 @@ START_TEST(the_version_1_cache_and_export_hold_the_same)
     hone_cache_free_text(texts[1]);
 }
 
+START_TEST(version_1_comes_to_have_the_schema_of_a_new_file)
+{
+    copy_version_1_cache();
+    hn_store_close(open_store("cache.db"));
+    hn_store_close(open_store("new.db"));
+    const char *differences =
+        "ATTACH 'new.db' AS new; SELECT count(*) FROM (SELECT 1 FROM"
+        " (SELECT name, sql FROM main.sqlite_master UNION ALL"
+        " SELECT name, sql FROM new.sqlite_master) GROUP BY name, sql HAVING count(*) <> 2)";
+    ck_assert_int_eq(ask_sql("cache.db", differences), 0);
+    ck_assert_int_eq(ask_sql("cache.db", "SELECT count(*) FROM claims, marks"), 1);
+}
+
+static bool refuse_all(void *user, const hone_problem *problem, const int32_t *knobs,
+                       hone_recipe *recipe)
+{
+    return false;
+}
+
+static const hone_knob blur_knobs[] = {HONE_KNOB("TILE", 8, 8, 16), HONE_HOST_KNOB("GROUP", 1, 1),
+                                       HONE_END};
+static const hone_variant tiled_blur = {.size = sizeof tiled_blur,
+                                        .name = "tiled",
+                                        .source = "kernel void blur(void) {}",
+                                        .knobs = blur_knobs,
+                                        .describe = refuse_all,
+                                        .build_options = "-cl-mad-enable",
+                                        .flags = HONE_VARIANT_BASELINE,
+                                        .revision = 3};
+static const hone_operator blur = {
+    .size = sizeof blur,
+    .name = "myapp.blur",
+    .operands = (const hone_operand_def[]){HONE_OPERAND(
+                                               "x", HONE_OPERAND_IN | HONE_OPERAND_OVERWRITABLE, 0),
+                                           HONE_OUTPUT("y", 0), HONE_END},
+    .attrs =
+        (const hone_attr_def[]){HONE_ATTR("radius", HONE_ATTR_INT, HONE_ATTR_KEY_ROUNDED, 5),
+                                HONE_ATTR("gamma", HONE_ATTR_REAL, 0, 0.75),
+                                HONE_ATTR("slider", HONE_ATTR_REAL, HONE_ATTR_KEY_NONE, 1),
+                                HONE_CHOICE_ATTR("edge", ((const char *const[]){"clamp", NULL}), 0),
+                                HONE_END},
+    .variants = (const hone_variant *const[]){&tiled_blur, NULL},
+    .reference_variant = &tiled_blur,
+    .revision = 2};
+
+/* Were any of these to change, an unchanged application would find none of its results. */
+START_TEST(an_applications_operator_keeps_its_key_and_its_source_hash)
+{
+    hn_registry *registry = NULL;
+    assert_ok(hn_registry_create((const hone_operator *const[]){&blur, NULL}, &registry));
+    const hn_operator *op = hn_registry_find(registry, "myapp.blur");
+    const hone_tensor x =
+        hone_strided(NULL, HONE_F16, 2, (int64_t[]){12, 100}, (int64_t[]){1, 16}, 0);
+    const hone_call call =
+        hone_make_call("myapp.blur", (const hone_tensor *[]){&x, &x}, 2, NULL, 0);
+    hone_problem problem;
+    assert_ok(hn_problem_init(&problem, op, &call, NULL));
+    hn_key key;
+    hn_make_key(&problem, &key);
+
+    ck_assert_str_eq(key.bucket, "x.type=f16 x.0=16 x.1=128 x.layout=10+ x.vector=4 y.type=f16 "
+                                 "y.layout=10+ y.vector=4 radius=8 gamma=0x3p-2 edge=clamp y=x");
+    ck_assert_uint_eq(hn_stored_key_id(&key, &card), 0x6e6a9b44762d1ee1);
+    ck_assert_uint_eq(op->variants[0]->hash, 0xd7d67aea2b64c79b);
+    hn_registry_destroy(registry);
+}
+
 /* Opens the cache as a release with one more step would. Returns what that step put in its new
  * table, or -1 if the cache did not open. */
 static int64_t open_as_next_release(const char *step, hn_access access)
@@ -135,6 +202,8 @@ Suite *test_suite(void)
     TCase *tests = cache_case(suite, "versions");
     tcase_add_loop_test(tests, version_1_opens_whole_and_serves_under_the_same_ids, 0, 2);
     tcase_add_test(tests, the_version_1_cache_and_export_hold_the_same);
+    tcase_add_test(tests, version_1_comes_to_have_the_schema_of_a_new_file);
+    tcase_add_test(tests, an_applications_operator_keeps_its_key_and_its_source_hash);
     tcase_add_test(tests, a_writer_migrates_an_older_file_once);
     tcase_add_test(tests, a_reader_migrates_a_copy);
     tcase_add_test(tests, a_migration_that_fails_changes_nothing);
