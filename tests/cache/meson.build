@@ -17,5 +17,5 @@ if cc.get_id() == 'clang'
              dependencies: internal_dep, build_by_default: false)
 endif
 
-test('cache_command', pytest, args: files('test_command.py'), env: test_env, depends: tune_cache,
-     timeout: 600)
+test('cache_command', pytest, args: files('test_command.py', 'test_report.py'), env: test_env,
+     depends: tune_cache, timeout: 600)
