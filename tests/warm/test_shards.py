@@ -17,6 +17,12 @@ def test_shards_split_the_keys_and_keep_a_keys_cases_together(hone):
     assert names(hone, "--shard", "1/2") == ["n10", "n10000"]
     assert names(hone, "--shard", "5/6") == []
     assert names(hone, "--shard", "auto", SLURM_PROCID="1", SLURM_NTASKS="2") == ["n10", "n10000"]
+    assert names(hone, "--shard", "auto", PMI_RANK="1", PMI_SIZE="2") == ["n10", "n10000"]
+
+
+def test_every_mark_in_the_caches_name_stands_for_the_shard(hone):
+    hone.warm("work.json", "--shard", "11/12", "--cache", "node{shard}/{shard}.db")
+    assert (hone.folder / "node11/11.db").exists()
 
 
 def test_a_shard_with_no_cache_named_writes_its_own_file(hone):

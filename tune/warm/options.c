@@ -71,14 +71,19 @@ static int name_shard_cache(warm_options *options, bool is_sharded)
         pattern = getenv("HONE_CACHE");
     if ((!pattern || !*pattern) && is_sharded && !options->misses)
         pattern = "hone-shard-{shard}.db";
-    const char *mark = pattern ? strstr(pattern, SHARD_MARK) : NULL;
-    if (!mark)
+    if (!pattern || !strstr(pattern, SHARD_MARK))
         return HN_CLI_CONTINUE;
 
-    const int length =
-        snprintf(options->shard_cache, sizeof options->shard_cache, "%.*s%" PRId64 "%s",
-                 (int)(mark - pattern), pattern, options->shard.index, mark + strlen(SHARD_MARK));
-    if (length < 0 || (size_t)length >= sizeof options->shard_cache)
+    char *const name = options->shard_cache;
+    size_t length = 0;
+    while (*pattern && length < sizeof options->shard_cache) {
+        const size_t room = sizeof options->shard_cache - length;
+        const bool is_mark = strncmp(pattern, SHARD_MARK, strlen(SHARD_MARK)) == 0;
+        length += (size_t)(is_mark ? snprintf(name + length, room, "%" PRId64, options->shard.index)
+                                   : snprintf(name + length, room, "%c", *pattern));
+        pattern += is_mark ? strlen(SHARD_MARK) : 1;
+    }
+    if (length >= sizeof options->shard_cache)
         return hn_cli_usage_error("--cache: the path must be under %d bytes", PATH_MAX);
     options->arguments.cache = options->shard_cache;
     return HN_CLI_CONTINUE;
