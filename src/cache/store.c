@@ -4,13 +4,15 @@
 #include "merge.h"
 #include "query.h"
 
+#include "base/error.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 /* Two files can be locked, and a call still answers within two seconds. */
 #define LOCK_PATIENCE_SECONDS 0.75
 #define QUEUE_PATIENCE_SECONDS 1.0
-#define LONG_QUEUE_PATIENCE_SECONDS 6.0
+#define LONG_PATIENCE_SECONDS 6.0
 #define DEFAULT_BINARY_BYTES (UINT64_C(256) << 20)
 
 static void warn(hn_store *store, const char *path, const char *trouble, const char *outcome)
@@ -169,8 +171,27 @@ void hn_store_be_patient(hn_store *store)
         return;
 
     pthread_mutex_lock(&store->lock);
-    store->layers[HN_LAYER_MAIN]->queue_patience = LONG_QUEUE_PATIENCE_SECONDS;
+    store->layers[HN_LAYER_MAIN]->queue_patience = LONG_PATIENCE_SECONDS;
     pthread_mutex_unlock(&store->lock);
+}
+
+hone_status hn_store_flush(hn_store *store)
+{
+    if (!store)
+        return HONE_OK;
+
+    pthread_mutex_lock(&store->lock);
+    hn_db *file = store->layers[HN_LAYER_MAIN];
+    file->writes_locked = false;
+    file->patience = LONG_PATIENCE_SECONDS;
+    save_unsaved(store);
+    file->patience = LOCK_PATIENCE_SECONDS;
+    const hone_status status =
+        store->layers[HN_LAYER_UNSAVED]
+            ? hn_fail(HONE_ERROR_CACHE, "cache %s: %s", file->path, file->message)
+            : HONE_OK;
+    pthread_mutex_unlock(&store->lock);
+    return status;
 }
 
 static void give_up_holdings(hn_db *db, void *context)

@@ -1,6 +1,6 @@
 /* The cache as a runtime uses it: a file, with read-only files beneath it and memory above it.
  *
- * Nothing here fails. On any trouble the store warns once, keeps what it could not write in memory,
+ * Only a flush fails. On any trouble the store warns once, keeps what it could not write in memory,
  * serves it from there, and writes it when the file allows. It waits for another process's lock for
  * a second at most, and not again until the lock has gone. Every call is thread-safe, holds no lock
  * on return, and takes a NULL store as an empty one that keeps nothing.
@@ -29,8 +29,13 @@ typedef struct hn_store_options {
 hn_store *hn_store_open(const hn_store_options *options);
 /* Also gives up this store's claims and marks. */
 void hn_store_close(hn_store *store);
-/* For offline tuning, which keeps nobody waiting: queue for longer while others keep committing. */
+
+/* These two are for offline tuning, which keeps nobody waiting and is wasted unless saved. */
+
+/* From now on, queues for longer while others keep committing. */
 void hn_store_be_patient(hn_store *store);
+/* Writes what is only in memory, with a long wait for the lock, or says why it cannot. */
+hone_status hn_store_flush(hn_store *store);
 
 /* The ids by which cache.h and tune-cache know a device, and a key on it. */
 uint64_t hn_device_id(const hone_device_info *device);

@@ -46,6 +46,17 @@ def test_a_key_where_nothing_passes_fails_with_the_reason(hone):
     assert "nothing: y[" in result["cases"][0]["error"]
 
 
+def test_a_key_whose_results_cannot_be_saved_fails(hone):
+    hone.warm("work.json", "--case", "n100")
+    # Root ignores permissions, but SQLite never writes to a file whose write version is above 2.
+    with (hone.folder / "cache.db").open("r+b") as cache:
+        cache.seek(18)
+        cache.write(b"\3")
+    result = hone.warm("work.json", status=1)
+    assert statuses(result) == {"n100": "cached", "n1000": "failed"}
+    assert "not saved: cache cache.db" in result["cases"][1]["error"]
+
+
 def test_one_variant_can_be_tuned_alone(hone):
     result = hone.warm("work.json", "--variant", "right", FAULTY_VARIANTS="crash,right")
     assert result["trials"] == 8

@@ -142,6 +142,8 @@ static hone_status fulfil(const worker *self, const hn_tune_request *request, wa
     HN_TRY(tune_steps(self, request, &winner->candidate));
 
     const bool did_work = ranking.search_seconds > 0 || hn_tuner_trials(tuner) > trials_before;
+    if (did_work && hn_store_flush(hn_runtime_store(self->runtime)) != HONE_OK)
+        return hn_fail(HONE_ERROR_CACHE, "the results were not saved: %s", hone_last_error());
     result->outcome = did_work ? WARM_TUNED : WARM_CACHED;
     result->seconds = ranking.search_seconds;
     result->median_us = winner->median_us;
