@@ -1,6 +1,7 @@
 """The ABI check passes on the library as built, and fails on each kind of break."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -23,6 +24,13 @@ BREAKS = {
     "an enumerator": ("hone.h", "HONE_MODE_STRICT = 4", "HONE_MODE_STRICT = 5", "HONE_MODE_STRICT"),
     "a parameter": ("extend.h", "recipe, float value)", "recipe, double value)", "hone_arg_float"),
     "a flag": ("hone.h", "HONE_PLAN_UNTUNED 1U", "HONE_PLAN_UNTUNED 2U", "HONE_PLAN_UNTUNED"),
+    "a flag in hexadecimal": ("cache.h", "MISSES 0x800U", "MISSES 0x8000U", "HONE_PRUNE_MISSES"),
+    "a string": ("hone.h", '":memory:"', '":ram:"', "HONE_CACHE_IN_MEMORY"),
+    "a macro's result": ("ops.h", "(axis) + HONE_MAX_RANK", "(axis) + 9", "HONE_AXIS"),
+    "a renamed macro": ("extend.h", "HONE_INPUT", "HONE_IN", "HONE_INPUT"),
+    "a renamed field": ("hone.h", "uint32_t seed;", "uint32_t salt;", "hone_options.seed"),
+    "a renamed type": ("ops.h", "hone_axes", "hone_axis_set", "hone_axes"),
+    "a renamed inline function": ("extend.h", "hone_ceil_div", "hone_div", "hone_ceil_div"),
 }
 
 
@@ -53,3 +61,14 @@ def test_a_break_fails_and_is_named(tmp_path, kind):
 def test_an_addition_passes(tmp_path):
     old = "    HONE_MODE_TUNE = 1,"
     assert check_edited(tmp_path, "hone.h", old, old + " HONE_MODE_LATER = 99,").returncode == 0
+
+
+def test_built_in_operators_include_only_public_headers_and_their_own():
+    ops = SOURCE / "src/ops"
+    included = {
+        (path.parent / name).resolve()
+        for path in ops.rglob("*.[ch]")
+        for name in re.findall(r'#include "(.*)"', path.read_text())
+    }
+    assert included
+    assert [path for path in included if ops.resolve() not in path.parents] == []

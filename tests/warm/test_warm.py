@@ -1,6 +1,7 @@
 """tune-warm's results, flags and complaints."""
 
 import json
+import re
 
 import pytest
 
@@ -45,6 +46,17 @@ def test_a_key_where_nothing_passes_fails_with_the_reason(hone):
     assert "nothing: y[" in result["cases"][0]["error"]
 
 
+def test_a_key_whose_results_cannot_be_saved_fails(hone):
+    hone.warm("work.json", "--case", "n100")
+    # Root ignores permissions, but SQLite never writes to a file whose write version is above 2.
+    with (hone.folder / "cache.db").open("r+b") as cache:
+        cache.seek(18)
+        cache.write(b"\3")
+    result = hone.warm("work.json", status=1)
+    assert statuses(result) == {"n100": "cached", "n1000": "failed"}
+    assert "not saved: cache cache.db" in result["cases"][1]["error"]
+
+
 def test_one_variant_can_be_tuned_alone(hone):
     result = hone.warm("work.json", "--variant", "right", FAULTY_VARIANTS="crash,right")
     assert result["trials"] == 8
@@ -71,6 +83,15 @@ def test_misses_are_tuned_the_most_frequent_first_and_then_cleared(hone):
     assert [case["key"] for case in tuned["cases"]] == keys[::-1]
     assert hone.warm("--misses")["cases"] == []
     hone.run("tune-bench", "work.json", *hone.plugin, "--mode", "strict", "--iterations", "1")
+
+
+def test_misses_that_are_left_alone_are_accounted_for(hone):
+    cached = ["--mode", "cached", "--iterations", "1"]
+    hone.run("tune-bench", "work.json", *hone.plugin, *cached, POCL_DEVICES="basic")
+    assert hone.warm("--misses", POCL_DEVICES="pthread")["cases"] == []
+    assert re.search("misses of devices other than .*: 2$", hone.errors, re.MULTILINE)
+    hone.run(*hone.warm_command("--misses", "--case", "n100"), status=2)
+    assert "not misses" in hone.errors
 
 
 def test_all_devices_are_tuned(hone):
