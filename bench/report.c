@@ -2,7 +2,9 @@
 #include "report.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "common/json.h"
 #include "common/table.h"
 
 enum { TEXT_FIELDS = 7, NUMBER_FIELDS = 10 };
@@ -143,11 +145,18 @@ cJSON *hn_finish_json(cJSON *document, bool complete)
     return NULL;
 }
 
+static bool add_text(cJSON *object, const char *name, const char *text)
+{
+    if (strcmp(name, "knobs") == 0)
+        return hn_json_add_knobs(cJSON_AddObjectToObject(object, name), text);
+    return cJSON_AddStringToObject(object, name, text);
+}
+
 static bool add_record(cJSON *cases, const record *fields)
 {
     cJSON *object = hn_add_object(cases);
     for (int i = 0; i < TEXT_FIELDS; i++)
-        if (!cJSON_AddStringToObject(object, field_names[i], fields->texts[i]))
+        if (!add_text(object, field_names[i], fields->texts[i]))
             return false;
     for (int i = 0; i < NUMBER_FIELDS; i++)
         if (!cJSON_AddNumberToObject(object, field_names[TEXT_FIELDS + i], fields->numbers[i]))

@@ -11,7 +11,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -292,7 +291,6 @@ def write_report(options: argparse.Namespace, results: Results) -> None:
 
 
 def compare(options: argparse.Namespace) -> int:
-    warnings.simplefilter("ignore")  # back ends explain each refusal at length
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="hone-bench-") as scratch:
         os.environ.setdefault("HONE_TIMING_LOCK", f"{scratch}/turns")

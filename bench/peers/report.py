@@ -111,7 +111,8 @@ def case_row(document: Json, case: Json, columns: list[str]) -> list[str]:
     ]
     if not hone:
         return [case["name"], "-", *peers, "-", check_cell(case), ""]
-    winner = f"{hone['variant']} {hone['knobs']} ({hone['origin']})"
+    knobs = ",".join(f"{name}={value}" for name, value in hone["knobs"].items())
+    winner = f"{hone['variant']} {knobs} ({hone['origin']})"
     rate = rate_cell(document, case, hone)
     return [case["name"], f"{hone['median_us']:.1f}", *peers, rate, check_cell(case), winner]
 

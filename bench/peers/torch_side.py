@@ -4,6 +4,7 @@ PyTorch is optional and slow to import, so only those processes import it.
 """
 
 import os
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
@@ -40,7 +41,12 @@ def started(
 ) -> Iterator[tuple[Future[Json], list[Future[dict[str, Json]]]]]:
     """What `describe` gives, and each case's timings. Leaving drops the cases not yet begun."""
     os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")  # or each starts a pool of its own
-    pool = ProcessPoolExecutor(jobs if setting.compiled else 1, mp_context=get_context("spawn"))
+    pool = ProcessPoolExecutor(
+        jobs if setting.compiled else 1,
+        mp_context=get_context("spawn"),
+        initializer=warnings.simplefilter,  # back ends explain each refusal at length
+        initargs=("ignore",),
+    )
     try:
         yield pool.submit(describe, setting), [pool.submit(time_case, setting, c) for c in cases]
     finally:

@@ -92,6 +92,7 @@ static hone_status identify_nvidia(hn_device *device)
      */
     if (info->nvidia_sm == 90)
         info->declared_local_bytes = 227 * KIB;
+    /* Every stored key holds this name, so its form must never change. */
     snprintf(device->architecture, sizeof device->architecture, "sm_%d", info->nvidia_sm);
     return HONE_OK;
 }

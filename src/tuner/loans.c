@@ -134,6 +134,6 @@ void hn_rank_nearest(hn_tuner *tuner, const hone_problem *problem, const hn_key 
     hn_candidate candidate;
     if (ranking->count == 0 && find_sibling(tuner, problem, key, own, &candidate) &&
         passes_here(tuner, problem, &candidate, resolver))
-        hn_add_ranked(ranking, (hn_ranked){candidate});
+        hn_add_ranked(ranking, (hn_ranked){.candidate = candidate});
     hn_entries_free(own);
 }

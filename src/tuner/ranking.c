@@ -60,7 +60,7 @@ static void rank_entry(const hn_operator *op, const hn_entry *entry, const hn_en
         const hone_cache_trial *trial = &entry->trials[i];
         hn_candidate candidate;
         if (hn_recognise(op, trial, &candidate) && (entry == own || !hn_failed_here(own, trial)))
-            hn_add_ranked(ranking, (hn_ranked){candidate, trial->median_us});
+            hn_add_ranked(ranking, (hn_ranked){candidate, .median_us = trial->median_us});
     }
 }
 

@@ -30,7 +30,7 @@ def test_every_format_tells_the_same_story(folder):
     assert results["device"] and results["trials"] == 0 and results["source_builds"] == 1
     case = results["cases"][1]
     assert (case["name"], case["op"], case["dtype"]) == ("swept_N64", "test.copy", "f32")
-    assert (case["variant"], case["knobs"], case["origin"]) == ("plain", "GROUP=1", "default")
+    assert (case["variant"], case["knobs"], case["origin"]) == ("plain", {"GROUP": 1}, "default")
     assert 0 < case["min_us"] <= case["median_us"] <= case["p90_us"]
     assert case["gb_per_s"] == pytest.approx(2 * 64 * 4 / case["median_us"] / 1e3)
     assert case["tflop_per_s"] == pytest.approx(64 / case["median_us"] / 1e6)
@@ -76,7 +76,7 @@ def test_a_second_process_neither_tunes_nor_builds(folder):
     choices = ["--tuned", "--untuned", "--variant=plain", "--knobs=GROUP=2", "--knobs=GROUP=1"]
     cases = json.loads(folder.bench(*flags, *choices).stdout)["cases"]
     assert [case["origin"] for case in cases] == ["exact", "default", "forced", "forced"]
-    assert [case["knobs"] for case in cases[1:]] == ["GROUP=1", "GROUP=2", "GROUP=1"]
+    assert [case["knobs"]["GROUP"] for case in cases[1:]] == [1, 2, 1]
 
 
 def test_a_wrong_result_is_never_timed_and_the_run_goes_on(folder):

@@ -1,5 +1,7 @@
 #include "output.h"
 
+#include "common/json.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -237,14 +239,7 @@ void print_json(FILE *stream, cJSON *json)
 
 void add_knobs(cJSON *object, const char *knobs)
 {
-    char *copy = needed(strdup(knobs));
-    char *rest = NULL;
-    for (char *name = strtok_r(copy, ",", &rest); name; name = strtok_r(NULL, ",", &rest)) {
-        char *equals = strchr(name, '=');
-        *equals = '\0';
-        cJSON_AddNumberToObject(object, name, strtod(equals + 1, NULL));
-    }
-    free(copy);
+    needed(hn_json_add_knobs(object, knobs) ? object : NULL);
 }
 
 void add_measure(cJSON *object, const char *name, double value)

@@ -251,3 +251,17 @@ bool hn_json_known_keys(const cJSON *object, const char *const *known, hn_fault 
     }
     return true;
 }
+
+bool hn_json_add_knobs(cJSON *object, const char *knobs)
+{
+    char *copy = object ? strdup(knobs) : NULL;
+    bool whole = copy != NULL;
+    char *rest = NULL;
+    for (char *name = whole ? strtok_r(copy, "=", &rest) : NULL; name && whole;
+         name = strtok_r(NULL, "=", &rest)) {
+        const char *value = strtok_r(NULL, ",", &rest);
+        whole = value && cJSON_AddNumberToObject(object, name, (double)strtol(value, NULL, 10));
+    }
+    free(copy);
+    return whole;
+}

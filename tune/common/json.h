@@ -19,6 +19,9 @@ cJSON *hn_json_read(const char *path, size_t limit, hn_fault *fault);
 /* Writes indented JSON and a newline, as hn_output_open does. */
 bool hn_json_write(const char *path, const cJSON *json, hn_fault *fault);
 
+/* Adds each of "A=1,B=2" to the object. False if that is NULL, or when out of memory. */
+bool hn_json_add_knobs(cJSON *object, const char *knobs);
+
 /* A member by its exact name; NULL if it is absent or null. */
 const cJSON *hn_json_get(const cJSON *object, const char *key);
 

@@ -62,20 +62,6 @@ static bool add_time(cJSON *json, const char *name, double microseconds)
                             : cJSON_AddNullToObject(json, name) != NULL;
 }
 
-static bool add_knobs(cJSON *json, const char *knobs)
-{
-    cJSON *object = cJSON_AddObjectToObject(json, "knobs");
-    char text[HN_KNOBS_TEXT_BYTES];
-    WARM_COPY(text, knobs);
-    char *rest = NULL;
-    for (char *name = strtok_r(text, "=", &rest); name; name = strtok_r(NULL, "=", &rest)) {
-        const char *value = strtok_r(NULL, ",", &rest);
-        if (!value || !cJSON_AddNumberToObject(object, name, (double)strtol(value, NULL, 10)))
-            return false;
-    }
-    return object != NULL;
-}
-
 static bool add_case(cJSON *cases, const warm_row *row, const warm_task *task)
 {
     const warm_result *result = &task->result;
@@ -91,7 +77,8 @@ static bool add_case(cJSON *cases, const warm_row *row, const warm_task *task)
            cJSON_AddStringToObject(json, "status", status_name(row, task)) &&
            (!*result->variant ? cJSON_AddNullToObject(json, "variant")
                               : cJSON_AddStringToObject(json, "variant", result->variant)) &&
-           add_knobs(json, result->knobs) && add_time(json, "median_us", result->median_us) &&
+           hn_json_add_knobs(cJSON_AddObjectToObject(json, "knobs"), result->knobs) &&
+           add_time(json, "median_us", result->median_us) &&
            add_time(json, "default_us", result->default_us) &&
            cJSON_AddNumberToObject(json, "rejected", (double)result->rejected) &&
            cJSON_AddNumberToObject(json, "seconds",

@@ -7,7 +7,7 @@
 extern const char hn_cl_matmul_dmma[];
 
 enum { WARP_M, WARPS_M, WARPS_N, SLICES, CHUNKS, STAGES, SPLIT };
-enum { WARP = 32, WARP_N = 32, CHUNK = 16, THINNEST = 9 };
+enum { WARP = 32, WARP_N = 32, CHUNK = 16, THINNEST = 9, SHALLOWEST = 33 };
 
 static const hone_knob knob_list[] = {
     [WARP_M] = HONE_KNOB("WARP_M", 32, 16, 32, 48, 64),
@@ -108,7 +108,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
         return hone_refuse(recipe, "it needs f32, and double-precision tensor cores");
     hn_matmul product;
     hn_matmul_geometry(problem, &product);
-    if (product.m < THINNEST || product.n < THINNEST)
+    if (product.m < THINNEST || product.n < THINNEST || product.k < SHALLOWEST)
         return hone_refuse(recipe, "so thin a product needs bandwidth, not tensor cores");
     hn_tiling tiling = tiling_of(knobs);
     if (!hn_matmul_can_tile(recipe, &product, tiling.m, tiling.n, knobs[SPLIT]))

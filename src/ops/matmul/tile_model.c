@@ -9,6 +9,7 @@ enum { MOST_POINTS = 16 };
 static const double products_per_cycle = 128;
 static const double start_cycles = 2000;
 static const double finish_launch_cycles = 9000;
+static const double item_cycles = 3; /* to find its place, and to start and end its loop */
 static const double output_cycles = 0.25;
 static const double partial_sum_cycles = 0.4;
 /* Work-items on a compute unit, below which it idles in proportion. */
@@ -25,7 +26,7 @@ static double estimated_cycles(const hn_matmul *product, const hone_device_info 
     double items = groups_per_unit * tiling->group;
     double busy = items > items_to_fill ? 1 : 0.8 * items / items_to_fill;
 
-    double cycles = start_cycles + outputs * output_cycles +
+    double cycles = start_cycles + items * item_cycles + outputs * output_cycles +
                     outputs * depth / (products_per_cycle * efficiency * busy);
     return parts > 1 ? cycles + finish_launch_cycles + outputs * partial_sum_cycles : cycles;
 }
