@@ -56,7 +56,9 @@ def make_parser() -> argparse.ArgumentParser:
     add("--no-tuned", action="store_true", help="the first --variant stands for Hone")
     add("--clblast-parameters", type=Path, metavar="FILE", help="from clblast_tune.py")
     add("--no-check", action="store_true", help="rely on tune-bench's own check")
-    add("--jobs", type=int, default=4, help="processes that prepare cases at once, on a GPU")
+    add(
+        "--jobs", type=int, default=4, help="processes that tune or prepare cases at once, on a GPU"
+    )
     add("--time-limit", type=float, metavar="SECONDS", help="then report what is done")
     add("--output-json", type=Path, metavar="FILE")
     add("--output-text", type=Path, metavar="FILE", help="a copy of the tables")
@@ -114,6 +116,7 @@ class Comparison:
             raise ValueError(ending)
         self.cases = [parse_case(record) for record in listing["cases"]]
         self.on_gpu = listing["device_kind"] == "gpu"
+        self.jobs = options.jobs if self.on_gpu else 1
         self.cache_bytes = listing["device_cache_bytes"]
         self.results = Results(options.output_json, listing["device"], self.cases)
         self.results.note(on_gpu=self.on_gpu, problems=self.problems, load=os.getloadavg()[0])
@@ -138,7 +141,7 @@ class Comparison:
     def tune(self) -> None:
         flags = flags_of(self.options, "cache", "tags", "case")
         command = [self.program("tune-warm"), *self.options.workloads, *flags, "--json"]
-        command.append(f"--effort={self.options.tune}")
+        command += [f"--effort={self.options.tune}", f"--jobs={self.jobs}"]
         done = subprocess.run(command, stdout=subprocess.PIPE, timeout=self.options.time_limit)
         summary = json.loads(done.stdout)
         facts = {"seconds": summary["seconds"], "trials": summary["trials"]}
@@ -208,11 +211,11 @@ class Comparison:
                 return
             yield case
 
-    def time_torch(self, jobs: int) -> None:
+    def time_torch(self) -> None:
         setting = torch_side.Setting(
             self.on_gpu, self.cache_bytes, "compiled" in self.options.peers
         )
-        with self.surviving("PyTorch"), torch_side.started(setting, self.cases, jobs) as work:
+        with self.surviving("PyTorch"), torch_side.started(setting, self.cases, self.jobs) as work:
             facts, timings = work
             self.results.note(**facts.result())
             for case, timing in zip(self.in_time(self.cases, "PyTorch"), timings, strict=False):
@@ -237,14 +240,14 @@ class Comparison:
             running = bool(wait(shares, timeout=0.1).not_done)
             waiting = [case for case in self.in_time(waiting, "checks") if not self.check(case)]
 
-    def start_hone(self, pool: ThreadPoolExecutor, jobs: int) -> list[Future[None]]:
-        shares = min(max(jobs, len(self.cases) // MOST_CASES_A_PROCESS + 1), len(self.cases))
+    def start_hone(self, pool: ThreadPoolExecutor) -> list[Future[None]]:
+        shares = min(max(self.jobs, len(self.cases) // MOST_CASES_A_PROCESS + 1), len(self.cases))
         flags = self.hone_flags()
         return [pool.submit(self.time_hone, self.cases[i::shares], flags) for i in range(shares)]
 
-    def time_all(self, pool: ThreadPoolExecutor, jobs: int) -> None:
-        others = [pool.submit(self.time_torch, jobs)] if self.with_torch else []
-        shares = self.start_hone(pool, jobs)
+    def time_all(self, pool: ThreadPoolExecutor) -> None:
+        others = [pool.submit(self.time_torch)] if self.with_torch else []
+        shares = self.start_hone(pool)
         others += [pool.submit(task) for task in self.other_tasks()]
         if not self.on_gpu:  # a check would take the cores from a timing
             wait(shares + others)
@@ -257,10 +260,9 @@ class Comparison:
         if self.options.tune:
             with self.surviving("tuning"):
                 self.tune()
-        jobs = self.options.jobs if self.on_gpu else 1
-        with ThreadPoolExecutor(jobs + (self.on_gpu and self.with_torch)) as pool:
+        with ThreadPoolExecutor(self.jobs + (self.on_gpu and self.with_torch)) as pool:
             try:
-                self.time_all(pool, jobs)
+                self.time_all(pool)
             finally:
                 self.deadline.end_now()  # after an interruption, no worker may start again
         if "first-result" in self.options.peers:

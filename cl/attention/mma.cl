@@ -13,10 +13,8 @@
  * fixes three of those knobs, and has these instead:
  *
  *   SLICES  warps with the same rows, each of which takes KEY_TILE keys of a wider tile
- *   FUSED   1 merges in the last group to finish, and 0 in a second launch
- *   STREAM  1 asks the cache not to keep k and v */
+ *   FUSED   1 merges in the last group to finish, and 0 in a second launch */
 #if !SPLIT
-#define STREAM 0
 #define SLICES 1
 #else
 #define WARPS 4
@@ -255,23 +253,6 @@ INLINE void run_pipeline(const attention *p, pipeline *line, warp_work *work)
 
 #endif
 
-/* ---- Results ---- */
-
-#if SPLIT
-
-INLINE void merge_tile(const attention *p, query_tile tile, global float *shares)
-{
-    for (uint piece = get_local_id(0); piece < TILE_ROWS * ROW_PIECES; piece += GROUP_ITEMS) {
-        query_place place = place_of_row(p, tile, piece / ROW_PIECES);
-        if (place.query >= p->shape.queries)
-            return;
-        merge_piece(p, shares, get_num_groups(1) * SLICES, tile.batch, place.head, place.query,
-                    piece % ROW_PIECES);
-    }
-}
-
-#endif
-
 __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) kernel void
 attention_mma(ATTENTION_PARAMETERS, query_order order, global float *shares, long shares_offset,
               global ulong *tickets, long tickets_offset)
@@ -317,7 +298,8 @@ attention_mma(ATTENTION_PARAMETERS, query_order order, global float *shares, lon
                  shares + shares_offset, get_group_id(1) * SLICES + work.slice,
                  get_num_groups(1) * SLICES);
     if (FUSED && is_last_group(ticket, get_num_groups(1), &verdict))
-        merge_tile(p, tile, shares + shares_offset);
+        merge_tile(p, tile, TILE_ROWS, GROUP_ITEMS, get_local_id(0), shares + shares_offset,
+                   get_num_groups(1) * SLICES);
 #else
     run_pipeline(p, &line, &work);
     UNROLLED

@@ -24,14 +24,12 @@ typedef struct {
 INLINE void copy_piece(local ushort *target, const global ushort *source, long stride, int count,
                        bool contiguous)
 {
-    if (!contiguous) {
-        for (int i = 0; i < 8; i++)
-            target[i] = i < count ? source[i * stride] : 0;
-    } else if (STREAM) {
-        stream_async(target, source, 2 * count);
-    } else {
+    if (contiguous) {
         copy_async(target, source, 2 * count);
+        return;
     }
+    for (int i = 0; i < 8; i++)
+        target[i] = i < count ? source[i * stride] : 0;
 }
 
 /* Neighbouring work-items take the 16-byte pieces of a line. */

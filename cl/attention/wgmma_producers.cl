@@ -70,14 +70,20 @@ INLINE int4 panel_corner(tensor_source source, int4 at, int panel)
     return (int4)(64 * panel, at.x, at.y, at.z);
 }
 
-INLINE void fetch_tile(ring tiles, uint count, ulong map, tensor_source source, int4 at)
+/* With `is_read_once` a split asks the cache not to keep the tile. */
+INLINE void fetch_tile(ring tiles, uint count, ulong map, tensor_source source, int4 at,
+                       bool is_read_once)
 {
     uint mbarrier = full_mbarrier(tiles, count);
     mbarrier_arrive_expecting(mbarrier, tiles.tile_bytes);
     UNROLLED
     for (int panel = 0; panel < source.panels; panel++) {
         uint target = tile_address(tiles, count) + panel * source.panel_rows * ROW_BYTES;
-        tensor_load_5d(target, map, panel_corner(source, at, panel), at.w, mbarrier);
+        int4 corner = panel_corner(source, at, panel);
+        if (SPLIT)
+            tensor_load_5d_as(cache_policy(is_read_once), target, map, corner, at.w, mbarrier);
+        else
+            tensor_load_5d(target, map, corner, at.w, mbarrier);
     }
 }
 
@@ -89,7 +95,7 @@ INLINE void produce_queries(const attention *p, query_order order, local shared_
         query_tile tile = tile_in_round(p, order, round);
         int4 at = {tile.first_row, tile.head, tile.batch, 0};
         await_room(tiles, round);
-        fetch_tile(tiles, round, map, source_of(p, RING_Q), at);
+        fetch_tile(tiles, round, map, source_of(p, RING_Q), at, false);
     }
 }
 
@@ -107,6 +113,7 @@ INLINE void produce_walk(const attention *p, local shared_memory *memory, ulong 
 {
     ring tiles = ring_of(memory, which);
     int head = (uint)tile.head / p->shape.group;
+    bool is_read_once = p->shape.group == 1 && p->shape.queries <= GROUP_ROWS;
     key_walk walk = walk_keys(p, tile.batch, tile.head, tile.first_row + GROUP_ROWS - 1);
     if (SPLIT)
         keep_share(&walk, get_group_id(1), get_num_groups(1), KEY_TILE);
@@ -118,7 +125,7 @@ INLINE void produce_walk(const attention *p, local shared_memory *memory, ulong 
         if (which == RING_K)
             memory->notes[*count % STAGES] =
                 (tile_note){keys.first, 2 * keys.count + (next.count == 0)};
-        fetch_tile(tiles, *count, map, source_of(p, which), at);
+        fetch_tile(tiles, *count, map, source_of(p, which), at, is_read_once);
         ++*count;
         keys = next;
     } while (keys.count > 0);

@@ -37,6 +37,7 @@ typedef struct {
     ulong full[RINGS][STAGES];
     ulong empty[RINGS][STAGES];
     tile_note notes[STAGES];
+    int is_last; /* of the groups that share a split */
 } shared_memory;
 
 typedef struct {

@@ -97,15 +97,21 @@ INLINE int take_ticket(global ulong *counter)
     return ticket - ticket_stamp();
 }
 
+/* For one work-item of each of the `groups`, between two barriers that hold the group's writers. */
+INLINE bool draws_last_ticket(global ulong *counter, int groups)
+{
+    bool is_last = take_ticket(counter) == groups - 1;
+    if (is_last)
+        ticket_wipe(counter);
+    return is_last;
+}
+
 /* The whole group calls it, after its writes. */
 INLINE bool is_last_group(global ulong *counter, int groups, local int *verdict)
 {
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (get_local_id(0) == 0) {
-        *verdict = take_ticket(counter) == groups - 1;
-        if (*verdict)
-            ticket_wipe(counter);
-    }
+    if (get_local_id(0) == 0)
+        *verdict = draws_last_ticket(counter, groups);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     return *verdict;
 }

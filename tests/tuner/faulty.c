@@ -103,6 +103,10 @@ hone_status hone_plugin_v1(hone_runtime *runtime)
         chosen[count] = find_variant(names, length);
         names += length + (names[length] == ',');
     }
+    /* As some OpenCL loaders do to their list of drivers. */
+    char *own_text = getenv("FAULTY_VARIANTS");
+    if (own_text && getenv("FAULTY_CUTS_ITS_LIST"))
+        own_text[strcspn(own_text, ",")] = '\0';
     const hone_status status = hone_register_operator(runtime, &op);
     return status == HONE_OK ? register_outer(runtime, operands) : status;
 }

@@ -57,6 +57,11 @@ def test_a_key_whose_results_cannot_be_saved_fails(hone):
     assert "not saved: cache cache.db" in result["cases"][1]["error"]
 
 
+def test_workers_get_the_environment_as_it_was_before_a_library_cut_it(hone):
+    result = hone.warm("work.json", FAULTY_VARIANTS="nothing,right", FAULTY_CUTS_ITS_LIST="1")
+    assert [case["variant"] for case in result["cases"]] == ["right", "right"]
+
+
 def test_one_variant_can_be_tuned_alone(hone):
     result = hone.warm("work.json", "--variant", "right", FAULTY_VARIANTS="crash,right")
     assert result["trials"] == 8

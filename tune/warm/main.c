@@ -1,5 +1,6 @@
 /* tune-warm: tunes workloads ahead of time, in worker processes that a bad candidate may kill. */
 #include "base/clock.h"
+#include "process.h"
 #include "report.h"
 #include "supervisor.h"
 #include "worker.h"
@@ -55,6 +56,10 @@ int main(int argc, char **argv)
     int status = warm_parse_options(argc, argv, &options);
     if (status != HN_CLI_CONTINUE)
         return status;
+    if (!warm_keep_environment()) {
+        hn_cli_error("out of memory");
+        return HN_EXIT_FAILED;
+    }
     if (options.worker_device)
         return warm_work(&options);
 

@@ -15,6 +15,23 @@
 
 static const double POLL_SECONDS = 0.002;
 
+/* The first is kept for the timing lock, since the first of two settings is the one that counts. */
+static char **environment;
+
+bool warm_keep_environment(void)
+{
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    environment = calloc(count + 2, sizeof *environment);
+    for (size_t i = 0; environment && i < count; i++) {
+        environment[i + 1] = strdup(environ[i]);
+        if (!environment[i + 1])
+            return false;
+    }
+    return environment != NULL;
+}
+
 /* Its standard output is our standard error, so that what a kernel prints spoils no results. */
 static int spawn(char **arguments, int socket, pid_t *id)
 {
@@ -26,7 +43,8 @@ static int spawn(char **arguments, int socket, pid_t *id)
     if (!error)
         error = posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     if (!error)
-        error = posix_spawn(id, "/proc/self/exe", &actions, NULL, arguments, environ);
+        error = posix_spawn(id, "/proc/self/exe", &actions, NULL, arguments,
+                            environment + !environment[0]);
     posix_spawn_file_actions_destroy(&actions);
     return error;
 }
@@ -44,11 +62,12 @@ static int spawn_with_flag(const warm_options *options, char *flag, int socket, 
     return error;
 }
 
-static bool pass_timing_lock(int timing_lock)
+static void pass_timing_lock(int timing_lock)
 {
-    char path[64];
-    (void)snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)getpid(), timing_lock);
-    return timing_lock < 0 || setenv("HONE_TIMING_LOCK", path, 1) == 0;
+    static char setting[64];
+    (void)snprintf(setting, sizeof setting, "HONE_TIMING_LOCK=/proc/%d/fd/%d", (int)getpid(),
+                   timing_lock);
+    environment[0] = timing_lock < 0 ? NULL : setting;
 }
 
 static bool start_with_flag(const warm_options *options, char *flag, warm_process *process)
@@ -73,7 +92,8 @@ bool warm_start_process(const warm_options *options, int device_index, int timin
 {
     char flag[32];
     (void)snprintf(flag, sizeof flag, "--worker=%d", device_index);
-    return pass_timing_lock(timing_lock) && start_with_flag(options, flag, process);
+    pass_timing_lock(timing_lock);
+    return start_with_flag(options, flag, process);
 }
 
 bool warm_start_scout(const warm_options *options, warm_process *process)

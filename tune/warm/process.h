@@ -11,6 +11,10 @@ typedef struct warm_process {
     int socket;
 } warm_process;
 
+/* Call it before any OpenCL call. Some loaders cut OCL_ICD_FILENAMES short where it lies, and other
+ * processes would then see other devices. False when out of memory. */
+bool warm_keep_environment(void);
+
 /* Executes this program afresh: OpenCL drivers do not survive a bare fork. `timing_lock` is a file
  * through which workers take turns on the device, or -1. Sets errno if false. */
 bool warm_start_process(const warm_options *options, int device_index, int timing_lock,

@@ -55,17 +55,6 @@ INLINE void copy_async(local void *target, const global void *source, uint bytes
                      : "memory");
 }
 
-/* The same, for data that is read once: the cache drops it before any other. */
-INLINE void stream_async(local void *target, const global void *source, uint bytes)
-{
-    ulong policy;
-    __asm__("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
-    __asm__ volatile("cp.async.cg.shared.global.L2::cache_hint.L2::128B [%0], [%1], 16, %2, %3;"
-                     :
-                     : "r"(shared_address(target)), "l"((ulong)source), "r"(bytes), "l"(policy)
-                     : "memory");
-}
-
 /* A load that starts here, and not just before its result is used. */
 INLINE uint4 load_early(const global void *source)
 {

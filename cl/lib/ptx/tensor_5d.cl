@@ -20,3 +20,15 @@ INLINE void tensor_load_5d(uint target, ulong map, int4 at, int outermost, uint 
                        "r"(outermost), "r"(mbarrier)
                      : "memory");
 }
+
+/* With a policy from cache_policy. */
+INLINE void tensor_load_5d_as(ulong policy, uint target, ulong map, int4 at, int outermost,
+                              uint mbarrier)
+{
+    __asm__ volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                     ".L2::cache_hint [%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8;"
+                     :
+                     : "r"(target), "l"(map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w),
+                       "r"(outermost), "r"(mbarrier), "l"(policy)
+                     : "memory");
+}

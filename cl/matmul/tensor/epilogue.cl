@@ -2,8 +2,7 @@
  * tensor-core accumulators. A strip passes through local memory, so that y gets whole rows.
  *
  * C_ACCESS  0: c is not read, 1: by elements, 2: its rows are aligned vectors
- * Y_VECTORS whether y's rows are whole, aligned 16-byte vectors
- * SPLITS_K  whether the sums are only those of one part of k, which matmul_finish completes */
+ * Y_VECTORS whether y's rows are whole, aligned 16-byte vectors */
 #include "lib/ptx/lanes.cl"
 #include "matmul/tensor/tiling.cl"
 
@@ -12,7 +11,7 @@
 #define STRIP_PAIRS (STRIP_WIDTH / 4)
 
 /* A quad of lanes reads 32 columns of a row of c at once, and then shares them out. */
-#define C_VECTORS (C_ACCESS == 2 && STRIP_WIDTH >= 32 && !SPLITS_K)
+#define C_VECTORS (C_ACCESS == 2 && STRIP_WIDTH >= 32 && !LEAVES_PARTS)
 
 /* Pair i of a lane belongs to the 8 x 8 matrix at row 8 (i % 2) and column 8 (i / 2) of the strip.
  */

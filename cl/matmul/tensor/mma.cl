@@ -3,6 +3,8 @@
  * A group computes a tile of TILE_M x TILE_N, which its WARPS_M x WARPS_N warps share out. All of
  * them copy slices of TILE_K into a ring of STAGES, and read fragments one step ahead of their use.
  * With SPLITS_K, the launch's second dimension picks a part of k. */
+#define JOINS_PARTS 0
+
 #include "lib/ptx/mma.cl"
 #include "matmul/tensor/other_launches.cl"
 #include "matmul/tensor/tiling.cl"

@@ -4,6 +4,6 @@
 #if PACKS
 #include "matmul/tensor/pack.cl"
 #endif
-#if SPLITS_K
+#if SPLITS_K && !JOINS_PARTS
 #include "matmul/finish.cl"
 #endif

@@ -2,6 +2,10 @@
 #include "lib/index.cl"
 #include "lib/ptx/common.cl"
 
+/* With SPLITS_K the sums are only those of one part of k. Unless the kernel joins the parts itself,
+ * it leaves that to matmul_finish. */
+#define LEAVES_PARTS (SPLITS_K && !JOINS_PARTS)
+
 /* These two mirror src/ops/matmul/tensor/tiling.c. They are small, and hold no plain divisors,
  * because all that a kernel reads and computes before its first load adds to its latency. */
 

@@ -7,8 +7,10 @@
  * SLICES            slices of 64 values of k in a stage: a small tile needs two to hide the waits
  * TRANSPOSED        whether the host gave b' a', so that y's columns are whole, aligned vectors
  * STRIP_SLOTS       strips of y that a warp may have on their way out
- * SHARES_REGISTERS  whether the loaders fill a warpgroup, to give its registers to the other two */
+ * SHARES_REGISTERS  whether the loaders fill a warpgroup, to give its registers to the other two
+ * FUSED             whether the parts of k meet in this launch, as fused_split.cl tells */
 #define TILE_K 64
+#define JOINS_PARTS (SPLITS_K && FUSED)
 #define STRIP_WIDTH PANEL_WIDTH(TILE_N)
 
 #include "lib/ptx/wgmma.cl"
@@ -21,12 +23,18 @@
 #define Y_COPIES (Y_VECTORS || TRANSPOSED)
 #define TILE_SUMS (TILE_N / 2)
 
+#if JOINS_PARTS
+#include "matmul/tensor/fused_split.cl"
+#endif
+
 typedef struct {
     tensor_map a, b, y;
 } tensor_maps;
 
-/* Bits of `streamed`: operands that the cache should drop first. */
-enum { STREAMED_A = 1, STREAMED_B = 2 };
+/* Bits of `habits`, of which b's are twice a's. The cache should drop a streamed operand first. One
+ * that stays is the same for all of a group's tiles, and its slices always land in the same stages.
+ */
+enum { STREAMED = 1, STAYS = 4 };
 
 INLINE ulong describe_tile(uint address, tile_form form)
 {
@@ -127,7 +135,7 @@ INLINE void store_strip(const tiling *p, ulong y_map, global element *y, int2 co
 }
 
 INLINE void consume(local workspace *space, const tiling *p, uint warp, const global element *c,
-                    ulong y_map, global element *y, global float *parts)
+                    ulong y_map, global element *y, global float *parts, global ulong *tickets)
 {
     float sums[TILE_SUMS] = {0};
     ring_cursor cursor = {0, 0};
@@ -143,14 +151,24 @@ INLINE void consume(local workspace *space, const tiling *p, uint warp, const gl
         UNROLLED
         for (int i = 0; C_VECTORS && i < TILE_STRIPS; i++)
             load_c(p, c_matrix, corner + (int2)(i * STRIP_WIDTH, 0), c_words[i]);
+#if JOINS_PARTS
+        open_meeting(meeting_of(parts, tickets, tile, warp));
+        /* If the last tile's totals flowed into this one, the assembler would serialise. */
+        clear_sums(sums);
+        wgmma_pin(sums, TILE_SUMS);
+#endif
         multiply_tile(space, &cursor, slice_count(p), warp, sums);
         if (16 * warp >= TILE_M || corner.y >= p->m)
             continue;
 
-        if (SPLITS_K)
+#if JOINS_PARTS
+        if (!join_parts(meeting_of(parts, tickets, tile, warp), sums))
+            continue;
+#endif
+        if (LEAVES_PARTS)
             store_partial_sums(p, matrix_of_part(p, parts, place), corner, TILE_N, sums);
         UNROLLED
-        for (int i = 0; !SPLITS_K && i < TILE_STRIPS; i++) {
+        for (int i = 0; !LEAVES_PARTS && i < TILE_STRIPS; i++) {
             uint pairs[STRIP_PAIRS];
             local uchar *strip = space->strips[warp][strips_stored++ % STRIP_SLOTS];
             if (!C_VECTORS)
@@ -164,7 +182,8 @@ INLINE void consume(local workspace *space, const tiling *p, uint warp, const gl
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void
-matmul_wgmma(tensor_maps maps, int streamed, TILING_PARAMETERS)
+matmul_wgmma(tensor_maps maps, int habits, TILING_PARAMETERS, global ulong *tickets,
+             long tickets_offset)
 {
     local workspace space __attribute__((aligned(1024)));
     ulong a_map;
@@ -187,15 +206,17 @@ matmul_wgmma(tensor_maps maps, int streamed, TILING_PARAMETERS)
 #if SHARES_REGISTERS
         REGISTERS_GROW(232);
 #endif
-        consume(&space, &p, warp, c + c_offset, y_map, y + y_offset, parts + parts_offset);
+        consume(&space, &p, warp, c + c_offset, y_map, y + y_offset, parts + parts_offset,
+                tickets + tickets_offset);
     } else {
 #if SHARES_REGISTERS
         REGISTERS_AT_ENTRY(168);
         REGISTERS_SHRINK(40);
 #endif
         if (warp == CONSUMER_WARPS && elect_one())
-            load_operand(&space, &p, true, a_map, a + a_offset, streamed & STREAMED_A);
+            load_operand(&space, &p, true, a_map, a + a_offset, habits & STREAMED, habits & STAYS);
         if (warp == CONSUMER_WARPS + 1 && elect_one())
-            load_operand(&space, &p, false, b_map, b + b_offset, streamed & STREAMED_B);
+            load_operand(&space, &p, false, b_map, b + b_offset, habits & 2 * STREAMED,
+                         habits & 2 * STAYS);
     }
 }

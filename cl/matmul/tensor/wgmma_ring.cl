@@ -58,6 +58,7 @@ typedef struct {
     int extent; /* m or n */
     const global element *matrix;
     int first; /* row of a, or column of b */
+    bool is_in_ring;
 } tile_source;
 
 INLINE void load_slice(uint target, const tile_source *from, int k, uint filled)
@@ -80,16 +81,21 @@ INLINE void fill_stage(local workspace *space, ring_cursor *cursor, const tile_s
     uint target = shared_address(space->slices[cursor->stage]) + from->place_in_slice;
     uint filled = shared_address(&space->filled[cursor->stage]);
     mbarrier_wait(shared_address(&space->emptied[cursor->stage]), cursor->parity ^ 1);
-    mbarrier_arrive_expecting(filled, count * from->form.panels * panel_bytes(from->form));
-    UNROLLED
-    for (int i = 0; i < count; i++)
-        load_slice(target + i * SLICE_BYTES, from, (slice + i) * TILE_K, filled);
+    if (from->is_in_ring) {
+        mbarrier_arrive(filled);
+    } else {
+        mbarrier_arrive_expecting(filled, count * from->form.panels * panel_bytes(from->form));
+        UNROLLED
+        for (int i = 0; i < count; i++)
+            load_slice(target + i * SLICE_BYTES, from, (slice + i) * TILE_K, filled);
+    }
     advance(cursor);
 }
 
-/* Run by one work-item for a, and by one for b. */
+/* Run by one work-item for a, and by one for b. An operand that stays is loaded for one lap only:
+ * all groups would otherwise queue for the same few lines of the cache. */
 INLINE void load_operand(local workspace *space, const tiling *p, bool is_a, ulong map,
-                         const global element *operand, bool streamed)
+                         const global element *operand, bool streamed, bool stays)
 {
     tile_source from = {is_a ? A_FORM : B_FORM, is_a ? 0 : A_BYTES, map, cache_policy(streamed),
                         is_a ? p->m : p->n};
@@ -99,6 +105,7 @@ INLINE void load_operand(local workspace *space, const tiling *p, bool is_a, ulo
         tile_place place = place_of_tile(p, tile);
         from.matrix = operand + batch_offset(is_a ? p->a : p->b, place);
         from.first = is_a ? place.row : place.column;
+        from.is_in_ring |= stays && cursor.parity == 1;
         int slice = first_slice(p);
 #pragma unroll 1
         for (; slice + SLICES <= end; slice += SLICES)

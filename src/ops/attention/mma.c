@@ -159,7 +159,7 @@ const hone_variant hn_attention_mma = {
 
 /* ---- mma_split ---- */
 
-enum { SLICES, SPLIT_KEY_TILE, SPLIT_STAGES, GROUPS_PER_UNIT, FUSED, STREAM };
+enum { SLICES, SPLIT_KEY_TILE, SPLIT_STAGES, GROUPS_PER_UNIT, FUSED };
 
 static const hone_knob split_knobs[] = {
     HONE_KNOB("SLICES", 1, 1, 2, 4),
@@ -167,7 +167,7 @@ static const hone_knob split_knobs[] = {
     HONE_KNOB("STAGES", 2, 1, 2, 3, 4),
     HONE_HOST_KNOB("GROUPS_PER_UNIT", 2, 1, 2, 3, 4, 6, 8),
     HONE_KNOB("FUSED", 1, 0, 1),
-    HONE_KNOB("STREAM", 1, 0, 1),
+
     HONE_END,
 };
 

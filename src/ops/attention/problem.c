@@ -91,7 +91,9 @@ int32_t hn_attention_mask_width(const hn_attention *attention)
     if (strides->column != 1)
         return 0;
     const int64_t starts = attention->mask->offset | strides->batch | strides->head | strides->row;
-    if (attention->mask->dtype != HONE_F32 && (starts | attention->shape.keys) % 8 == 0)
+    /* Where all rows are one, a warp's loads of pairs merge, and need no exchange afterwards. */
+    if (attention->mask->dtype != HONE_F32 && strides->row != 0 &&
+        (starts | attention->shape.keys) % 8 == 0)
         return 8;
     return starts % 2 ? 1 : 2;
 }

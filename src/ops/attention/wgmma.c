@@ -1,30 +1,58 @@
 /* The Hopper variant: cl/attention/wgmma.cl. */
 #include "tiling.h"
 
+#include <hone/ops.h>
 #include <string.h>
 
 extern const char hn_cl_attention_wgmma[];
 
-enum { CONSUMERS, KEY_TILE, STAGES, QUERY_REGISTERS, PING_PONG, SPLIT_KEYS };
+enum { CONSUMERS, KEY_TILE, STAGES, QUERY_REGISTERS, PING_PONG, SPLIT_KEYS, FUSED };
 
 enum {
     ROW_BYTES = 128,
     BOOKKEEPING_BYTES = 2048,      /* mbarriers, notes and drafts of maps, and alignment */
     MULTIPROCESSOR_BYTES = 233472, /* of local memory, of which each group loses 1024 */
     MAP_BYTES = 3 * 128,
+    MOST_FUSED_ROWS = 16, /* one group merges more rows more slowly than a second launch does */
     FEWEST_KEYS_IN_PART = 256,
     KEYS_WORTH_A_LAUNCH = 1024, /* a group takes as long over these as a merge does */
 };
 
 static const hone_knob knob_list[] = {
-    HONE_KNOB("CONSUMERS", 2, 1, 2, 3),
-    HONE_KNOB("KEY_TILE", 128, 64, 80, 96, 128, 160, 176, 192),
-    HONE_KNOB("STAGES", 2, 2, 3, 4),
-    HONE_KNOB("QUERY_REGISTERS", 1, 0, 1),
-    HONE_KNOB("PING_PONG", 1, 0, 1),
-    HONE_KNOB("SPLIT_KEYS", 0, 0, 1),
-    HONE_END,
+    HONE_KNOB("CONSUMERS", 2, 1, 2, 3), HONE_KNOB("KEY_TILE", 128, 64, 80, 96, 128, 160, 176, 192),
+    HONE_KNOB("STAGES", 2, 2, 3, 4),    HONE_KNOB("QUERY_REGISTERS", 1, 0, 1),
+    HONE_KNOB("PING_PONG", 1, 0, 1),    HONE_KNOB("SPLIT_KEYS", 0, 0, 1),
+    HONE_KNOB("FUSED", 0, 0, 1),        HONE_END,
 };
+
+static bool is_decoding(const hn_attention *attention)
+{
+    return attention->q->shape[HN_AXIS_ROW] == 1 && !attention->blocks &&
+           attention->shape.causal != HONE_CAUSAL_TOP_LEFT;
+}
+
+static void make_heads_rows(hn_attention_strides *strides, const hn_attention_shape *folded)
+{
+    strides->row = strides->head;
+    strides->head = folded->heads > 1 ? strides->head * folded->queries : 0;
+}
+
+/* In decoding, the query heads that share a key head become the rows of one, and read it once. */
+static hn_attention fold_heads(hn_attention attention)
+{
+    hn_attention_shape *shape = &attention.shape;
+    if (!is_decoding(&attention))
+        return attention;
+    shape->queries = shape->group;
+    shape->heads /= shape->group;
+    shape->group = 1;
+    shape->causal = HONE_CAUSAL_NONE;
+    shape->diagonal = shape->keys;
+    make_heads_rows(&shape->q, shape);
+    make_heads_rows(&shape->y, shape);
+    make_heads_rows(&shape->mask, shape);
+    return attention;
+}
 
 static int32_t groups_per_unit(const int32_t *knobs)
 {
@@ -104,7 +132,7 @@ static const char *refusal(const hn_attention *attention, const hone_device_info
 {
     if (device->nvidia_sm != 90)
         return "it needs compute capability 9.0";
-    if (attention->shape.queries <= 32)
+    if (attention->shape.queries <= 32 && !is_decoding(attention))
         return "most of a warpgroup's rows would be empty";
     if (knobs[PING_PONG] && knobs[CONSUMERS] == 1)
         return "one consumer has nobody to take turns with";
@@ -135,7 +163,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
                      hone_recipe *recipe)
 {
     const hone_device_info *device = hone_recipe_device(recipe);
-    const hn_attention attention = hn_attention_of(problem);
+    const hn_attention given = hn_attention_of(problem);
+    const hn_attention attention = fold_heads(given);
     const char *reason = refusal(&attention, device, knobs);
     if (reason)
         return hone_refuse(recipe, reason);
@@ -146,6 +175,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     const int64_t parts = knobs[SPLIT_KEYS] ? most_parts(&attention, device, knobs) : 1;
     if (knobs[SPLIT_KEYS] && parts == 1)
         return hone_refuse(recipe, "a split needs many dense keys, and few tiles of queries");
+    if (knobs[FUSED] && parts == 1)
+        return hone_refuse(recipe, "there is no split to fuse");
 
     const int32_t resident = device->compute_units * groups_per_unit(knobs);
     const int64_t groups = order.units < resident ? order.units : resident;
@@ -154,8 +185,10 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
         hone_scratch(recipe, HONE_BYTES, 2, (int64_t[]){groups * parts, MAP_BYTES});
     const hone_tensor shares =
         parts > 1 ? hn_attention_make_shares(recipe, &attention, parts) : (hone_tensor){0};
+    const hone_tensor tickets =
+        knobs[FUSED] ? hone_scratch(recipe, HONE_I64, 1, &groups) : (hone_tensor){0};
 
-    hn_attention_define_strip(recipe, &attention, parts > 1);
+    hn_attention_define_strip(recipe, &given, parts > 1);
     hone_define(recipe, "V_TRANSPOSED", has_transposed_values(&attention));
     hone_define(recipe, "QUERY_STAGES", query_stages(&attention, device, knobs));
     hone_launch_2d(recipe, "attention_wgmma", groups * items, parts, items, 1);
@@ -163,7 +196,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     hone_arg_raw(recipe, &order, sizeof order);
     hone_arg_tensor(recipe, &maps);
     hone_arg_tensor(recipe, parts > 1 ? &shares : NULL);
-    if (parts > 1)
+    hone_arg_tensor(recipe, knobs[FUSED] ? &tickets : NULL);
+    if (parts > 1 && !knobs[FUSED])
         hn_attention_merge_shares(recipe, &attention, &shares);
     return true;
 }
@@ -172,7 +206,8 @@ static bool split_pays(const hn_attention *attention, const hone_device_info *de
                        const int32_t *knobs)
 {
     const int64_t keys = attention->shape.keys;
-    return keys - keys / most_parts(attention, device, knobs) > KEYS_WORTH_A_LAUNCH;
+    const int64_t saved = keys - keys / most_parts(attention, device, knobs);
+    return saved > (attention->shape.queries <= MOST_FUSED_ROWS ? 0 : KEYS_WORTH_A_LAUNCH);
 }
 
 /* Taller tiles fetch fewer keys for each row, if they are filled and there are enough of them. A
@@ -201,7 +236,7 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
         {2, 128, 2, 0, 1}, {2, 80, 2, 0, 1},  {2, 64, 2, 0, 1}, {1, 64, 2, 0, 0},
     };
     enum { CHOICES = sizeof choices / sizeof choices[0] };
-    const hn_attention attention = hn_attention_of(problem);
+    const hn_attention attention = fold_heads(hn_attention_of(problem));
     const int32_t best = best_consumers(&attention, device);
 
     /* Once for the choices with the best number of consumers, and again for the others. */
@@ -212,6 +247,7 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
             continue;
         memcpy(knobs, choice, sizeof choices[0]);
         knobs[SPLIT_KEYS] = split_pays(&attention, device, knobs);
+        knobs[FUSED] = knobs[SPLIT_KEYS] && attention.shape.queries <= MOST_FUSED_ROWS;
         return true;
     }
     return false;

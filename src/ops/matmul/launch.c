@@ -24,7 +24,7 @@ typedef struct kernel_product {
     hn_matrix_strides y;
 } kernel_product;
 
-hn_split hn_matmul_split(hone_recipe *recipe, const hn_matmul *product, int64_t parts, int64_t step)
+hn_split hn_matmul_cut(const hn_matmul *product, int64_t parts, int64_t step)
 {
     hn_split split = {.parts = 1, .depth = product->k};
     if (product->k > parts * DEEPEST_PART)
@@ -34,9 +34,21 @@ hn_split hn_matmul_split(hone_recipe *recipe, const hn_matmul *product, int64_t 
 
     split.depth = hone_ceil_div(product->k, parts * step) * step;
     split.parts = hone_ceil_div(product->k, split.depth);
+    return split;
+}
+
+void hn_matmul_add_sums(hone_recipe *recipe, const hn_matmul *product, hn_split *split)
+{
     int64_t columns = hone_ceil_div(product->n, FINISH_COLUMNS) * FINISH_COLUMNS;
-    const int64_t shape[] = {split.parts, product->batches, product->m, columns};
-    split.sums = hone_scratch(recipe, HONE_F32, 4, shape);
+    const int64_t shape[] = {split->parts, product->batches, product->m, columns};
+    if (split->parts > 1)
+        split->sums = hone_scratch(recipe, HONE_F32, 4, shape);
+}
+
+hn_split hn_matmul_split(hone_recipe *recipe, const hn_matmul *product, int64_t parts, int64_t step)
+{
+    hn_split split = hn_matmul_cut(product, parts, step);
+    hn_matmul_add_sums(recipe, product, &split);
     return split;
 }
 

@@ -12,8 +12,12 @@ typedef struct hn_split {
     hone_tensor sums; /* with several parts: f32 [parts, batches, m, n rounded up to 4] */
 } hn_split;
 
-/* Cuts k into about `parts` parts, each a multiple of `step` deep, and adds their scratch. A very
- * long k gets more parts, so that rounding errors grow as in a blocked sum. */
+/* Cuts k into about `parts` parts, each a multiple of `step` deep. A very long k gets more parts,
+ * so that rounding errors grow as in a blocked sum. */
+hn_split hn_matmul_cut(const hn_matmul *product, int64_t parts, int64_t step);
+/* Adds the scratch for the parts, if there are several. */
+void hn_matmul_add_sums(hone_recipe *recipe, const hn_matmul *product, hn_split *split);
+/* Both of those. */
 hn_split hn_matmul_split(hone_recipe *recipe, const hn_matmul *product, int64_t parts,
                          int64_t step);
 

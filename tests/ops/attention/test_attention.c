@@ -131,7 +131,30 @@ START_TEST(wgmma_splits_long_keys_among_groups)
         variant_test test = make_test(&given, i % 2 ? "top_left" : "bottom_right");
         test.operands[MASK] = i / 2 ? &mask : NULL;
         test.only_variant = "wgmma";
-        test.knobs = "SPLIT_KEYS=1";
+        test.knobs = i == 3 ? "SPLIT_KEYS=1,FUSED=1" : "SPLIT_KEYS=1";
+        ck_assert_int_eq(check_every_variant(&test), 1);
+    }
+}
+END_TEST
+
+START_TEST(wgmma_decodes_grouped_heads_as_rows)
+{
+    static const struct {
+        int64_t heads, key_heads, keys;
+        const char *knobs;
+    } cases[] = {{6, 2, 1304, "SPLIT_KEYS=1,FUSED=1"},
+                 {70, 1, 1304, "SPLIT_KEYS=1,FUSED=1"},
+                 {3, 3, 1304, "SPLIT_KEYS=1,FUSED=0"},
+                 {900, 300, 77, "SPLIT_KEYS=0,FUSED=0"}};
+    for (int i = 0; test_persona(0)->device.info.nvidia_sm == 90 && i < COUNT_OF(cases); i++) {
+        const inputs given =
+            make_inputs(HONE_F16, cases[i].heads, cases[i].key_heads, 1, cases[i].keys);
+        const hone_tensor mask =
+            hone_dense(NULL, HONE_F16, SHAPE(cases[i].heads, 1, cases[i].keys));
+        variant_test test = make_test(&given, "bottom_right");
+        test.operands[MASK] = &mask;
+        test.only_variant = "wgmma";
+        test.knobs = cases[i].knobs;
         ck_assert_int_eq(check_every_variant(&test), 1);
     }
 }
@@ -271,6 +294,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_fully_masked_row_is_zero_and_a_lowest_finite_mask_is_not);
     tcase_add_loop_test(tests, a_mask_broadcasts_and_joins_a_causal_anchor, 0, 4);
     tcase_add_loop_test(tests, an_aligned_mask_is_read_by_vectors, 0, 3);
+    tcase_add_test(tests, wgmma_decodes_grouped_heads_as_rows);
     tcase_add_test(tests, wgmma_splits_long_keys_among_groups);
     tcase_add_loop_test(tests, ragged_lengths_are_right_and_leave_the_gaps_in_y, 0,
                         COUNT_OF(lengths));

@@ -52,8 +52,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     const char *refusal = hn_tensor_refusal(&product);
     if (refusal || (refusal = knob_refusal(knobs, device)))
         return hone_refuse(recipe, refusal);
-    if (!hn_matmul_fits_int(&product, knobs[TILE_M], knobs[TILE_N], knobs[SPLIT]))
-        return hone_refuse(recipe, "the extents need more than 32 bits");
+    if (!hn_matmul_can_tile(recipe, &product, knobs[TILE_M], knobs[TILE_N], knobs[SPLIT]))
+        return false;
 
     hn_packed packed;
     if (!hn_pack_operands(recipe, &product, MATRIX_WHOLE_VECTORS, &packed))
@@ -73,6 +73,8 @@ static const int32_t shapes[][SPLIT] = {
     {128, 256, 64, 2, 4, 3}, {128, 128, 64, 2, 2, 3}, {128, 64, 64, 2, 2, 4}, {64, 64, 64, 2, 2, 6},
     {32, 64, 64, 2, 2, 6},   {32, 32, 64, 2, 2, 8},   {16, 32, 64, 1, 2, 8},
 };
+/* For a y of few columns, where tall tiles read b the fewest times. */
+static const int32_t tall_shape[SPLIT] = {256, 32, 32, 4, 1, 4};
 enum { SHAPES = sizeof shapes / sizeof shapes[0], DEEP_K = 1024 };
 
 /* Whether most of the device gets a tile, and most of a tile is inside y. */
@@ -104,8 +106,12 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
         best++;
     int chosen = rank == 0 ? best : rank == 1 ? best + 1 : best - 1;
     chosen = chosen < 0 ? 2 : chosen == SHAPES ? SHAPES - 3 : chosen;
+    bool is_tall =
+        rank == 0 && product.n <= tall_shape[TILE_N] &&
+        hn_matmul_tiles(&product, tall_shape[TILE_M], product.n) > device->compute_units &&
+        product.m >= tall_shape[TILE_M];
     for (int knob = 0; knob < SPLIT; knob++)
-        knobs[knob] = shapes[chosen][knob];
+        knobs[knob] = is_tall ? tall_shape[knob] : shapes[chosen][knob];
     fit_local_memory(knobs, device);
 
     int64_t tiles = hn_matmul_tiles(&product, knobs[TILE_M], knobs[TILE_N]);

@@ -18,10 +18,11 @@ static const hone_knob knob_list[] = {
                          240, 256),
     [SLICES] = HONE_KNOB("SLICES", 1, 1, 2, 4),
     [TRANSPOSED] = HONE_KNOB("TRANSPOSED", 0, 0, 1),
-    [SPLIT] = HONE_HOST_KNOB("SPLIT", 1, 1, 2, 4, 8, 16, 32, 64, 128),
+    [SPLIT] = HONE_HOST_KNOB("SPLIT", 1, WGMMA_SPLITS),
     [SPARE_STAGES] = HONE_HOST_KNOB("SPARE_STAGES", 0, 0, 1),
     [STREAMED] = HONE_HOST_KNOB("STREAMED", 0, 0, 1, 2, 3),
     [BAND_ROWS] = HONE_HOST_KNOB("BAND_ROWS", 1024, 128, 256, 512, 1024, 2048),
+    [FUSED] = HONE_KNOB("FUSED", 0, 0, 1),
     HONE_END,
 };
 
@@ -65,6 +66,8 @@ const char *hn_wgmma_apply(const int32_t *knobs, hn_matmul *product, hn_wgmma_sh
     }
     if (knobs[TILE_N] > 16 && knobs[TILE_N] % 32 && !hn_lines_of_b(product).along_k)
         return "b's rows would be copied in many short pieces";
+    if (knobs[FUSED] && (knobs[SPLIT] == 1 || knobs[TILE_N] > WIDEST_FUSED))
+        return "only a split with narrow tiles can be fused";
     shape->consumer_warps = WARPGROUP_WARPS * (int32_t)hone_ceil_div(knobs[TILE_M], WARPGROUP_ROWS);
     return share_local_memory(knobs, shape);
 }
@@ -104,6 +107,29 @@ static int64_t groups_to_launch(int64_t tiles, int64_t parts, int32_t units)
     return hone_ceil_div(tiles, turns);
 }
 
+/* See `habits` in the kernel. */
+static int32_t staying_operands(const hn_matmul *product, const int32_t *knobs,
+                                const hn_wgmma_shape *shape, const hn_split *split)
+{
+    int64_t slices = hone_ceil_div(product->k, TILE_K);
+    int64_t stages = slices / knobs[SLICES] + slices % knobs[SLICES];
+    if (product->batches > 1 || split->parts > 1 || shape->stages % stages != 0)
+        return 0;
+    return (product->m <= knobs[TILE_M] ? A_STAYS : 0) |
+           (product->n <= knobs[TILE_N] ? B_STAYS : 0);
+}
+
+/* As matmul/tensor/fused_split.cl lays it out. Returns the tickets. */
+static hone_tensor add_meeting_places(hone_recipe *recipe, const hn_matmul *product,
+                                      const int32_t *knobs, const hn_wgmma_shape *shape,
+                                      hn_split *split)
+{
+    int64_t strips = hn_matmul_tiles(product, knobs[TILE_M], knobs[TILE_N]) * shape->consumer_warps;
+    const int64_t extents[] = {strips, split->parts, WARP_ROWS, knobs[TILE_N]};
+    split->sums = hone_scratch(recipe, HONE_F32, 4, extents);
+    return hone_scratch(recipe, HONE_I64, 1, &strips);
+}
+
 static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
                      hone_recipe *recipe)
 {
@@ -116,13 +142,19 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     const char *refusal = hn_tensor_refusal(&product);
     if (refusal || (refusal = hn_wgmma_apply(knobs, &product, &shape)))
         return hone_refuse(recipe, refusal);
-    if (!hn_matmul_fits_int(&product, knobs[TILE_M], knobs[TILE_N], knobs[SPLIT]))
-        return hone_refuse(recipe, "the extents need more than 32 bits");
+    if (!hn_matmul_can_tile(recipe, &product, knobs[TILE_M], knobs[TILE_N], knobs[SPLIT]))
+        return false;
     hn_packed packed;
     if (!hn_pack_operands(recipe, &product, MATRIX_ALIGNED_STARTS, &packed))
         return false;
 
-    hn_split split = hn_matmul_split(recipe, &product, knobs[SPLIT], TILE_K);
+    hn_split split = hn_matmul_cut(&product, knobs[SPLIT], TILE_K);
+    bool joins_parts = knobs[FUSED] && split.parts > 1;
+    hone_tensor tickets = {0};
+    if (joins_parts)
+        tickets = add_meeting_places(recipe, &product, knobs, &shape, &split);
+    else
+        hn_matmul_add_sums(recipe, &product, &split);
     hn_tiles tiles = {knobs[TILE_M], knobs[TILE_N], TILE_K, knobs[BAND_ROWS]};
     /* Two warpgroups have 168 registers a work-item, too few for a wide tile's sums and its c. */
     bool shares_registers =
@@ -136,9 +168,11 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     hone_define(recipe, "STRIP_SLOTS", shape.strip_slots);
     hone_launch_2d(recipe, "matmul_wgmma", groups * items, split.parts, items, 1);
     add_maps(recipe, &product, knobs);
-    hone_arg_int(recipe, knobs[STREAMED]);
+    hone_arg_int(recipe, knobs[STREAMED] | staying_operands(&product, knobs, &shape, &split));
     hn_tensor_arguments(recipe, &product, tiles, &split);
-    hn_matmul_finish(recipe, &product, &split);
+    hone_arg_tensor(recipe, joins_parts ? &tickets : NULL);
+    if (!joins_parts)
+        hn_matmul_finish(recipe, &product, &split);
     return true;
 }
 

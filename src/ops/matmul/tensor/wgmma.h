@@ -4,9 +4,11 @@
 
 #include "tiling.h"
 
-enum { TILE_M, TILE_N, SLICES, TRANSPOSED, SPLIT, SPARE_STAGES, STREAMED, BAND_ROWS };
-enum { STREAMED_A = 1, STREAMED_B = 2 };
-enum { TILE_K = 64, WARPGROUP_ROWS = 64 };
+enum { TILE_M, TILE_N, SLICES, TRANSPOSED, SPLIT, SPARE_STAGES, STREAMED, BAND_ROWS, FUSED };
+enum { STREAMED_A = 1, STREAMED_B = 2, A_STAYS = 4, B_STAYS = 8 };
+enum { TILE_K = 64, WARPGROUP_ROWS = 64, WIDEST_FUSED = 128 };
+
+#define WGMMA_SPLITS 1, 2, 3, 4, 6, 8, 16, 32, 64, 128
 
 /* What follows from the knobs. */
 typedef struct hn_wgmma_shape {

@@ -4,14 +4,16 @@
 #include <math.h>
 #include <string.h>
 
-enum { GUESSES = 6, MOST_PARTS = 128 };
+enum { GUESSES = 6 };
 
 /* In clock cycles, and bytes a cycle, for one compute unit. */
 static const double LOAD_RATE = 72;
+static const double MEMORY_RATE = 18; /* its share, when all units read together */
 static const double STORE_RATE = 48;
 static const double SCATTERED_STORE_RATE = 24;
 static const double TILE_START = 200;
 static const double SECOND_LAUNCH = 10000;
+static const double TICKET = 3000;
 
 /* The knobs before SPLIT. Of equal ones, the first wins. */
 static const int32_t tilings[][SPLIT] = {
@@ -25,15 +27,19 @@ static const int32_t tilings[][SPLIT] = {
 };
 enum { TILINGS = sizeof tilings / sizeof tilings[0] };
 
+/* The two overlap, but not quite. */
+static double overlapped(double one, double other)
+{
+    return fmax(one, other) + fmin(one, other) / 16;
+}
+
 static double slice_cycles(const int32_t *knobs, const hn_wgmma_shape *shape)
 {
     double columns = knobs[TILE_N];
     double bytes = (knobs[TILE_M] + columns) * TILE_K * TENSOR_ELEMENT_BYTES;
     /* A narrow product waits for a to come from local memory. */
     double multiplying = shape->consumer_warps * fmax(columns / 2, 16 + columns / 4);
-    double loading = bytes / LOAD_RATE;
-    /* The two overlap, but not quite. */
-    return fmax(multiplying, loading) + fmin(multiplying, loading) / 16;
+    return overlapped(multiplying, bytes / LOAD_RATE);
 }
 
 static double task_cycles(const hn_matmul *product, const int32_t *knobs,
@@ -45,6 +51,14 @@ static double task_cycles(const hn_matmul *product, const int32_t *knobs,
     bool scattered = knobs[SPLIT] > 1 || knobs[TRANSPOSED] || knobs[TILE_N] % 32;
     return TILE_START + slices * slice_cycles(knobs, shape) +
            bytes / (scattered ? SCATTERED_STORE_RATE : STORE_RATE);
+}
+
+/* For the last group to read all parts of its tile. */
+static double fused_cycles(const int32_t *knobs)
+{
+    double rows = fmax(knobs[TILE_M], WARPGROUP_ROWS); /* fewer warps are no quicker */
+    double bytes = (double)knobs[SPLIT] * rows * knobs[TILE_N] * sizeof(float);
+    return knobs[TILE_N] > WIDEST_FUSED ? INFINITY : TICKET + bytes / STORE_RATE;
 }
 
 /* Tiles go down columns, so those that share b run together. Those that share a may not. */
@@ -62,21 +76,28 @@ static double try_tiling(hn_matmul product, int32_t units, int tiling, int32_t *
 {
     hn_wgmma_shape shape;
     memcpy(knobs, tilings[tiling], sizeof tilings[tiling]);
+    knobs[FUSED] = 0;
     if (hn_wgmma_apply(knobs, &product, &shape))
         return INFINITY;
 
     double tiles = (double)hn_matmul_tiles(&product, knobs[TILE_M], knobs[TILE_N]);
-    int32_t most_parts = tiles < units ? MOST_PARTS : 1;
+    double elements = (double)product.batches * (double)(product.m + product.n) * (double)product.k;
+    double reading = elements * TENSOR_ELEMENT_BYTES / (MEMORY_RATE * units);
+    static const int32_t splits[] = {WGMMA_SPLITS};
     double fewest = INFINITY;
     int32_t best_split = 1;
-    for (knobs[SPLIT] = 1; knobs[SPLIT] <= most_parts; knobs[SPLIT] *= 2) {
-        double turns = ceil(tiles / fmax(floor((double)units / knobs[SPLIT]), 1));
-        double cycles =
-            turns * task_cycles(&product, knobs, &shape) + (knobs[SPLIT] > 1 ? SECOND_LAUNCH : 0);
+    for (size_t i = 0; i < sizeof splits / sizeof splits[0]; i++) {
+        knobs[SPLIT] = splits[i];
+        if (i > 0 && tiles * splits[i] > units)
+            break;
+        double turns = ceil(tiles / floor((double)units / knobs[SPLIT]));
+        double cycles = overlapped(turns * task_cycles(&product, knobs, &shape), reading) +
+                        (i > 0 ? fmin(fused_cycles(knobs), SECOND_LAUNCH) : 0);
         best_split = cycles < fewest ? knobs[SPLIT] : best_split;
         fewest = fmin(fewest, cycles);
     }
     knobs[SPLIT] = best_split;
+    knobs[FUSED] = best_split > 1 && fused_cycles(knobs) < SECOND_LAUNCH;
     choose_order(&product, tiles * best_split <= units, knobs);
     return fewest;
 }

@@ -100,13 +100,13 @@ END_TEST
 START_TEST(wgmma_agrees_in_every_layout_and_alignment)
 {
     static const char *const knobs[] = {
-        "TILE_M=128,TILE_N=256,SLICES=1,TRANSPOSED=0,SPLIT=1",
-        "TILE_M=64,TILE_N=64,SLICES=2,TRANSPOSED=0,SPLIT=1",
-        "TILE_M=16,TILE_N=32,SLICES=4,TRANSPOSED=0,SPLIT=1",
-        "TILE_M=128,TILE_N=96,SLICES=1,TRANSPOSED=0,SPLIT=1",
-        "TILE_M=32,TILE_N=16,SLICES=4,TRANSPOSED=0,SPLIT=1",
-        "TILE_M=128,TILE_N=192,SLICES=1,TRANSPOSED=0,SPLIT=2",
-        "TILE_M=64,TILE_N=224,SLICES=1,TRANSPOSED=0,SPLIT=1",
+        "TILE_M=128,TILE_N=256,SLICES=1,TRANSPOSED=0,SPLIT=1,FUSED=0",
+        "TILE_M=64,TILE_N=64,SLICES=2,TRANSPOSED=0,SPLIT=1,FUSED=0",
+        "TILE_M=16,TILE_N=32,SLICES=4,TRANSPOSED=0,SPLIT=1,FUSED=0",
+        "TILE_M=128,TILE_N=96,SLICES=1,TRANSPOSED=0,SPLIT=1,FUSED=0",
+        "TILE_M=32,TILE_N=16,SLICES=4,TRANSPOSED=0,SPLIT=1,FUSED=0",
+        "TILE_M=128,TILE_N=192,SLICES=1,TRANSPOSED=0,SPLIT=2,FUSED=0",
+        "TILE_M=64,TILE_N=224,SLICES=1,TRANSPOSED=0,SPLIT=1,FUSED=0",
     };
     if (is_hopper())
         check_trials("wgmma", test_is_full() ? 118 : 35, 400, knobs, COUNT_OF(knobs));
@@ -116,10 +116,10 @@ END_TEST
 START_TEST(wgmma_computes_the_transpose)
 {
     static const char *const knobs[] = {
-        "TILE_M=128,TILE_N=96,SLICES=1,TRANSPOSED=1,SPLIT=1",
-        "TILE_M=64,TILE_N=16,SLICES=2,TRANSPOSED=1,SPLIT=1",
-        "TILE_M=128,TILE_N=192,SLICES=1,TRANSPOSED=1,SPLIT=1",
-        "TILE_M=32,TILE_N=64,SLICES=1,TRANSPOSED=1,SPLIT=2",
+        "TILE_M=128,TILE_N=96,SLICES=1,TRANSPOSED=1,SPLIT=1,FUSED=0",
+        "TILE_M=64,TILE_N=16,SLICES=2,TRANSPOSED=1,SPLIT=1,FUSED=0",
+        "TILE_M=128,TILE_N=192,SLICES=1,TRANSPOSED=1,SPLIT=1,FUSED=0",
+        "TILE_M=32,TILE_N=64,SLICES=1,TRANSPOSED=1,SPLIT=2,FUSED=0",
     };
     for (int i = 0; is_hopper() && i < COUNT_OF(knobs); i++) {
         trial made;
@@ -134,9 +134,9 @@ END_TEST
 START_TEST(wgmma_takes_odd_widths_where_b_lies_along_k)
 {
     static const char *const knobs[] = {
-        "TILE_M=128,TILE_N=80,SLICES=1,TRANSPOSED=0,SPLIT=1",
-        "TILE_M=128,TILE_N=208,SLICES=1,TRANSPOSED=1,SPLIT=1",
-        "TILE_M=64,TILE_N=144,SLICES=1,TRANSPOSED=0,SPLIT=2",
+        "TILE_M=128,TILE_N=80,SLICES=1,TRANSPOSED=0,SPLIT=1,FUSED=0",
+        "TILE_M=128,TILE_N=208,SLICES=1,TRANSPOSED=1,SPLIT=1,FUSED=0",
+        "TILE_M=64,TILE_N=144,SLICES=1,TRANSPOSED=0,SPLIT=2,FUSED=0",
     };
     for (int i = 0; is_hopper() && i < COUNT_OF(knobs); i++) {
         trial made;
@@ -144,6 +144,37 @@ START_TEST(wgmma_takes_odd_widths_where_b_lies_along_k)
         made.test.operands[MATMUL_C] = i == 0 ? &made.c : NULL;
         made.test.knobs = knobs[i];
         ck_assert_int_eq(check_every_variant(&made.test), 1);
+    }
+}
+END_TEST
+
+START_TEST(wgmma_joins_the_parts_of_k_in_one_launch)
+{
+    static const char *const knobs[] = {
+        "TILE_M=64,TILE_N=64,SLICES=1,TRANSPOSED=0,SPLIT=3,FUSED=1",
+        "TILE_M=128,TILE_N=128,SLICES=1,TRANSPOSED=0,SPLIT=6,FUSED=1",
+        "TILE_M=16,TILE_N=32,SLICES=2,TRANSPOSED=0,SPLIT=2,FUSED=1",
+        "TILE_M=64,TILE_N=96,SLICES=1,TRANSPOSED=1,SPLIT=4,FUSED=1",
+    };
+    for (int i = 0; is_hopper() && i < COUNT_OF(knobs); i++) {
+        trial made;
+        draw_trial("wgmma", i, 700, &made);
+        made.test.knobs = knobs[i];
+        ck_assert_int_eq(check_every_variant(&made.test), 1);
+    }
+}
+END_TEST
+
+/* Each group takes many tiles, so its ring goes round several times. */
+START_TEST(wgmma_keeps_a_small_operand_in_its_ring)
+{
+    static const int64_t shapes[][3] = {{150000, 8, 64}, {8, 90000, 184}, {60000, 24, 320}};
+    for (int i = 0; is_hopper() && i < COUNT_OF(shapes); i++) {
+        hone_tensor a = hone_dense(NULL, HONE_F16, SHAPE(shapes[i][0], shapes[i][2]));
+        hone_tensor b = hone_dense(NULL, HONE_F16, SHAPE(shapes[i][2], shapes[i][1]));
+        variant_test test = {.op = "matmul", .operands = {&a, &b}, .only_variant = "wgmma"};
+        test.knobs = "TILE_M=64,TILE_N=32,SLICES=1,TRANSPOSED=0,SPLIT=1,FUSED=0";
+        ck_assert_int_eq(check_every_variant(&test), 1);
     }
 }
 END_TEST
@@ -249,5 +280,7 @@ Suite *test_suite(void)
     tcase_add_test(test_case(suite, "wgmma"), wgmma_agrees_in_every_layout_and_alignment);
     tcase_add_test(test_case(suite, "transposed"), wgmma_computes_the_transpose);
     tcase_add_test(test_case(suite, "widths"), wgmma_takes_odd_widths_where_b_lies_along_k);
+    tcase_add_test(test_case(suite, "fused"), wgmma_joins_the_parts_of_k_in_one_launch);
+    tcase_add_test(test_case(suite, "staying"), wgmma_keeps_a_small_operand_in_its_ring);
     return suite;
 }
