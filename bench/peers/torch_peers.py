@@ -104,7 +104,7 @@ def matmul(case: Case, inputs: Tensors) -> Forms:
         return {"eager": (lambda: a @ b) if alpha == 1 else (lambda: alpha * (a @ b))}
     if a.dim() > 3 or a.shape[:-2] != b.shape[:-2]:
         return {"eager": lambda: alpha * (a @ b) + beta * c}
-    fused = torch.addmm if a.dim() == 2 else torch.baddbmm
+    fused = getattr(torch, "addmm" if a.dim() == 2 else "baddbmm")
     y = overwritten(case, inputs)
     return {"eager": lambda: fused(c, a, b, beta=beta, alpha=alpha, out=y)}
 

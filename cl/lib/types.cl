@@ -38,7 +38,8 @@
 #define HAS_F16C 0
 #endif
 
-/* Asks a CPU to start reading a cache line. The address need not be valid. */
+/* Asks a CPU to start reading a cache line. The address need not be valid. OpenCL's own prefetch
+ * does nothing on PoCL. */
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
 #define fetch_soon(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
 #else

@@ -40,7 +40,7 @@ static void pack_rows(block b, local float *panels)
             local lanes *target = (local lanes *)packed_at(panels, b.rows, row, column);
 #pragma unroll
             for (int i = 0; i < PANEL; i += LINE_ELEMENTS)
-                FETCH_AHEAD(line + rows_ahead * b.row_stride + column + i);
+                fetch_soon(line + rows_ahead * b.row_stride + column + i);
 #pragma unroll
             for (int i = 0; i < VECTORS; i++)
                 target[i] = load_lanes(line + column + i * LANES);
@@ -75,8 +75,8 @@ static void pack_columns(block b, local float *panels)
             for (int i = 0; i < 4; i++)
                 lines[i] = (float8)(load4_any(from + i * b.column_stride),
                                     load4_any(from + (i + 4) * b.column_stride));
-            FETCH_AHEAD(from + (8 + row / 4 % 4) * b.column_stride);
-            FETCH_AHEAD(from + (12 + row / 4 % 4) * b.column_stride);
+            fetch_soon(from + (8 + row / 4 % 4) * b.column_stride);
+            fetch_soon(from + (12 + row / 4 % 4) * b.column_stride);
             transpose_halves(lines);
 #pragma unroll
             for (int i = 0; i < 4; i++)
@@ -124,7 +124,7 @@ INLINE void fetch_next_strip(block a, int first, int end)
     for (int k = first; k < end; k += LINE_ELEMENTS)
 #pragma unroll
         for (int row = ROWS; row < 2 * ROWS; row++)
-            FETCH_AHEAD(a.corner + row * a.row_stride + k);
+            fetch_soon(a.corner + row * a.row_stride + k);
 }
 
 #else
@@ -142,7 +142,7 @@ static void pack_a(block a, float *slab)
         float *target = slab + STRIP_AT(0, k);
         int row = 0;
         for (; row + 8 <= a.rows; row += ROWS, target += STRIP_FLOATS) {
-            FETCH_AHEAD(line + columns_ahead * a.column_stride + row);
+            fetch_soon(line + columns_ahead * a.column_stride + row);
             *(float8 *)target = load8_any(line + row);
         }
         for (; row < a.rows; row += ROWS, target += STRIP_FLOATS)

@@ -8,13 +8,6 @@ typedef PASTE(float, LANES) lanes;
 
 #define LINE_ELEMENTS (64 / (int)sizeof(element))
 
-/* OpenCL's own prefetch does nothing on PoCL. */
-#if defined(__x86_64__) || defined(__aarch64__)
-#define FETCH_AHEAD(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
-#else
-#define FETCH_AHEAD(address) prefetch(address, 1)
-#endif
-
 /* y = alpha sums + beta c, for `count` neighbours in a row. */
 static void finish_row(const product *p, const matrices *at, int row, int column, int count,
                        const local float *sums)

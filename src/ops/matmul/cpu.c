@@ -115,7 +115,7 @@ static bool suggest_packed(void *user, const hone_problem *problem, const hone_d
     if (rank >= (int32_t)(sizeof tiles / sizeof tiles[0]))
         return false;
     knobs[LANES] = native_lanes(device);
-    knobs[VECTORS] = knobs[LANES] == 16 ? 3 : 2;
+    knobs[VECTORS] = 2;
     knobs[ROWS] = knobs[LANES] == 16 ? 8 : 6;
     knobs[TILE_K] = tiles[rank].k;
     knobs[TILE_M] = tiles[rank].m;
