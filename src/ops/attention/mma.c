@@ -165,7 +165,7 @@ static const hone_knob split_knobs[] = {
     HONE_KNOB("SLICES", 1, 1, 2, 4),
     HONE_KNOB("KEY_TILE", 16, 16, 32, 64),
     HONE_KNOB("STAGES", 2, 1, 2, 3, 4),
-    HONE_HOST_KNOB("GROUPS_PER_UNIT", 2, 1, 2, 3, 4, 6, 8),
+    HONE_HOST_KNOB("GROUPS_PER_UNIT", 2, 1, 2, 4),
     HONE_KNOB("FUSED", 1, 0, 1),
 
     HONE_END,

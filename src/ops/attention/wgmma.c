@@ -19,8 +19,8 @@ enum {
 };
 
 static const hone_knob knob_list[] = {
-    HONE_KNOB("CONSUMERS", 2, 1, 2, 3), HONE_KNOB("KEY_TILE", 128, 64, 80, 96, 128, 160, 176, 192),
-    HONE_KNOB("STAGES", 2, 2, 3, 4),    HONE_KNOB("QUERY_REGISTERS", 1, 0, 1),
+    HONE_KNOB("CONSUMERS", 2, 1, 2, 3), HONE_KNOB("KEY_TILE", 128, 64, 80, 96, 128),
+    HONE_KNOB("STAGES", 2, 2, 3),       HONE_KNOB("QUERY_REGISTERS", 1, 0, 1),
     HONE_KNOB("PING_PONG", 1, 0, 1),    HONE_KNOB("SPLIT_KEYS", 0, 0, 1),
     HONE_KNOB("FUSED", 0, 0, 1),        HONE_END,
 };

@@ -3,6 +3,7 @@
 #include "variants.h"
 
 enum { PER_ITEM, GROUP };
+enum { MOST_VECTORS_IN_GROUP = 4096 };
 
 const hone_knob hn_elementwise_vector_knobs[] = {
     HONE_KNOB("PER_ITEM", 1, 1, 2, 4, 8),
@@ -14,6 +15,8 @@ bool hn_elementwise_describe_vector(void *source, const hone_problem *problem, c
                                     hone_recipe *recipe)
 {
     const hone_device_info *device = hone_recipe_device(recipe);
+    if (knobs[PER_ITEM] * knobs[GROUP] > MOST_VECTORS_IN_GROUP)
+        return hone_refuse(recipe, "the group's vectors would not fit in registers");
     hn_terms terms;
     hn_terms_analyse(source, problem, &terms);
 

@@ -7,7 +7,7 @@
 /* Outputs times parts. More would not fill a GPU better, and would cost much scratch. */
 enum { MATMUL_MOST_PARTIAL_SUMS = 1 << 24 };
 
-#define MATMUL_SPLITS 1, 2, 3, 4, 5, 6, 8, 11, 16, 22, 32, 64, 128
+#define MATMUL_SPLITS 1, 2, 3, 4, 6, 8, 16, 22, 32, 64, 128
 #define MATMUL_SPLIT_KNOB HONE_HOST_KNOB("SPLIT", 1, MATMUL_SPLITS)
 
 typedef struct hn_tiling {

@@ -14,8 +14,7 @@ enum { WARPGROUP_WARPS = 4, WIDEST_BESIDE_C = 128 };
 
 static const hone_knob knob_list[] = {
     [TILE_M] = HONE_KNOB("TILE_M", 64, 16, 32, 64, 128),
-    [TILE_N] = HONE_KNOB("TILE_N", 64, 16, 32, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208, 224,
-                         240, 256),
+    [TILE_N] = HONE_KNOB("TILE_N", 64, 16, 32, 64, 96, 112, 128, 144, 160, 192, 208, 224, 256),
     [SLICES] = HONE_KNOB("SLICES", 1, 1, 2, 4),
     [TRANSPOSED] = HONE_KNOB("TRANSPOSED", 0, 0, 1),
     [SPLIT] = HONE_HOST_KNOB("SPLIT", 1, WGMMA_SPLITS),

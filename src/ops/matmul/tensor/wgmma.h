@@ -8,7 +8,7 @@ enum { TILE_M, TILE_N, SLICES, TRANSPOSED, SPLIT, SPARE_STAGES, STREAMED, BAND_R
 enum { STREAMED_A = 1, STREAMED_B = 2, A_STAYS = 4, B_STAYS = 8 };
 enum { TILE_K = 64, WARPGROUP_ROWS = 64, WIDEST_FUSED = 128 };
 
-#define WGMMA_SPLITS 1, 2, 3, 4, 6, 8, 16, 32, 64, 128
+#define WGMMA_SPLITS 1, 2, 3, 4, 8, 16, 32, 64, 128
 
 /* What follows from the knobs. */
 typedef struct hn_wgmma_shape {

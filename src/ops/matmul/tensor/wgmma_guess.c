@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { GUESSES = 6 };
+enum { GUESSES = 6, SECTOR_ELEMENTS = 32 / TENSOR_ELEMENT_BYTES };
 
 /* In clock cycles, and bytes a cycle, for one compute unit. */
 static const double LOAD_RATE = 72;
@@ -21,9 +21,9 @@ static const int32_t tilings[][SPLIT] = {
     {128, 128, 1, 0}, {128, 96, 1, 0},  {128, 96, 1, 1},  {128, 64, 1, 0},  {64, 128, 1, 0},
     {64, 96, 2, 0},   {64, 96, 2, 1},   {64, 64, 2, 0},   {64, 32, 2, 0},   {32, 32, 4, 0},
     {64, 16, 2, 0},   {16, 32, 2, 0},   {16, 64, 2, 0},   {16, 128, 1, 0},  {128, 256, 1, 1},
-    {128, 224, 1, 0}, {128, 224, 1, 1}, {128, 240, 1, 0}, {128, 240, 1, 1}, {128, 208, 1, 0},
-    {128, 208, 1, 1}, {128, 176, 1, 0}, {128, 176, 1, 1}, {128, 144, 1, 0}, {128, 144, 1, 1},
-    {128, 112, 1, 0}, {128, 112, 1, 1}, {128, 80, 1, 0},  {128, 80, 1, 1},
+    {128, 224, 1, 0}, {128, 224, 1, 1}, {128, 208, 1, 0}, {128, 208, 1, 1}, {128, 144, 1, 0},
+    {128, 144, 1, 1}, {128, 112, 1, 0}, {128, 112, 1, 1}, {64, 256, 1, 0},  {64, 256, 1, 1},
+    {64, 192, 1, 0},  {64, 192, 1, 1},
 };
 enum { TILINGS = sizeof tilings / sizeof tilings[0] };
 
@@ -51,6 +51,23 @@ static double task_cycles(const hn_matmul *product, const int32_t *knobs,
     bool scattered = knobs[SPLIT] > 1 || knobs[TRANSPOSED] || knobs[TILE_N] % 32;
     return TILE_START + slices * slice_cycles(knobs, shape) +
            bytes / (scattered ? SCATTERED_STORE_RATE : STORE_RATE);
+}
+
+/* Lines that start inside a sector come as slowly from the cache as from memory, at every read. */
+static double operand_elements(const hn_matrix *matrix, hn_lines lines, int64_t reads)
+{
+    bool is_packed = matrix->alignment == MATRIX_UNALIGNED;
+    bool is_skewed = !is_packed && lines.pitch % SECTOR_ELEMENTS != 0;
+    return (double)lines.count * (double)lines.length * (is_skewed ? (double)reads : 1);
+}
+
+static double memory_bytes(const hn_matmul *product, const int32_t *knobs)
+{
+    int64_t across = hone_ceil_div(product->n, knobs[TILE_N]);
+    int64_t down = hone_ceil_div(product->m, knobs[TILE_M]);
+    double elements = operand_elements(&product->a, hn_lines_of_a(product), across) +
+                      operand_elements(&product->b, hn_lines_of_b(product), down);
+    return (double)product->batches * elements * TENSOR_ELEMENT_BYTES;
 }
 
 /* For the last group to read all parts of its tile. */
@@ -81,8 +98,7 @@ static double try_tiling(hn_matmul product, int32_t units, int tiling, int32_t *
         return INFINITY;
 
     double tiles = (double)hn_matmul_tiles(&product, knobs[TILE_M], knobs[TILE_N]);
-    double elements = (double)product.batches * (double)(product.m + product.n) * (double)product.k;
-    double reading = elements * TENSOR_ELEMENT_BYTES / (MEMORY_RATE * units);
+    double reading = memory_bytes(&product, knobs) / (MEMORY_RATE * units);
     static const int32_t splits[] = {WGMMA_SPLITS};
     double fewest = INFINITY;
     int32_t best_split = 1;

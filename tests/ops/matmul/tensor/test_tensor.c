@@ -134,7 +134,7 @@ END_TEST
 START_TEST(wgmma_takes_odd_widths_where_b_lies_along_k)
 {
     static const char *const knobs[] = {
-        "TILE_M=128,TILE_N=80,SLICES=1,TRANSPOSED=0,SPLIT=1,FUSED=0",
+        "TILE_M=128,TILE_N=112,SLICES=1,TRANSPOSED=0,SPLIT=1,FUSED=0",
         "TILE_M=128,TILE_N=208,SLICES=1,TRANSPOSED=1,SPLIT=1,FUSED=0",
         "TILE_M=64,TILE_N=144,SLICES=1,TRANSPOSED=0,SPLIT=2,FUSED=0",
     };
@@ -152,7 +152,7 @@ START_TEST(wgmma_joins_the_parts_of_k_in_one_launch)
 {
     static const char *const knobs[] = {
         "TILE_M=64,TILE_N=64,SLICES=1,TRANSPOSED=0,SPLIT=3,FUSED=1",
-        "TILE_M=128,TILE_N=128,SLICES=1,TRANSPOSED=0,SPLIT=6,FUSED=1",
+        "TILE_M=128,TILE_N=128,SLICES=1,TRANSPOSED=0,SPLIT=8,FUSED=1",
         "TILE_M=16,TILE_N=32,SLICES=2,TRANSPOSED=0,SPLIT=2,FUSED=1",
         "TILE_M=64,TILE_N=96,SLICES=1,TRANSPOSED=1,SPLIT=4,FUSED=1",
     };
