@@ -58,6 +58,8 @@ static const char *refusal(const hn_attention_shape *shape, const hone_device_in
         return "the tiles do not fit the device";
     if (sums > MOST_SUMS || sizes.keys * CHUNK > MOST_STAGED_FLOATS * knobs[GROUP])
         return "the tiles do not fit in registers";
+    if (sizes.keys * CHUNK / 4 < knobs[GROUP])
+        return "part of the group would have nothing to load";
     return sizes.stage_keys < 4 ? "the stage is too small for the values" : NULL;
 }
 

@@ -96,7 +96,7 @@ static int32_t query_stages(const hn_attention *attention, const hone_device_inf
 
 static bool fits_registers(const hn_attention *attention, const int32_t *knobs)
 {
-    static const int32_t for_arrays[] = {0, 192, 216, 144};
+    static const int32_t for_arrays[] = {0, 192, 216, 128};
     const int32_t queries = hn_attention_padded(attention->shape.depth) / 4;
     const int32_t sums = hn_attention_padded(attention->shape.value_depth) / 2;
     const int32_t scores_and_weights = knobs[KEY_TILE] * (attention->mask ? 4 : 3) / 4;
