@@ -312,7 +312,8 @@ typedef struct hone_variant {
                      hone_recipe *recipe);
     /* Optional. Changes `knobs`, which holds the defaults, to the best guess for this problem if
      * `rank` is 0, to the next best if it is 1, and so on; false when there are no more. Tuning
-     * starts from these. The first that `describe` accepts is the variant's default. */
+     * starts from these. The first that `describe` accepts is the variant's default, and may also
+     * replace knobs that a miss borrows from another bucket. */
     bool (*suggest)(void *user, const hone_problem *problem, const hone_device_info *device,
                     int32_t rank, int32_t *knobs);
     const char *build_options; /* may be NULL */

@@ -304,7 +304,7 @@ typedef struct hone_plan_options {
 typedef enum hone_origin {
     HONE_ORIGIN_EXACT = 1,   /* the key's stored winner */
     HONE_ORIGIN_TUNED = 2,   /* tuned just now */
-    HONE_ORIGIN_NEAREST = 3, /* the winner of another bucket or device */
+    HONE_ORIGIN_NEAREST = 3, /* borrowed from another bucket's or device's winner */
     HONE_ORIGIN_DEFAULT = 4,
     HONE_ORIGIN_FORCED = 5 /* named by the plan's options */
 } hone_origin;

@@ -1,5 +1,7 @@
 #include "hazards.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -43,25 +45,54 @@ void kill_child(pid_t child)
     ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
 }
 
-/* Returns once a child has run the SQL, and stays connected. */
-static pid_t run_sql_and_stay(const char *path, const char *sql)
+/* As start_child, but both return only once the child has run the SQL. It stays connected. */
+static pid_t start_child_after_sql(const char *path, const char *sql)
 {
     int ends[2];
     ck_assert_int_eq(pipe(ends), 0);
     const pid_t child = start_child();
+    char succeeded = 0;
     if (child == 0) {
         sqlite3 *db = NULL;
         sqlite3_open(path, &db);
-        const char succeeded = sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK;
-        if (write(ends[1], &succeeded, 1) == 1)
-            pause();
-        _exit(1);
+        succeeded = (char)(sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK);
+        if (write(ends[1], &succeeded, 1) != 1)
+            _exit(1);
+    } else {
+        ck_assert(read(ends[0], &succeeded, 1) == 1 && succeeded);
     }
-    char succeeded = 0;
-    ck_assert(read(ends[0], &succeeded, 1) == 1 && succeeded);
     close(ends[0]);
     close(ends[1]);
     return child;
+}
+
+static pid_t run_sql_and_stay(const char *path, const char *sql)
+{
+    const pid_t child = start_child_after_sql(path, sql);
+    if (child > 0)
+        return child;
+    pause();
+    _exit(1);
+}
+
+pid_t keep_committing(const char *path, double seconds)
+{
+    enum { COMMIT_COUNT_AT = 24 };
+    const pid_t child =
+        start_child_after_sql(path, "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT");
+    if (child > 0)
+        return child;
+
+    /* In that mode SQLite counts only its first commit. */
+    const int file = open(path, O_RDWR);
+    uint32_t commits = 0;
+    bool counted = pread(file, &commits, sizeof commits, COMMIT_COUNT_AT) == sizeof commits;
+    for (const double end = hn_seconds() + seconds; counted && hn_seconds() < end;) {
+        commits++;
+        counted = pwrite(file, &commits, sizeof commits, COMMIT_COUNT_AT) == sizeof commits;
+        hn_sleep(0.01);
+    }
+    _exit(counted ? 0 : 1);
 }
 
 pid_t hold_lock(const char *path, const char *begin)

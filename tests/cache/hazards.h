@@ -20,6 +20,8 @@ extern const hazard hazards[HAZARD_COUNT];
 
 /* Returns once a child holds the file's lock, taken by "BEGIN EXCLUSIVE" or "BEGIN IMMEDIATE". */
 pid_t hold_lock(const char *path, const char *begin);
+/* The child commits for so long without letting go of the lock, as a queue of writers would. */
+pid_t keep_committing(const char *path, double seconds);
 /* With SIGKILL, and waits for it. */
 void kill_child(pid_t child);
 

@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sqlite3.h>
@@ -180,37 +179,6 @@ START_TEST(a_held_lock_is_waited_for_once_and_loses_nothing)
     ck_assert_int_eq(ask_sql("cache.db", "SELECT count(*) FROM trials"), 3);
     ck_assert_int_eq(ask_sql("cache.db", "SELECT sum(count) FROM misses"), 11);
     hn_store_close(store);
-}
-
-/* Commits without ever letting go of the lock, as a long queue of writers would. */
-static pid_t keep_committing(const char *path, double seconds)
-{
-    enum { COMMIT_COUNT_AT = 24 };
-    int ends[2];
-    ck_assert_int_eq(pipe(ends), 0);
-    const pid_t child = start_child();
-    if (child == 0) {
-        sqlite3 *db = NULL;
-        sqlite3_open(path, &db);
-        sqlite3_exec(db, "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT", NULL, NULL,
-                     NULL);
-        /* In that mode SQLite counts only its first commit. */
-        const int file = open(path, O_RDWR);
-        uint32_t commits = 0;
-        bool counted = pread(file, &commits, sizeof commits, COMMIT_COUNT_AT) == sizeof commits;
-        close(ends[1]);
-        for (const double end = hn_seconds() + seconds; counted && hn_seconds() < end;) {
-            commits++;
-            counted = pwrite(file, &commits, sizeof commits, COMMIT_COUNT_AT) == sizeof commits;
-            hn_sleep(0.01);
-        }
-        _exit(counted ? 0 : 1);
-    }
-    char nothing = 0;
-    close(ends[1]);
-    ck_assert_int_eq(read(ends[0], &nothing, 1), 0);
-    close(ends[0]);
-    return child;
 }
 
 START_TEST(busy_writers_hold_up_an_application_briefly_and_cost_it_no_result)

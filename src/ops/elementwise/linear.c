@@ -40,23 +40,15 @@ bool hn_elementwise_describe_vector(void *source, const hone_problem *problem, c
 bool hn_elementwise_suggest_vector(void *source, const hone_problem *problem,
                                    const hone_device_info *device, int32_t rank, int32_t *knobs)
 {
-    enum { RESIDENT_ITEMS = 2048, MANY_WAVES = 32, LARGEST_GROUP = 1024 };
+    enum { RESIDENT_ITEMS = 2048 };
     hn_terms terms;
     hn_terms_analyse(source, problem, &terms);
     hone_dtype dtype = terms.views[HN_TERM_Y].dtype;
 
     /* Several loads in flight for each work-item pay only once the device is full. */
-    int64_t wave = (int64_t)device->compute_units * RESIDENT_ITEMS;
-    bool full = terms.elements / terms.vector > wave;
+    bool full = terms.elements / terms.vector > (int64_t)device->compute_units * RESIDENT_ITEMS;
     bool narrow = terms.vector * hone_dtype_size(dtype) < 8;
     knobs[PER_ITEM] = full ? (narrow ? 8 : 2) : 1;
-
-    /* A long, flat run gains a little from being read strictly in order: too little for tuning to
-     * tell from noise. */
-    if (terms.rank == 1 && !narrow && terms.elements / terms.vector > MANY_WAVES * wave) {
-        knobs[PER_ITEM] = 1;
-        knobs[GROUP] = LARGEST_GROUP;
-    }
     return rank == 0;
 }
 

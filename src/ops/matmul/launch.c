@@ -124,7 +124,7 @@ void hn_matmul_arguments(hone_recipe *recipe, const hn_matmul *product, const hn
     hone_arg_tensor(recipe, split->parts > 1 ? &split->sums : NULL);
 }
 
-bool hn_matmul_fits_int(const hn_matmul *product, int64_t tile_m, int64_t tile_n, int64_t parts)
+static bool fits_int(const hn_matmul *product, int64_t tile_m, int64_t tile_n, int64_t parts)
 {
     const int64_t limit = INT32_MAX / 2;
     if (product->m > limit || product->n > limit || product->k > limit)
@@ -136,7 +136,7 @@ bool hn_matmul_fits_int(const hn_matmul *product, int64_t tile_m, int64_t tile_n
 bool hn_matmul_can_tile(hone_recipe *recipe, const hn_matmul *product, int64_t tile_m,
                         int64_t tile_n, int64_t parts)
 {
-    if (product->k == 0 || !hn_matmul_fits_int(product, tile_m, tile_n, parts))
+    if (product->k == 0 || !fits_int(product, tile_m, tile_n, parts))
         return hone_refuse(recipe, "k is 0, or a count does not fit 32 bits");
     if (parts > 1 && hn_matmul_tiles(product, 1, 1) > MATMUL_MOST_PARTIAL_SUMS / parts)
         return hone_refuse(recipe, "the output is too large to gain from so many parts");

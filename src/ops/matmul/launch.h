@@ -31,11 +31,8 @@ void hn_matmul_define_epilogue(hone_recipe *recipe, const hn_matmul *product);
 /* Adds the arguments that MATMUL_PARAMETERS declares in matmul/product.cl. */
 void hn_matmul_arguments(hone_recipe *recipe, const hn_matmul *product, const hn_split *split);
 
-/* Whether extents, and the count of work-groups with such tiles, fit the kernels' 32-bit indices.
- * Offsets into the operands always have 64 bits. */
-bool hn_matmul_fits_int(const hn_matmul *product, int64_t tile_m, int64_t tile_n, int64_t parts);
-
-/* Refuses an empty k, what hn_matmul_fits_int does, and a split of an output that needs none. */
+/* Refuses an empty k, extents or a count of work-groups beyond the kernels' 32-bit indices, and a
+ * split of an output that needs none. Offsets into the operands always have 64 bits. */
 bool hn_matmul_can_tile(hone_recipe *recipe, const hn_matmul *product, int64_t tile_m,
                         int64_t tile_n, int64_t parts);
 

@@ -113,6 +113,15 @@ START_TEST(wgmma_agrees_in_every_layout_and_alignment)
 }
 END_TEST
 
+static void check_wgmma(const char *knobs, int number, int64_t most, bool with_c)
+{
+    trial made;
+    draw_trial("wgmma", number, most, &made);
+    made.test.operands[MATMUL_C] = with_c ? &made.c : NULL;
+    made.test.knobs = knobs;
+    ck_assert_int_eq(check_every_variant(&made.test), 1);
+}
+
 START_TEST(wgmma_computes_the_transpose)
 {
     static const char *const knobs[] = {
@@ -121,13 +130,8 @@ START_TEST(wgmma_computes_the_transpose)
         "TILE_M=128,TILE_N=192,SLICES=1,TRANSPOSED=1,SPLIT=1,FUSED=0",
         "TILE_M=32,TILE_N=64,SLICES=1,TRANSPOSED=1,SPLIT=2,FUSED=0",
     };
-    for (int i = 0; is_hopper() && i < COUNT_OF(knobs); i++) {
-        trial made;
-        draw_trial("wgmma", i * PLACINGS + WHOLE_VECTORS, 400, &made);
-        made.test.operands[MATMUL_C] = NULL;
-        made.test.knobs = knobs[i];
-        ck_assert_int_eq(check_every_variant(&made.test), 1);
-    }
+    for (int i = 0; is_hopper() && i < COUNT_OF(knobs); i++)
+        check_wgmma(knobs[i], i * PLACINGS + WHOLE_VECTORS, 400, false);
 }
 END_TEST
 
@@ -138,13 +142,8 @@ START_TEST(wgmma_takes_odd_widths_where_b_lies_along_k)
         "TILE_M=128,TILE_N=208,SLICES=1,TRANSPOSED=1,SPLIT=1,FUSED=0",
         "TILE_M=64,TILE_N=144,SLICES=1,TRANSPOSED=0,SPLIT=2,FUSED=0",
     };
-    for (int i = 0; is_hopper() && i < COUNT_OF(knobs); i++) {
-        trial made;
-        draw_trial("wgmma", TRANSPOSED_B + LAYOUTS, 400, &made);
-        made.test.operands[MATMUL_C] = i == 0 ? &made.c : NULL;
-        made.test.knobs = knobs[i];
-        ck_assert_int_eq(check_every_variant(&made.test), 1);
-    }
+    for (int i = 0; is_hopper() && i < COUNT_OF(knobs); i++)
+        check_wgmma(knobs[i], TRANSPOSED_B + LAYOUTS, 400, i == 0);
 }
 END_TEST
 
@@ -156,12 +155,8 @@ START_TEST(wgmma_joins_the_parts_of_k_in_one_launch)
         "TILE_M=16,TILE_N=32,SLICES=2,TRANSPOSED=0,SPLIT=2,FUSED=1",
         "TILE_M=64,TILE_N=96,SLICES=1,TRANSPOSED=1,SPLIT=4,FUSED=1",
     };
-    for (int i = 0; is_hopper() && i < COUNT_OF(knobs); i++) {
-        trial made;
-        draw_trial("wgmma", i, 700, &made);
-        made.test.knobs = knobs[i];
-        ck_assert_int_eq(check_every_variant(&made.test), 1);
-    }
+    for (int i = 0; is_hopper() && i < COUNT_OF(knobs); i++)
+        check_wgmma(knobs[i], i, 700, i < 2);
 }
 END_TEST
 
