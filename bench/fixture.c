@@ -53,19 +53,19 @@ hone_status hn_fixture_open(hn_fixture *fixture, hone_runtime *runtime, hn_stopw
     const hn_operator *op = NULL;
     HN_TRY(hn_call_operator(hn_runtime_registry(runtime), &item->call, &op));
     HN_TRY(hn_problem_init(&fixture->problem, op, &item->call, NULL));
-    HN_TRY(hn_rig_fits(device, &fixture->problem));
+    HN_TRY(hn_harness_fits(device, &fixture->problem));
     HN_TRY(hn_data_create(&fixture->problem, DATA_SEED, &fixture->data));
     HN_TRY(load_files(fixture));
     if (op->reference_variant)
         HN_TRY(build_reference(fixture, op->reference_variant));
-    return hn_rig_create(device, stopwatch, fixture->data,
-                         op->reference_variant ? &fixture->reference : NULL, &fixture->rig);
+    return hn_harness_create(device, stopwatch, fixture->data,
+                             op->reference_variant ? &fixture->reference : NULL, &fixture->harness);
 }
 
 void hn_fixture_close(hn_fixture *fixture)
 {
-    if (fixture->rig)
-        hn_rig_destroy(fixture->rig);
+    if (fixture->harness)
+        hn_harness_destroy(fixture->harness);
     if (fixture->reference.count > 0)
         hn_release(hn_runtime_builder(fixture->runtime), &fixture->reference);
     if (fixture->data)
@@ -77,8 +77,8 @@ static hone_status run_once(hn_fixture *fixture, const hn_subject *subject)
 {
     cl_event first = NULL;
     cl_event last = NULL;
-    HN_TRY(hn_rig_reset(fixture->rig));
-    HN_TRY(subject->enqueue(subject->user, hn_rig_call(fixture->rig),
+    HN_TRY(hn_harness_reset(fixture->harness));
+    HN_TRY(subject->enqueue(subject->user, hn_harness_call(fixture->harness),
                             hn_stopwatch_queue(fixture->stopwatch), &first, &last));
     const hone_status status = hn_cl(clWaitForEvents(1, &last), "clWaitForEvents");
     clReleaseEvent(first);
@@ -94,7 +94,7 @@ hone_status hn_fixture_check(hn_fixture *fixture, const hn_subject *subject)
     HN_TRY(status);
 
     hn_verdict verdict;
-    HN_TRY(hn_rig_verify(fixture->rig, &verdict));
+    HN_TRY(hn_harness_verify(fixture->harness, &verdict));
     if (!verdict.passed)
         return hn_fail(HONE_ERROR_NO_CANDIDATE, "wrong result: %s", verdict.reason);
     return HONE_OK;
@@ -108,7 +108,7 @@ static int sample_count(hone_device_kind device, double microseconds)
 }
 
 typedef struct sampler {
-    hn_rig *rig;
+    hn_harness *harness;
     const hn_subject *subject;
     double *host_us;
     int capacity;
@@ -117,14 +117,14 @@ typedef struct sampler {
 
 static hone_status restore_inputs(void *user, cl_command_queue queue)
 {
-    return hn_rig_restore(((sampler *)user)->rig, queue);
+    return hn_harness_restore(((sampler *)user)->harness, queue);
 }
 
 static hone_status enqueue_sample(void *user, cl_command_queue queue, cl_event *first,
                                   cl_event *last)
 {
     sampler *self = user;
-    const hone_call *call = hn_rig_call(self->rig);
+    const hone_call *call = hn_harness_call(self->harness);
     const double start = hn_seconds();
     HN_TRY(self->subject->enqueue(self->subject->user, call, queue, first, last));
     self->host_us[self->calls++ % self->capacity] = (hn_seconds() - start) * 1e6;
@@ -153,7 +153,7 @@ hone_status hn_fixture_time(hn_fixture *fixture, const hn_subject *subject, int 
     double *device_us = calloc(2 * (size_t)capacity, sizeof *device_us);
     if (!device_us)
         return hn_out_of_memory();
-    sampler samples = {fixture->rig, subject, device_us + capacity, capacity, 0};
+    sampler samples = {fixture->harness, subject, device_us + capacity, capacity, 0};
     hn_stopwatch_begin_turn(fixture->stopwatch);
     const hone_status status = take_samples(fixture, &samples, iterations, device_us, timing);
     hn_stopwatch_end_turn(fixture->stopwatch);

@@ -3,7 +3,7 @@
 #define HN_BENCH_FIXTURE_H
 
 #include "result.h"
-#include "tuner/rig.h"
+#include "verify/harness.h"
 
 typedef struct hn_fixture {
     hone_runtime *runtime;
@@ -12,7 +12,7 @@ typedef struct hn_fixture {
     hone_problem problem;
     hone_data *data;
     hn_executable reference;
-    hn_rig *rig;
+    hn_harness *harness;
 } hn_fixture;
 
 /* Enqueues the call, as hn_timed_work's `enqueue` does. */

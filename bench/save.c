@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "common/files.h"
 #include "common/npy.h"
-#include "tuner/data_layout.h"
+#include "verify/data_layout.h"
 
 static bool narrow_axis(const cJSON *triple, int32_t axis, hone_tensor *view, hn_fault *fault)
 {

@@ -7,7 +7,7 @@
 const hn_registry *hn_runtime_registry(const hone_runtime *runtime);
 hn_device *hn_runtime_device(const hone_runtime *runtime);
 struct hn_store *hn_runtime_store(const hone_runtime *runtime);
-hn_builder *hn_runtime_builder(const hone_runtime *runtime);
+hn_program_cache *hn_runtime_builder(const hone_runtime *runtime);
 hn_tuner *hn_runtime_tuner(const hone_runtime *runtime);
 
 /* How a lookup behaves. Make one with hn_runtime_policy, which fills in the runtime's settings. */

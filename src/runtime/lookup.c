@@ -39,14 +39,14 @@ static hone_status bind_node(const lookup *self, hn_node *node)
     node->build_hash = hn_build_hash(recipe);
     node->program = NULL;
     if (hn_recipe_has(recipe, HN_STEP_LAUNCH)) {
-        HN_TRY(hn_serving_program(runtime->builder, recipe, node->build_hash, &node->program));
+        HN_TRY(hn_serving_program(runtime->programs, recipe, node->build_hash, &node->program));
         HN_TRY(hn_program_accepts(node->program, recipe));
     }
     hn_resolver resolver = {resolve, (void *)self->policy};
     HN_TRY(hn_resolve_steps(self->problem, recipe, &resolver, self->executable));
     if (hn_recipe_has(recipe, HN_STEP_LIBRARY) &&
         !(self->memo && atomic_exchange(&self->memo->library_built, true)))
-        hn_count_source_build(runtime->builder);
+        hn_count_source_build(runtime->programs);
     return HONE_OK;
 }
 

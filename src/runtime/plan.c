@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "lookup.h"
-#include "tuner/rig.h"
+#include "verify/harness.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -70,17 +70,17 @@ static hone_status warm_up(const hone_plan *plan, const hone_problem *problem)
     const hn_device *device = plan->runtime->device;
     hn_stopwatch *stopwatch = NULL;
     hone_data *data = NULL;
-    hn_rig *rig = NULL;
-    if (hn_rig_fits(device, problem) != HONE_OK)
+    hn_harness *harness = NULL;
+    if (hn_harness_fits(device, problem) != HONE_OK)
         return HONE_OK;
     hone_status status = hn_stopwatch_create(device, &stopwatch);
     if (status == HONE_OK)
         status = hn_data_create(problem, 0, &data);
     if (status == HONE_OK)
-        status = hn_rig_create_unchecked(device, stopwatch, data, &rig);
+        status = hn_harness_create_unchecked(device, stopwatch, data, &harness);
     if (status == HONE_OK)
-        status = hn_rig_warm(rig, &plan->executable);
-    hn_rig_destroy(rig);
+        status = hn_harness_warm(harness, &plan->executable);
+    hn_harness_destroy(harness);
     hn_data_destroy(data);
     hn_stopwatch_destroy(stopwatch);
     return status;
@@ -99,7 +99,7 @@ static hone_status choose(hone_plan *plan, const hone_problem *problem,
 {
     hone_runtime *runtime = plan->runtime;
     hn_policy policy = policy_of(runtime, options);
-    uint64_t earlier_builds = hn_source_builds(runtime->builder);
+    uint64_t earlier_builds = hn_source_builds(runtime->programs);
     hn_choice choice;
     if (options->variant)
         HN_TRY(hn_lookup_variant(&policy, problem, options->variant, options->knobs,
@@ -112,7 +112,7 @@ static hone_status choose(hone_plan *plan, const hone_problem *problem,
     if (scratch_bytes > 0)
         HN_TRY(reserve_scratch(runtime, scratch_bytes));
     bool has_never_run =
-        choice.origin != HONE_ORIGIN_TUNED && hn_source_builds(runtime->builder) > earlier_builds;
+        choice.origin != HONE_ORIGIN_TUNED && hn_source_builds(runtime->programs) > earlier_builds;
     bool is_cpu = runtime->device->info.kind == HONE_DEVICE_CPU;
     if (calls_a_library(&plan->executable) || (has_never_run && is_cpu))
         HN_TRY(warm_up(plan, problem));

@@ -15,9 +15,9 @@ static hone_status open_cache(hone_runtime *runtime)
                                           .binary_bytes = options->binary_cache_bytes});
     if (!runtime->store)
         return hn_out_of_memory();
-    HN_TRY(hn_builder_create(runtime->device, runtime->store, &runtime->builder));
+    HN_TRY(hn_program_cache_create(runtime->device, runtime->store, &runtime->programs));
     if (options->cache_path && strcmp(options->cache_path, HONE_CACHE_IN_MEMORY) == 0)
-        hn_builder_never_save(runtime->builder);
+        hn_program_cache_never_save(runtime->programs);
     options->cache_path = NULL;
     options->read_only_caches = NULL;
     return HONE_OK;
@@ -28,7 +28,7 @@ static hone_status open_parts(hone_runtime *runtime, cl_context context, cl_devi
     HN_TRY(hn_device_open(context, device, &runtime->device));
     HN_TRY(hn_registry_create(hn_builtin_operators, &runtime->registry));
     HN_TRY(open_cache(runtime));
-    HN_TRY(hn_tuner_create(runtime->device, runtime->store, runtime->builder, &runtime->log,
+    HN_TRY(hn_tuner_create(runtime->device, runtime->store, runtime->programs, &runtime->log,
                            runtime->options.seed, &runtime->tuner));
     uint64_t cap = runtime->options.scratch_pool_bytes;
     if (cap == 0)
@@ -79,10 +79,10 @@ hone_status hone_create(cl_context context, cl_device_id device, const hone_opti
 
 void hone_save(hone_runtime *runtime)
 {
-    if (!runtime || !runtime->builder)
+    if (!runtime || !runtime->programs)
         return;
     hn_save_misses(runtime);
-    hn_builder_save(runtime->builder);
+    hn_program_cache_save(runtime->programs);
 }
 
 void hone_destroy(hone_runtime *runtime)
@@ -95,7 +95,7 @@ void hone_destroy(hone_runtime *runtime)
     hn_scratch_pool_destroy(runtime->scratch);
     if (runtime->tuner)
         hn_tuner_destroy(runtime->tuner);
-    hn_builder_destroy(runtime->builder);
+    hn_program_cache_destroy(runtime->programs);
     hn_store_close(runtime->store);
     hn_registry_destroy(runtime->registry);
     hn_device_close(runtime->device);
@@ -116,9 +116,9 @@ uint64_t hone_count(const hone_runtime *runtime, hone_counter counter)
     case HONE_COUNT_TRIALS:
         return hn_tuner_trials(runtime->tuner);
     case HONE_COUNT_SOURCE_BUILDS:
-        return hn_source_builds(runtime->builder);
+        return hn_source_builds(runtime->programs);
     case HONE_COUNT_BINARY_LOADS:
-        return hn_binary_loads(runtime->builder);
+        return hn_binary_loads(runtime->programs);
     case HONE_COUNT_SCRATCH_BYTES:
         return (uint64_t)hn_scratch_held_bytes(runtime->scratch);
     case HONE_COUNT_PEAK_SCRATCH_BYTES:
@@ -165,9 +165,9 @@ struct hn_store *hn_runtime_store(const hone_runtime *runtime)
     return runtime->store;
 }
 
-hn_builder *hn_runtime_builder(const hone_runtime *runtime)
+hn_program_cache *hn_runtime_builder(const hone_runtime *runtime)
 {
-    return runtime->builder;
+    return runtime->programs;
 }
 
 hn_tuner *hn_runtime_tuner(const hone_runtime *runtime)

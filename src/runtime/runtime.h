@@ -19,7 +19,7 @@ struct hone_runtime {
     hn_device *device;
     hn_registry *registry;
     hn_store *store;
-    hn_builder *builder;
+    hn_program_cache *programs;
     hn_tuner *tuner;
     hn_scratch_pool *scratch;
     hn_memos memos;

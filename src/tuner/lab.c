@@ -12,7 +12,7 @@ typedef struct device_lab {
     double waited_before;
     hn_stopwatch *stopwatch;
     hone_data *data;
-    hn_rig *rig;
+    hn_harness *harness;
 } device_lab;
 
 static device_lab *inside(hn_lab *lab)
@@ -34,22 +34,23 @@ static hone_status lab_build(hn_lab *lab, const hn_candidate *candidate,
                              const hn_resolver *resolver, hn_executable *executable)
 {
     const device_lab *self = inside(lab);
-    return hn_build(self->tuner->builder, candidate, self->problem, resolver, executable);
+    return hn_build(self->tuner->programs, candidate, self->problem, resolver, executable);
 }
 
 static void lab_keep(hn_lab *lab, const hn_executable *executable)
 {
-    hn_keep(inside(lab)->tuner->builder, executable);
+    hn_keep(inside(lab)->tuner->programs, executable);
 }
 
 static void lab_release(hn_lab *lab, hn_executable *executable)
 {
-    hn_release(inside(lab)->tuner->builder, executable);
+    hn_release(inside(lab)->tuner->programs, executable);
 }
 
-static hone_status create_rig(device_lab *self, const hn_executable *reference)
+static hone_status create_harness(device_lab *self, const hn_executable *reference)
 {
-    return hn_rig_create(self->tuner->device, self->stopwatch, self->data, reference, &self->rig);
+    return hn_harness_create(self->tuner->device, self->stopwatch, self->data, reference,
+                             &self->harness);
 }
 
 static hone_status create_rig_with_reference(device_lab *self, const hn_resolver *resolver)
@@ -64,7 +65,7 @@ static hone_status create_rig_with_reference(device_lab *self, const hn_resolver
 
     hn_executable reference;
     HN_TRY(lab_build(&self->calls, &candidate, resolver, &reference));
-    const hone_status status = create_rig(self, &reference);
+    const hone_status status = create_harness(self, &reference);
     lab_release(&self->calls, &reference);
     return status;
 }
@@ -75,7 +76,7 @@ static hone_status lab_prepare(hn_lab *lab, const hn_resolver *resolver)
     HN_TRY(hn_data_create(self->problem, self->tuner->seed, &self->data));
     if (self->problem->op->reference_variant)
         return create_rig_with_reference(self, resolver);
-    return create_rig(self, NULL);
+    return create_harness(self, NULL);
 }
 
 static void lab_begin_turn(hn_lab *lab)
@@ -90,33 +91,33 @@ static void lab_end_turn(hn_lab *lab)
 
 static hone_status lab_run_for_check(hn_lab *lab, const hn_executable *executable)
 {
-    HN_TRY(hn_rig_mend_inputs(inside(lab)->rig));
-    return hn_rig_warm(inside(lab)->rig, executable);
+    HN_TRY(hn_harness_mend_inputs(inside(lab)->harness));
+    return hn_harness_warm(inside(lab)->harness, executable);
 }
 
 static hone_status lab_judge(hn_lab *lab, hn_verdict *verdict)
 {
-    return hn_rig_judge(inside(lab)->rig, verdict);
+    return hn_harness_judge(inside(lab)->harness, verdict);
 }
 
 static hone_status lab_time(hn_lab *lab, const hn_executable *executable, int count,
                             double *microseconds)
 {
-    return hn_rig_time(inside(lab)->rig, executable, count, microseconds);
+    return hn_harness_time(inside(lab)->harness, executable, count, microseconds);
 }
 
 static bool lab_is_alive(hn_lab *lab)
 {
     const device_lab *self = inside(lab);
-    return hn_rig_reset(self->rig) == HONE_OK &&
+    return hn_harness_reset(self->harness) == HONE_OK &&
            hn_cl(clFinish(hn_stopwatch_queue(self->stopwatch)), "clFinish") == HONE_OK;
 }
 
 static void lab_close(hn_lab *lab)
 {
     device_lab *self = inside(lab);
-    if (self->rig)
-        hn_rig_destroy(self->rig);
+    if (self->harness)
+        hn_harness_destroy(self->harness);
     if (self->data)
         hn_data_destroy(self->data);
     hn_stopwatch *displaced = atomic_exchange(&self->tuner->spare_stopwatch, self->stopwatch);
@@ -144,7 +145,7 @@ static const hn_lab DEVICE_CALLS = {
 hone_status hn_open_device_lab(void *tuner, const hone_problem *problem, hn_lab **lab)
 {
     hn_tuner *owner = tuner;
-    HN_TRY(hn_rig_fits(owner->device, problem));
+    HN_TRY(hn_harness_fits(owner->device, problem));
     device_lab *self = malloc(sizeof *self);
     if (!self)
         return hn_out_of_memory();

@@ -2,8 +2,8 @@
 #ifndef HN_LAB_H
 #define HN_LAB_H
 
-#include "rig.h"
 #include "tuner.h"
+#include "verify/harness.h"
 
 typedef struct hn_lab hn_lab;
 

@@ -8,7 +8,7 @@
 struct hn_tuner {
     const hn_device *device;
     hn_store *store;
-    hn_builder *builder;
+    hn_program_cache *programs;
     hn_log *log;
     uint32_t seed;
     int build_threads;

@@ -12,15 +12,16 @@ static const double POLL_SECONDS = 0.05;
 static const double PATIENCE_SECONDS = 60;
 static const double PATIENCE_BUDGETS = 4;
 
-hone_status hn_tuner_create(const hn_device *device, struct hn_store *store, hn_builder *builder,
-                            hn_log *log, uint32_t seed, hn_tuner **tuner)
+hone_status hn_tuner_create(const hn_device *device, struct hn_store *store,
+                            hn_program_cache *programs, hn_log *log, uint32_t seed,
+                            hn_tuner **tuner)
 {
     hn_tuner *made = calloc(1, sizeof *made);
     if (!made)
         return hn_out_of_memory();
     made->device = device;
     made->store = store;
-    made->builder = builder;
+    made->programs = programs;
     made->log = log;
     made->seed = seed;
     hn_tuner_set_lab(made, hn_open_device_lab, made);

@@ -4,16 +4,17 @@
 #define HN_TUNER_H
 
 #include "base/log.h"
-#include "builder.h"
 #include "problem/key.h"
+#include "program_cache.h"
 
 #include <hone/cache.h>
 
 typedef struct hn_tuner hn_tuner;
 
 /* It borrows all of these. */
-hone_status hn_tuner_create(const hn_device *device, struct hn_store *store, hn_builder *builder,
-                            hn_log *log, uint32_t seed, hn_tuner **tuner);
+hone_status hn_tuner_create(const hn_device *device, struct hn_store *store,
+                            hn_program_cache *programs, hn_log *log, uint32_t seed,
+                            hn_tuner **tuner);
 void hn_tuner_destroy(hn_tuner *tuner);
 uint64_t hn_tuner_trials(const hn_tuner *tuner);
 

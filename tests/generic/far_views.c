@@ -101,23 +101,23 @@ static void run_on_far_copies(persona *posing, const hn_candidate *candidate,
 void check_far_problem(persona *posing, const hn_candidate *candidate, const hone_problem *dense)
 {
     hone_data *data;
-    hn_rig *rig;
+    hn_harness *harness;
     hone_problem far;
     hn_verdict verdict;
     assert_ok(hn_data_create(dense, 1, &data));
     hn_data_check_whole(data);
     ck_assert(stretch_problem(hn_data_problem(data), &test_persona(0)->device.info, &far));
-    assert_ok(hn_rig_create(&posing->device, posing->stopwatch, data, NULL, &rig));
+    assert_ok(hn_harness_create(&posing->device, posing->stopwatch, data, NULL, &harness));
 
     hn_executable built_before_the_turn;
     persona_build(posing, candidate, &far, &built_before_the_turn);
     hn_stopwatch_begin_turn(posing->stopwatch);
-    assert_ok(hn_rig_reset(rig));
-    run_on_far_copies(posing, candidate, &far, hn_rig_call(rig));
+    assert_ok(hn_harness_reset(harness));
+    run_on_far_copies(posing, candidate, &far, hn_harness_call(harness));
     hn_stopwatch_end_turn(posing->stopwatch);
-    assert_ok(hn_rig_verify(rig, &verdict));
+    assert_ok(hn_harness_verify(harness, &verdict));
     if (!verdict.passed)
         persona_fail(posing, candidate, &far, verdict.reason);
-    hn_rig_destroy(rig);
+    hn_harness_destroy(harness);
     hn_data_destroy(data);
 }

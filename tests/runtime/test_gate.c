@@ -60,13 +60,13 @@ static const hone_variant faulty = {.size = sizeof(hone_variant),
                                     .knobs = knobs,
                                     .describe = describe};
 
-static hn_verdict judge(hn_rig *rig, const hone_problem *problem, int fault)
+static hn_verdict judge(hn_harness *harness, const hone_problem *problem, int fault)
 {
     hn_candidate candidate = {problem->op->variants[0], {fault}};
     hn_executable executable;
     hn_verdict verdict;
     persona_build(test_persona(0), &candidate, problem, &executable);
-    assert_ok(hn_rig_check(rig, &executable, &verdict));
+    assert_ok(hn_harness_check(harness, &executable, &verdict));
     return verdict;
 }
 
@@ -85,18 +85,18 @@ START_TEST(each_fault_is_caught_and_does_not_spoil_the_next_check)
     assert_ok(hn_problem_init(&problem, hn_registry_at(registry, 0), &call, NULL));
 
     hone_data *data;
-    hn_rig *rig;
+    hn_harness *harness;
     assert_ok(hn_data_create(&problem, 1, &data));
-    assert_ok(
-        hn_rig_create(&test_persona(0)->device, test_persona(0)->stopwatch, data, NULL, &rig));
+    assert_ok(hn_harness_create(&test_persona(0)->device, test_persona(0)->stopwatch, data, NULL,
+                                &harness));
     for (int fault = 1; fault < COUNT_OF(complaints); fault++) {
-        hn_verdict verdict = judge(rig, &problem, fault);
+        hn_verdict verdict = judge(harness, &problem, fault);
         ck_assert_msg(!verdict.passed && strcasestr(verdict.reason, complaints[fault]),
                       "fault %d: %s", fault, verdict.reason);
-        verdict = judge(rig, &problem, 0);
+        verdict = judge(harness, &problem, 0);
         ck_assert_msg(verdict.passed, "after fault %d: %s", fault, verdict.reason);
     }
-    hn_rig_destroy(rig);
+    hn_harness_destroy(harness);
     hn_data_destroy(data);
     hn_registry_destroy(registry);
 }

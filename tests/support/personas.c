@@ -15,7 +15,7 @@ static hone_device_info *add_persona(const char *name, const hn_device *real)
     persona *added = &personas[persona_count++];
     added->name = name;
     added->device = *real;
-    assert_ok(hn_builder_create(&added->device, NULL, &added->builder));
+    assert_ok(hn_program_cache_create(&added->device, NULL, &added->programs));
     assert_ok(hn_stopwatch_create(real, &added->stopwatch));
     return &added->device.info;
 }
@@ -134,7 +134,7 @@ void persona_build(persona *posing, const hn_candidate *candidate, const hone_pr
                    hn_executable *executable)
 {
     hn_resolver resolver = {resolve_by_default, posing};
-    if (hn_build(posing->builder, candidate, problem, &resolver, executable) != HONE_OK)
+    if (hn_build(posing->programs, candidate, problem, &resolver, executable) != HONE_OK)
         persona_fail(posing, candidate, problem, hone_last_error());
 }
 
@@ -151,13 +151,13 @@ void persona_check(persona *posing, const hn_candidate *candidate, hone_data *da
     }
     hn_executable executable;
     persona_build(posing, candidate, problem, &executable);
-    hn_rig *rig;
+    hn_harness *harness;
     hn_verdict verdict;
     hn_data_check_whole(data);
-    assert_ok(hn_rig_create(&posing->device, posing->stopwatch, data, NULL, &rig));
-    if (hn_rig_check(rig, &executable, &verdict) != HONE_OK)
+    assert_ok(hn_harness_create(&posing->device, posing->stopwatch, data, NULL, &harness));
+    if (hn_harness_check(harness, &executable, &verdict) != HONE_OK)
         persona_fail(posing, candidate, problem, hone_last_error());
     else if (!verdict.passed)
         persona_fail(posing, candidate, problem, verdict.reason);
-    hn_rig_destroy(rig);
+    hn_harness_destroy(harness);
 }

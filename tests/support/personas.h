@@ -3,13 +3,13 @@
 #define HONE_TESTS_PERSONAS_H
 
 #include "opencl.h"
-#include "tuner/builder.h"
-#include "tuner/rig.h"
+#include "tuner/program_cache.h"
+#include "verify/harness.h"
 
 typedef struct persona {
     const char *name;
     hn_device device;
-    hn_builder *builder;
+    hn_program_cache *programs;
     hn_stopwatch *stopwatch;
 } persona;
 

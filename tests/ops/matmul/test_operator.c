@@ -1,6 +1,6 @@
 /* matmul through the public calls: its checks, its keys and its error bound. */
 #include "products.h"
-#include "tuner/rig.h"
+#include "verify/harness.h"
 
 #include <math.h>
 
@@ -158,16 +158,16 @@ static void multiply_on_host(const hone_data *data, flaw kind, int64_t k, float 
     }
 }
 
-static bool passes_the_check(hn_rig *rig, cl_command_queue queue, const float *values)
+static bool passes_the_check(hn_harness *harness, cl_command_queue queue, const float *values)
 {
-    const hone_tensor *y = hn_rig_call(rig)->operands[Y];
-    assert_ok(hn_rig_reset(rig));
+    const hone_tensor *y = hn_harness_call(harness)->operands[Y];
+    assert_ok(hn_harness_reset(harness));
     ck_assert_int_eq(clEnqueueWriteBuffer(queue, y->buffer, CL_TRUE,
                                           (size_t)y->offset * sizeof(float),
                                           sizeof(float) * SIDE * SIDE, values, 0, NULL, NULL),
                      CL_SUCCESS);
     hn_verdict verdict;
-    assert_ok(hn_rig_verify(rig, &verdict));
+    assert_ok(hn_harness_verify(harness, &verdict));
     return verdict.passed;
 }
 
@@ -183,20 +183,21 @@ START_TEST(the_bound_passes_f32_and_fails_tf32_or_a_dropped_term)
     hone_data *data = NULL;
     hn_device *device = NULL;
     hn_stopwatch *stopwatch = NULL;
-    hn_rig *rig = NULL;
+    hn_harness *harness = NULL;
     assert_ok(hn_registry_create(hn_builtin_operators, &registry));
     assert_ok(hn_problem_init(&problem, hn_registry_find(registry, "matmul"), &call, NULL));
     assert_ok(hn_data_create(&problem, 1, &data));
     assert_ok(hn_device_open(test_opencl()->context, test_opencl()->device, &device));
     assert_ok(hn_stopwatch_create(device, &stopwatch));
-    assert_ok(hn_rig_create(device, stopwatch, data, NULL, &rig));
+    assert_ok(hn_harness_create(device, stopwatch, data, NULL, &harness));
 
     for (flaw kind = NO_FLAW; kind <= ROUNDS_TO_TF32; kind++) {
         float y[SIDE * SIDE];
         multiply_on_host(data, kind, k, y);
-        ck_assert_int_eq(passes_the_check(rig, hn_stopwatch_queue(stopwatch), y), kind == NO_FLAW);
+        ck_assert_int_eq(passes_the_check(harness, hn_stopwatch_queue(stopwatch), y),
+                         kind == NO_FLAW);
     }
-    hn_rig_destroy(rig);
+    hn_harness_destroy(harness);
     hn_stopwatch_destroy(stopwatch);
     hn_device_close(device);
     hn_data_destroy(data);

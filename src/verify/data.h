@@ -20,7 +20,8 @@ void hn_data_check_whole(hone_data *data);
 /* Sets a whole input from its elements in row-major order. */
 void hn_data_set(hone_data *data, int operand, const void *elements, hone_dtype dtype);
 /* Gives all of an operand's elements in row-major order, converted to `dtype`. An output's are
- * those that hn_rig_verify last read; an input's are as they were before any run, even in place. */
+ * those that hn_harness_verify last read; an input's are as they were before any run, even in
+ * place. */
 void hn_data_get(const hone_data *data, int operand, void *elements, hone_dtype dtype);
 
 #endif

@@ -1,19 +1,19 @@
 /* Gets programs: from memory, else from the cache's binaries, else from source. Thread-safe, and
  * different programs build at the same time. */
-#ifndef HN_BUILDER_H
-#define HN_BUILDER_H
+#ifndef HN_PROGRAM_CACHE_H
+#define HN_PROGRAM_CACHE_H
 
 #include "device/execute.h"
 
-typedef struct hn_builder hn_builder;
+typedef struct hn_program_cache hn_program_cache;
 struct hn_store;
 
 /* `store` may be NULL. */
-hone_status hn_builder_create(const hn_device *device, struct hn_store *store,
-                              hn_builder **builder);
-void hn_builder_destroy(hn_builder *builder);
+hone_status hn_program_cache_create(const hn_device *device, struct hn_store *store,
+                                    hn_program_cache **programs);
+void hn_program_cache_destroy(hn_program_cache *programs);
 /* For a cache that will not outlive the process: fetching a binary can cost as much as a build. */
-void hn_builder_never_save(hn_builder *builder);
+void hn_program_cache_never_save(hn_program_cache *programs);
 
 /* Appends the nodes that serve an operator step's problem. Their programs stay alive without it. */
 typedef struct hn_resolver {
@@ -26,24 +26,25 @@ hone_status hn_resolve_steps(const hone_problem *problem, const hone_recipe *rec
 
 /* Builds a candidate for a problem. A refusal is HONE_ERROR_NO_CANDIDATE. The resolver may tune,
  * so build a recipe that has operator steps on the tuning thread. Release it afterwards. */
-hone_status hn_build(hn_builder *builder, const hn_candidate *candidate,
+hone_status hn_build(hn_program_cache *programs, const hn_candidate *candidate,
                      const hone_problem *problem, const hn_resolver *resolver,
                      hn_executable *executable);
-void hn_release(hn_builder *builder, hn_executable *executable);
+void hn_release(hn_program_cache *programs, hn_executable *executable);
 
 /* Keeps the program in memory for good, and stores its binary now. Call it after a launch. */
-void hn_keep(hn_builder *builder, const hn_executable *executable);
+void hn_keep(hn_program_cache *programs, const hn_executable *executable);
 
 /* The program that serves a recipe, kept for good. Once it has been got, this takes no lock. Its
- * binary is stored by the next hn_builder_save. A failed build is remembered, and not tried again.
+ * binary is stored by the next hn_program_cache_save. A failed build is remembered, and not tried
+ * again.
  */
-hone_status hn_serving_program(hn_builder *builder, const hone_recipe *recipe, uint64_t build_hash,
-                               hn_program **program);
-void hn_builder_save(hn_builder *builder);
+hone_status hn_serving_program(hn_program_cache *programs, const hone_recipe *recipe,
+                               uint64_t build_hash, hn_program **program);
+void hn_program_cache_save(hn_program_cache *programs);
 
-uint64_t hn_source_builds(const hn_builder *builder);
-uint64_t hn_binary_loads(const hn_builder *builder);
+uint64_t hn_source_builds(const hn_program_cache *programs);
+uint64_t hn_binary_loads(const hn_program_cache *programs);
 /* For a library that builds its own kernels. */
-void hn_count_source_build(hn_builder *builder);
+void hn_count_source_build(hn_program_cache *programs);
 
 #endif

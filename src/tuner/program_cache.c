@@ -1,4 +1,4 @@
-#include "builder.h"
+#include "program_cache.h"
 
 #include "base/error.h"
 #include "cache/store.h"
@@ -25,7 +25,7 @@ typedef struct entry {
     bool unsaved;
 } entry;
 
-struct hn_builder {
+struct hn_program_cache {
     const hn_device *device;
     hn_store *store;
     bool saves;
@@ -37,22 +37,23 @@ struct hn_builder {
     atomic_uint_least64_t binary_loads;
 };
 
-hone_status hn_builder_create(const hn_device *device, struct hn_store *store, hn_builder **builder)
+hone_status hn_program_cache_create(const hn_device *device, struct hn_store *store,
+                                    hn_program_cache **programs)
 {
-    *builder = calloc(1, sizeof **builder);
-    if (!*builder)
+    *programs = calloc(1, sizeof **programs);
+    if (!*programs)
         return hn_out_of_memory();
-    (*builder)->device = device;
-    (*builder)->store = store;
-    (*builder)->saves = store != NULL;
-    pthread_mutex_init(&(*builder)->lock, NULL);
-    pthread_cond_init(&(*builder)->built, NULL);
+    (*programs)->device = device;
+    (*programs)->store = store;
+    (*programs)->saves = store != NULL;
+    pthread_mutex_init(&(*programs)->lock, NULL);
+    pthread_cond_init(&(*programs)->built, NULL);
     return HONE_OK;
 }
 
-void hn_builder_never_save(hn_builder *builder)
+void hn_program_cache_never_save(hn_program_cache *programs)
 {
-    builder->saves = false;
+    programs->saves = false;
 }
 
 static void remove_entry(entry **link)
@@ -64,29 +65,29 @@ static void remove_entry(entry **link)
     free(removed);
 }
 
-void hn_builder_destroy(hn_builder *builder)
+void hn_program_cache_destroy(hn_program_cache *programs)
 {
-    if (!builder)
+    if (!programs)
         return;
-    while (builder->entries)
-        remove_entry(&builder->entries);
-    pthread_cond_destroy(&builder->built);
-    pthread_mutex_destroy(&builder->lock);
-    free(builder);
+    while (programs->entries)
+        remove_entry(&programs->entries);
+    pthread_cond_destroy(&programs->built);
+    pthread_mutex_destroy(&programs->lock);
+    free(programs);
 }
 
-static entry *find_entry(const hn_builder *builder, uint64_t build_hash)
+static entry *find_entry(const hn_program_cache *programs, uint64_t build_hash)
 {
-    entry *found = builder->entries;
+    entry *found = programs->entries;
     while (found && found->build_hash != build_hash)
         found = found->next;
     return found;
 }
 
-static void drop_oldest_idle(hn_builder *builder)
+static void drop_oldest_idle(hn_program_cache *programs)
 {
     int idle = 0;
-    for (entry **link = &builder->entries; *link;) {
+    for (entry **link = &programs->entries; *link;) {
         if ((*link)->users == 0 && !(*link)->serving && ++idle > MAX_IDLE)
             remove_entry(link);
         else
@@ -94,64 +95,65 @@ static void drop_oldest_idle(hn_builder *builder)
     }
 }
 
-static hone_status make_program(hn_builder *builder, const hone_recipe *recipe, uint64_t build_hash,
-                                hn_program **program, bool *from_source)
+static hone_status make_program(hn_program_cache *programs, const hone_recipe *recipe,
+                                uint64_t build_hash, hn_program **program, bool *from_source)
 {
     size_t size;
-    void *binary = hn_store_load_binary(builder->store, &builder->device->info, build_hash, &size);
+    void *binary =
+        hn_store_load_binary(programs->store, &programs->device->info, build_hash, &size);
     *from_source =
-        !binary || hn_program_load(builder->device, recipe, binary, size, program) != HONE_OK;
+        !binary || hn_program_load(programs->device, recipe, binary, size, program) != HONE_OK;
     free(binary);
     if (!*from_source) {
-        builder->binary_loads++;
+        programs->binary_loads++;
         return HONE_OK;
     }
-    builder->source_builds++;
-    return hn_program_build(builder->device, recipe, program);
+    programs->source_builds++;
+    return hn_program_build(programs->device, recipe, program);
 }
 
 /* Called with the lock held, which it lets go of while it builds or waits. */
-static hone_status fill_entry(hn_builder *builder, const hone_recipe *recipe, entry *wanted)
+static hone_status fill_entry(hn_program_cache *programs, const hone_recipe *recipe, entry *wanted)
 {
     while (wanted->building)
-        pthread_cond_wait(&builder->built, &builder->lock);
+        pthread_cond_wait(&programs->built, &programs->lock);
     if (wanted->failure)
         return hn_fail(HONE_ERROR_BUILD, "%s", wanted->failure);
     if (wanted->program)
         return HONE_OK;
 
     wanted->building = true;
-    pthread_mutex_unlock(&builder->lock);
+    pthread_mutex_unlock(&programs->lock);
     hn_program *program = NULL;
     bool from_source;
-    hone_status status = make_program(builder, recipe, wanted->build_hash, &program, &from_source);
-    pthread_mutex_lock(&builder->lock);
+    hone_status status = make_program(programs, recipe, wanted->build_hash, &program, &from_source);
+    pthread_mutex_lock(&programs->lock);
     wanted->building = false;
     wanted->program = program;
     wanted->unsaved = from_source;
     if (status == HONE_ERROR_BUILD)
         wanted->failure = strdup(hone_last_error());
-    pthread_cond_broadcast(&builder->built);
+    pthread_cond_broadcast(&programs->built);
     return status;
 }
 
 /* On success the entry has one more user. Called with the lock held. */
-static hone_status use_entry(hn_builder *builder, const hone_recipe *recipe, uint64_t build_hash,
-                             entry **used)
+static hone_status use_entry(hn_program_cache *programs, const hone_recipe *recipe,
+                             uint64_t build_hash, entry **used)
 {
-    *used = find_entry(builder, build_hash);
+    *used = find_entry(programs, build_hash);
     if (!*used) {
-        drop_oldest_idle(builder);
+        drop_oldest_idle(programs);
         *used = malloc(sizeof **used);
         if (!*used)
             return hn_out_of_memory();
-        **used = (entry){.next = builder->entries,
+        **used = (entry){.next = programs->entries,
                          .build_hash = build_hash,
                          .source_hash = recipe->candidate->variant->hash};
-        builder->entries = *used;
+        programs->entries = *used;
     }
     (*used)->users++;
-    hone_status status = fill_entry(builder, recipe, *used);
+    hone_status status = fill_entry(programs, recipe, *used);
     if (status != HONE_OK)
         (*used)->users--;
     return status;
@@ -171,22 +173,22 @@ hone_status hn_resolve_steps(const hone_problem *problem, const hone_recipe *rec
     return HONE_OK;
 }
 
-hone_status hn_build(hn_builder *builder, const hn_candidate *candidate,
+hone_status hn_build(hn_program_cache *programs, const hn_candidate *candidate,
                      const hone_problem *problem, const hn_resolver *resolver,
                      hn_executable *executable)
 {
     hone_recipe recipe;
     executable->count = 0;
-    if (!hn_describe(candidate, problem, &builder->device->info, &recipe))
+    if (!hn_describe(candidate, problem, &programs->device->info, &recipe))
         return hn_fail(recipe.mistaken ? HONE_ERROR_DEFINITION : HONE_ERROR_NO_CANDIDATE,
                        "%s: the variant %s refuses the problem: %s", problem->op->def.name,
                        candidate->variant->def.name, recipe.refusal);
     hn_node root = {*candidate, NULL, hn_build_hash(&recipe)};
     if (hn_recipe_has(&recipe, HN_STEP_LAUNCH)) {
         entry *used;
-        pthread_mutex_lock(&builder->lock);
-        hone_status status = use_entry(builder, &recipe, root.build_hash, &used);
-        pthread_mutex_unlock(&builder->lock);
+        pthread_mutex_lock(&programs->lock);
+        hone_status status = use_entry(programs, &recipe, root.build_hash, &used);
+        pthread_mutex_unlock(&programs->lock);
         HN_TRY(status);
         root.program = used->program;
     }
@@ -195,101 +197,101 @@ hone_status hn_build(hn_builder *builder, const hn_candidate *candidate,
     if (status == HONE_OK)
         status = hn_resolve_steps(problem, &recipe, resolver, executable);
     if (status != HONE_OK)
-        hn_release(builder, executable);
+        hn_release(programs, executable);
     return status;
 }
 
-void hn_release(hn_builder *builder, hn_executable *executable)
+void hn_release(hn_program_cache *programs, hn_executable *executable)
 {
     if (executable->count > 0 && executable->nodes[0].program) {
-        pthread_mutex_lock(&builder->lock);
-        find_entry(builder, executable->nodes[0].build_hash)->users--;
-        pthread_mutex_unlock(&builder->lock);
+        pthread_mutex_lock(&programs->lock);
+        find_entry(programs, executable->nodes[0].build_hash)->users--;
+        pthread_mutex_unlock(&programs->lock);
     }
     executable->count = 0;
 }
 
 /* Called with the lock held. */
-static void publish(hn_builder *builder, entry *kept)
+static void publish(hn_program_cache *programs, entry *kept)
 {
     if (kept->serving)
         return;
-    entry *_Atomic *chain = &builder->serving[kept->build_hash % SERVING_CHAINS];
+    entry *_Atomic *chain = &programs->serving[kept->build_hash % SERVING_CHAINS];
     kept->serving = true;
     kept->next_serving = atomic_load(chain);
     atomic_store(chain, kept);
 }
 
 /* Called with the lock held, which it lets go of. A serving entry is never removed. */
-static void save_binary(hn_builder *builder, entry *kept)
+static void save_binary(hn_program_cache *programs, entry *kept)
 {
-    if (!kept->serving || !kept->unsaved || !builder->saves)
+    if (!kept->serving || !kept->unsaved || !programs->saves)
         return;
     kept->unsaved = false;
-    pthread_mutex_unlock(&builder->lock);
+    pthread_mutex_unlock(&programs->lock);
     void *binary;
     size_t size;
     if (hn_program_binary(kept->program, &binary, &size) == HONE_OK) {
-        hn_store_save_binary(builder->store, &builder->device->info, kept->build_hash,
+        hn_store_save_binary(programs->store, &programs->device->info, kept->build_hash,
                              kept->source_hash, binary, size);
         free(binary);
     }
-    pthread_mutex_lock(&builder->lock);
+    pthread_mutex_lock(&programs->lock);
 }
 
-void hn_keep(hn_builder *builder, const hn_executable *executable)
+void hn_keep(hn_program_cache *programs, const hn_executable *executable)
 {
-    pthread_mutex_lock(&builder->lock);
+    pthread_mutex_lock(&programs->lock);
     for (const hn_node *node = executable->nodes; node < executable->nodes + executable->count;
          node++) {
         if (node->program) {
-            entry *kept = find_entry(builder, node->build_hash);
-            publish(builder, kept);
-            save_binary(builder, kept);
+            entry *kept = find_entry(programs, node->build_hash);
+            publish(programs, kept);
+            save_binary(programs, kept);
         }
     }
-    pthread_mutex_unlock(&builder->lock);
+    pthread_mutex_unlock(&programs->lock);
 }
 
-void hn_builder_save(hn_builder *builder)
+void hn_program_cache_save(hn_program_cache *programs)
 {
-    pthread_mutex_lock(&builder->lock);
-    for (entry *kept = builder->entries; kept; kept = kept->next)
-        save_binary(builder, kept);
-    pthread_mutex_unlock(&builder->lock);
+    pthread_mutex_lock(&programs->lock);
+    for (entry *kept = programs->entries; kept; kept = kept->next)
+        save_binary(programs, kept);
+    pthread_mutex_unlock(&programs->lock);
 }
 
-hone_status hn_serving_program(hn_builder *builder, const hone_recipe *recipe, uint64_t build_hash,
-                               hn_program **program)
+hone_status hn_serving_program(hn_program_cache *programs, const hone_recipe *recipe,
+                               uint64_t build_hash, hn_program **program)
 {
-    entry *found = atomic_load(&builder->serving[build_hash % SERVING_CHAINS]);
+    entry *found = atomic_load(&programs->serving[build_hash % SERVING_CHAINS]);
     while (found && found->build_hash != build_hash)
         found = found->next_serving;
     if (!found) {
-        pthread_mutex_lock(&builder->lock);
-        hone_status status = use_entry(builder, recipe, build_hash, &found);
+        pthread_mutex_lock(&programs->lock);
+        hone_status status = use_entry(programs, recipe, build_hash, &found);
         if (status == HONE_OK) {
-            publish(builder, found);
+            publish(programs, found);
             found->users--;
         }
-        pthread_mutex_unlock(&builder->lock);
+        pthread_mutex_unlock(&programs->lock);
         HN_TRY(status);
     }
     *program = found->program;
     return HONE_OK;
 }
 
-uint64_t hn_source_builds(const hn_builder *builder)
+uint64_t hn_source_builds(const hn_program_cache *programs)
 {
-    return builder->source_builds;
+    return programs->source_builds;
 }
 
-uint64_t hn_binary_loads(const hn_builder *builder)
+uint64_t hn_binary_loads(const hn_program_cache *programs)
 {
-    return builder->binary_loads;
+    return programs->binary_loads;
 }
 
-void hn_count_source_build(hn_builder *builder)
+void hn_count_source_build(hn_program_cache *programs)
 {
-    builder->source_builds++;
+    programs->source_builds++;
 }

@@ -1,0 +1,51 @@
+/* A problem on private, guarded buffers and a private queue, where candidates are checked and
+ * timed. One thread uses a harness at a time. */
+#ifndef HN_HARNESS_H
+#define HN_HARNESS_H
+
+#include "data.h"
+#include "device/execute.h"
+#include "device/stopwatch.h"
+
+typedef struct hn_harness hn_harness;
+
+typedef struct hn_verdict {
+    bool passed;
+    char reason[256]; /* "y[3, 7] is 0, and should be 1.25 give or take 2e-06" */
+} hn_verdict;
+
+/* HONE_ERROR_MEMORY if private buffers would not fit. Ask before making the data. */
+hone_status hn_harness_fits(const hn_device *device, const hone_problem *problem);
+
+/* Uploads the inputs and computes the expected outputs. The harness borrows the stopwatch and the
+ * data. `reference` is the built reference variant, for an operator that has one; otherwise NULL.
+ */
+hone_status hn_harness_create(const hn_device *device, hn_stopwatch *stopwatch, hone_data *data,
+                              const hn_executable *reference, hn_harness **harness);
+/* Only for warming and timing. */
+hone_status hn_harness_create_unchecked(const hn_device *device, hn_stopwatch *stopwatch,
+                                        hone_data *data, hn_harness **harness);
+void hn_harness_destroy(hn_harness *harness);
+
+/* Poisons outputs and scratch, runs once and verifies. A wrong result is HONE_OK, with a verdict
+ * that says why; an error means that it could not run. This also warms the candidate up. */
+hone_status hn_harness_check(hn_harness *harness, const hn_executable *executable,
+                             hn_verdict *verdict);
+/* Runs once, unchecked and untimed. */
+hone_status hn_harness_warm(hn_harness *harness, const hn_executable *executable);
+/* A check in parts: mend what unchecked runs did to the inputs, warm, and judge that run. */
+hone_status hn_harness_mend_inputs(hn_harness *harness);
+hone_status hn_harness_judge(hn_harness *harness, hn_verdict *verdict);
+/* From the first step's start to the last step's end, with the device's cache flushed. */
+hone_status hn_harness_time(hn_harness *harness, const hn_executable *executable, int count,
+                            double *microseconds);
+
+/* To check work that others enqueue: reset, run hn_harness_call on the stopwatch's queue, verify.
+ */
+const hone_call *hn_harness_call(const hn_harness *harness);
+hone_status hn_harness_reset(hn_harness *harness);
+hone_status hn_harness_verify(hn_harness *harness, hn_verdict *verdict);
+/* Puts back the inputs that a run overwrites. It fits hn_timed_work's `reset`. */
+hone_status hn_harness_restore(void *harness, cl_command_queue queue);
+
+#endif
