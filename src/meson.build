@@ -7,6 +7,17 @@ subdir('search')
 subdir('verify')
 subdir('tuner')
 subdir('runtime')
+
+# Each folder adds its C files, its kernels (paths under cl/) and the names of its operators.
+# The kernel reduce/plain.cl becomes `extern const char hn_cl_reduce_plain[]`, and the name `sum`
+# registers `const hone_operator hn_op_sum`.
+op_sources = []
+op_kernels = []
+op_names = []
+
+subdir('engines/map')
+subdir('engines/rows')
+subdir('engines/contraction')
 subdir('ops')
 
 core = static_library('hone-core', core_sources, include_directories: internal_include,

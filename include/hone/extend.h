@@ -1,4 +1,4 @@
-/* Your own operators and variants. The built-in ones use this header and nothing more.
+/* Your own operators and variants. The built-in ones are defined the same way.
  *
  * An operator says what is computed. Each of its variants is one algorithm, with knobs: tunable
  * integers. A variant's `describe` turns a problem and knob values into a recipe: launches and
@@ -95,6 +95,13 @@ typedef enum hone_device_kind {
     HONE_DEVICE_CPU = 2
 } hone_device_kind;
 
+/* The instructions with which a sub-group multiplies small matrices. */
+typedef enum hone_matrix_unit {
+    HONE_MATRIX_NONE = 0,
+    HONE_MATRIX_MMA = 1,  /* NVIDIA's mma.sync on f16 and bf16, with asynchronous copies */
+    HONE_MATRIX_WGMMA = 2 /* those, and Hopper's wgmma and copy engine */
+} hone_matrix_unit;
+
 typedef struct hone_device_info {
     size_t size;
     const char *vendor;
@@ -112,6 +119,15 @@ typedef struct hone_device_info {
     int64_t cache_bytes;
     int64_t memory_bytes;
     int64_t max_buffer_bytes;
+    /* Capabilities. Zero means absent. */
+    int32_t subgroup_size; /* neighbouring work-items that can exchange registers */
+    hone_matrix_unit matrix_unit;
+    bool ordered_groups; /* an atomic can pass one work-group's writes on to another */
+    bool half_arithmetic;
+    bool integer_dot_product;
+    bool images;
+    bool watchdog; /* the driver says that it ends long kernels */
+    bool reserved[3];
 } hone_device_info;
 
 /* Owned by the runtime. */
@@ -301,6 +317,9 @@ typedef struct hone_knob {
 /* It is there to compare with, or for problems that others refuse: tuning tries only its default.
  */
 #define HONE_VARIANT_BASELINE 4U
+/* A variant of `matmul` that also wants problems whose operands differ in type, or that set
+ * `precision`. Without the flag it is never offered one. */
+#define HONE_VARIANT_MIXED_TYPES 8U
 
 typedef struct hone_variant {
     size_t size;

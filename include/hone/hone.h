@@ -217,12 +217,14 @@ typedef enum hone_attr_type {
     HONE_ATTR_INT = 1,
     HONE_ATTR_REAL = 2,
     HONE_ATTR_BOOL = 3,
-    HONE_ATTR_INTS = 4,  /* up to HONE_MAX_RANK integers */
-    HONE_ATTR_CHOICE = 5 /* one of the operator's words */
+    HONE_ATTR_INTS = 4,   /* up to HONE_MAX_RANK integers */
+    HONE_ATTR_CHOICE = 5, /* one of the operator's words */
+    HONE_ATTR_TEXT = 6    /* an expression, in `choice` */
 } hone_attr_type;
 
-/* A named value: make one with the functions below. They keep `name` and `choice` as pointers.
- * An integer also serves as a real, a flag (0 or 1) or a list of one. */
+/* A named value: make one with the functions below. They keep their strings as pointers. An
+ * integer also serves as a real, a flag (0 or 1) or a list of one. A choice and a text serve as
+ * each other. */
 typedef struct hone_attr {
     const char *name;
     const char *choice;
@@ -237,6 +239,7 @@ HONE_API hone_attr hone_real(const char *name, double value);
 HONE_API hone_attr hone_bool(const char *name, bool value);
 HONE_API hone_attr hone_ints(const char *name, int32_t count, const int64_t *values);
 HONE_API hone_attr hone_choice(const char *name, const char *choice);
+HONE_API hone_attr hone_text(const char *name, const char *text);
 
 /* An operator with its operands, in the operator's order, and its attributes. An absent optional
  * operand is NULL. To run in place, give the same view as input and output; when planning without
@@ -306,7 +309,8 @@ typedef enum hone_origin {
     HONE_ORIGIN_TUNED = 2,   /* tuned just now */
     HONE_ORIGIN_NEAREST = 3, /* borrowed from another bucket's or device's winner */
     HONE_ORIGIN_DEFAULT = 4,
-    HONE_ORIGIN_FORCED = 5 /* named by the plan's options */
+    HONE_ORIGIN_FORCED = 5, /* named by the plan's options */
+    HONE_ORIGIN_STALE = 6   /* tuned by an earlier release, whose kernels have changed since */
 } hone_origin;
 
 HONE_API const char *hone_origin_name(hone_origin origin);

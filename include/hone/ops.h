@@ -60,6 +60,23 @@ HONE_API hone_status hone_add(hone_runtime *runtime, const hone_tensor *a, const
                               const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
                               const cl_event *wait_list, cl_event *event);
 
+/* The values of an expression's names s, t and u. Changing them costs no build and no tuning. */
+typedef struct hone_map_options {
+    size_t size;
+    double s;
+    double t;
+    double u;
+} hone_map_options;
+#define HONE_MAP_OPTIONS_INIT HONE_SIZED_(hone_map_options)
+
+/* y = an expression such as "silu(a) * b", where a to f are the inputs, in order. They broadcast,
+ * and may have any types, integers too. y may be one of them. */
+HONE_API hone_status hone_map(hone_runtime *runtime, const char *expression,
+                              const hone_tensor *const *inputs, size_t input_count,
+                              const hone_map_options *options, const hone_tensor *y,
+                              cl_command_queue queue, cl_uint wait_count, const cl_event *wait_list,
+                              cl_event *event);
+
 /* The lists have an entry for each spatial axis of x, outermost first. */
 typedef struct hone_pool_options {
     size_t size;
@@ -86,6 +103,69 @@ HONE_API hone_status hone_vsa_combine(hone_runtime *runtime, const hone_tensor *
                                       cl_uint wait_count, const cl_event *wait_list,
                                       cl_event *event);
 
+/* ---- Norms ---- */
+
+/* weight and bias may be NULL, and eps is usually 1e-5. Operands may differ in type. */
+
+/* Over the last axis. y may be x. */
+HONE_API hone_status hone_rms_norm(hone_runtime *runtime, const hone_tensor *x,
+                                   const hone_tensor *weight, const hone_tensor *bias, double eps,
+                                   const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
+                                   const cl_event *wait_list, cl_event *event);
+HONE_API hone_status hone_layer_norm(hone_runtime *runtime, const hone_tensor *x,
+                                     const hone_tensor *weight, const hone_tensor *bias, double eps,
+                                     const hone_tensor *y, cl_command_queue queue,
+                                     cl_uint wait_count, const cl_event *wait_list,
+                                     cl_event *event);
+/* x is [N, C, ...], and weight and bias are [C]. */
+HONE_API hone_status hone_group_norm(hone_runtime *runtime, const hone_tensor *x, int64_t groups,
+                                     const hone_tensor *weight, const hone_tensor *bias, double eps,
+                                     const hone_tensor *y, cl_command_queue queue,
+                                     cl_uint wait_count, const cl_event *wait_list,
+                                     cl_event *event);
+
+/* ---- Positions and indices ---- */
+
+typedef enum hone_rope_style {
+    HONE_ROPE_HALVES = 0, /* column i is paired with i + dims / 2 */
+    HONE_ROPE_PAIRS = 1   /* column 2 i with 2 i + 1 */
+} hone_rope_style;
+
+typedef struct hone_rope_options {
+    size_t size;
+    const hone_tensor *frequencies; /* f32 [dims / 2]; by default, base^(-2 i / dims) */
+    int64_t dims;                   /* the columns to turn; 0: all */
+    double base;                    /* 0: 10000 */
+    double scale;                   /* 0: 1 */
+    hone_rope_style style;
+    uint32_t reserved;
+} hone_rope_options;
+#define HONE_ROPE_OPTIONS_INIT HONE_SIZED_(hone_rope_options)
+
+/* Rotary position embedding of x [B, H, S, D]. positions is i32, and broadcasts to [B, S]. y may be
+ * x. */
+HONE_API hone_status hone_rope(hone_runtime *runtime, const hone_tensor *x,
+                               const hone_tensor *positions, const hone_rope_options *options,
+                               const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
+                               const cl_event *wait_list, cl_event *event);
+
+/* y[..., n, :] = x[..., rows[..., n], :], or zeros for a row out of range. rows is i32 or i64. */
+HONE_API hone_status hone_gather(hone_runtime *runtime, const hone_tensor *x,
+                                 const hone_tensor *rows, const hone_tensor *y,
+                                 cl_command_queue queue, cl_uint wait_count,
+                                 const cl_event *wait_list, cl_event *event);
+/* y[..., rows[..., n], :] = x[..., n, :]. A row out of range is skipped, and the rest of y is kept.
+ */
+HONE_API hone_status hone_scatter(hone_runtime *runtime, const hone_tensor *x,
+                                  const hone_tensor *rows, const hone_tensor *y,
+                                  cl_command_queue queue, cl_uint wait_count,
+                                  const cl_event *wait_list, cl_event *event);
+
+/* y is i32: the indices of the k highest values along the last axis, highest first. */
+HONE_API hone_status hone_top_k(hone_runtime *runtime, const hone_tensor *x, int64_t k,
+                                const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
+                                const cl_event *wait_list, cl_event *event);
+
 /* ---- Matrix products ---- */
 
 /* y = a b, for a [..., M, K] and b [..., K, N]. Batch axes broadcast. */
@@ -97,6 +177,33 @@ HONE_API hone_status hone_addmm(hone_runtime *runtime, double alpha, const hone_
                                 const hone_tensor *b, double beta, const hone_tensor *c,
                                 const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
                                 const cl_event *wait_list, cl_event *event);
+
+/* How far a product may narrow its operands, to use faster hardware. */
+typedef enum hone_precision {
+    HONE_PRECISION_EXACT = 0,
+    HONE_PRECISION_HALF = 1, /* an f32 operand may be rounded to 16 bits */
+    HONE_PRECISION_INT8 = 2  /* that, or a may be quantised in blocks */
+} hone_precision;
+
+typedef struct hone_matmul_options {
+    size_t size;
+    const char *epilogue; /* an expression of x, the result so far, and of d and e */
+    const hone_tensor *c; /* c, d and e broadcast to y */
+    const hone_tensor *d;
+    const hone_tensor *e;
+    double alpha; /* 0: 1 */
+    double beta;  /* 0: 1 */
+    hone_precision precision;
+    uint32_t reserved;
+} hone_matmul_options;
+#define HONE_MATMUL_OPTIONS_INIT HONE_SIZED_(hone_matmul_options)
+
+/* y = epilogue(alpha a b + beta c), such as "gelu(x + d)", without storing what lies between. */
+HONE_API hone_status hone_fused_matmul(hone_runtime *runtime, const hone_tensor *a,
+                                       const hone_tensor *b, const hone_matmul_options *options,
+                                       const hone_tensor *y, cl_command_queue queue,
+                                       cl_uint wait_count, const cl_event *wait_list,
+                                       cl_event *event);
 
 /* ---- Attention ---- */
 

@@ -1,16 +1,14 @@
-# Each folder adds its C files, its kernels (paths under cl/) and the names of its operators.
-# The kernel reduce/plain.cl becomes `extern const char hn_cl_reduce_plain[]`, and the name `sum`
-# registers `const hone_operator hn_op_sum`.
-op_sources = []
-op_kernels = []
-op_names = []
-
 subdir('common')
 subdir('reduce')
 subdir('softmax')
 subdir('elementwise')
 subdir('add')
 subdir('combine')
+subdir('map')
+subdir('norm')
+subdir('rope')
+subdir('gather')
+subdir('top_k')
 subdir('pool')
 subdir('matmul')
 subdir('attention')
@@ -35,7 +33,6 @@ endforeach
 op_sources += configure_file(input: 'builtin.c.in', output: 'builtin.c',
                              configuration: {'DECLARATIONS': declarations, 'ADDRESSES': addresses})
 
-# Operators see the public headers only.
-ops = static_library('hone-ops', op_sources, include_directories: public_include,
+ops = static_library('hone-ops', op_sources, include_directories: internal_include,
                      dependencies: library_deps, c_args: hit_path_args,
                      gnu_symbol_visibility: 'hidden', pic: true)

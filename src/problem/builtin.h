@@ -1,0 +1,38 @@
+/* What built-in operators may use beyond extend.h. None of it is public, so it may still change. */
+#ifndef HN_BUILTIN_H
+#define HN_BUILTIN_H
+
+#include "base/expression.h"
+
+#include <hone/extend.h>
+
+/* An attribute that is an expression of `names`, which end in NULL. An operator may have one. Its
+ * canonical text enters the key, if it is given. */
+#define HN_EXPRESSION_ATTR(name, names, flags)                                                     \
+    {                                                                                              \
+        name, names, HONE_ATTR_TEXT, flags, 0,                                                     \
+        {                                                                                          \
+            0, 0                                                                                   \
+        }                                                                                          \
+    }
+
+/* NULL if absent. */
+const hn_expression *hn_attr_expression(const hone_problem *problem, int attr);
+
+/* Builds the source with the macro EXPRESSION: see cl/lib/expression.cl. */
+void hn_define_expression(hone_recipe *recipe, const hn_expression *expression);
+
+enum { HN_MAX_COUNTERS = 16384 };
+
+/* u32 [count], for cl/lib/counters.cl, on a device with `ordered_groups`. They are zero when the
+ * launch starts, and it must leave them so. Over HN_MAX_COUNTERS in a recipe, it refuses. */
+hone_tensor hn_counters(hone_recipe *recipe, int64_t count);
+
+/* No user's variant has this flag. */
+#define HN_VARIANT_BUILTIN 0x80000000U
+
+/* For `check`, on a problem that the first release rejected: a user's variant is offered it only if
+ * it has these flags. */
+void hn_require_variant_flags(hone_problem *problem, uint32_t flags);
+
+#endif

@@ -1,0 +1,1 @@
+core_sources += files('data.c', 'gate.c', 'harness.c', 'sample.c')
