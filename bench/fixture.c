@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "common/npy.h"
+#include "os/clock.h"
 #include "runtime/internal.h"
 #include "search/statistics.h"
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "options.h"
+#include "os/clock.h"
 #include "runtime/internal.h"
 #include "save.h"
 

@@ -1,4 +1,5 @@
 core_sources = []
+subdir('os')
 subdir('base')
 subdir('problem')
 subdir('device')

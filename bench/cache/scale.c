@@ -5,11 +5,11 @@
  * One key is really tuned. The others are its neighbours on a grid, with made-up times, all of one
  * family on one device: the hardest case for a search of the nearest. The caches stay in the
  * folder, and a second run uses them again. */
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/hash.h"
-#include "cache/handle.h"
-#include "cache/identity.h"
+#include "cache/admin/handle.h"
+#include "cache/store/identity.h"
+#include "os/clock.h"
 #include "runtime/internal.h"
 
 #include <fcntl.h>

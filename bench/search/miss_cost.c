@@ -1,6 +1,6 @@
 /* search-miss-cost: what a miss costs an application that never tunes in the foreground.
  * Turn the driver's own cache off (POCL_KERNEL_CACHE=0, CUDA_CACHE_DISABLE=1) for a fair figure. */
-#include "base/clock.h"
+#include "os/clock.h"
 #include "search/statistics.h"
 
 #include <hone/ops.h>

@@ -1,1 +1,1 @@
-core_sources += files('clock.c', 'element.c', 'error.c', 'hash.c', 'log.c', 'random.c')
+core_sources += files('element.c', 'error.c', 'hash.c', 'log.c', 'random.c', 'text.c')

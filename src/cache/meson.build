@@ -1,7 +1,7 @@
-# Files, rows and entries.
-core_sources += files('arena.c', 'db.c', 'entry.c', 'identity.c', 'location.c', 'merge.c', 'owner.c',
-                      'query.c', 'rank.c', 'row.c', 'schema.c')
-# The store that runtimes use.
-core_sources += files('binaries.c', 'lookup.c', 'save.c', 'store.c')
-# hone/cache.h.
-core_sources += files('export.c', 'handle.c', 'import.c', 'prune.c', 'verify.c', 'visit.c')
+# store.h describes the three parts.
+core_sources += files('db/arena.c', 'db/db.c', 'db/location.c', 'db/merge.c', 'db/owner.c',
+                      'db/query.c', 'db/row.c', 'db/schema.c')
+core_sources += files('store/binaries.c', 'store/entry.c', 'store/identity.c', 'store/lookup.c',
+                      'store/rank.c', 'store/save.c', 'store/store.c')
+core_sources += files('admin/export.c', 'admin/handle.c', 'admin/import.c', 'admin/prune.c',
+                      'admin/verify.c', 'admin/visit.c')

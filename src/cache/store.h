@@ -1,4 +1,10 @@
-/* The cache as a runtime uses it: a file, with read-only files beneath it and memory above it.
+/* The cache has three parts, and each uses only those before it:
+ *
+ *   db/     one SQLite file: its schema, transactions, checksummed rows, and merging
+ *   store/  what a runtime reads and writes, declared here
+ *   admin/  hone/cache.h: listing, exporting, importing, pruning and verifying one file
+ *
+ * A store is a file, with read-only files beneath it and memory above it.
  *
  * Only a flush fails. On any trouble the store warns once, keeps what it could not write in memory,
  * serves it from there, and writes it when the file allows. It waits for another process's lock for

@@ -1,6 +1,6 @@
 #include "hazards.h"
 
-#include "base/clock.h"
+#include "os/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* What an application that calls hone_sum sees when its cache is in trouble. */
 #include "hazards.h"
 
-#include "base/clock.h"
+#include "os/clock.h"
 
 #include <hone/ops.h>
 #include <pthread.h>

@@ -1,7 +1,7 @@
 /* Stores that share a file with processes that race, hold its lock, and die. */
 #include "hazards.h"
 
-#include "base/clock.h"
+#include "os/clock.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* What a store keeps, and the order in which it gives it back. */
 #include "records.h"
 
-#include "base/clock.h"
+#include "os/clock.h"
 
 #include <math.h>
 #include <stdlib.h>

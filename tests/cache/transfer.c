@@ -1,8 +1,8 @@
 /* Export, import, merge, prune and the other calls of hone/cache.h. */
 #include "records.h"
 
-#include "base/clock.h"
 #include "base/random.h"
+#include "os/clock.h"
 #include "problem/registry.h"
 
 #include <locale.h>

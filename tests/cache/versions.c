@@ -1,7 +1,7 @@
 /* Files from other releases. The fixtures were written by the first, and never change. */
 #include "records.h"
 
-#include "cache/query.h"
+#include "cache/db/query.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* tune-warm: tunes workloads ahead of time, in worker processes that a bad candidate may kill. */
-#include "base/clock.h"
+#include "os/clock.h"
 #include "process.h"
 #include "report.h"
 #include "supervisor.h"

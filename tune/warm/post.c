@@ -1,6 +1,6 @@
 #include "post.h"
 
-#include "base/clock.h"
+#include "os/clock.h"
 #include "progress.h"
 
 #include <errno.h>

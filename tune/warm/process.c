@@ -1,7 +1,7 @@
 #include "process.h"
 
-#include "base/clock.h"
 #include "message.h"
+#include "os/clock.h"
 
 #include <errno.h>
 #include <signal.h>

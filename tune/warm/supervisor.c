@@ -1,6 +1,6 @@
 #include "supervisor.h"
 
-#include "base/clock.h"
+#include "os/clock.h"
 #include "progress.h"
 
 #include <errno.h>

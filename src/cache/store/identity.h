@@ -2,8 +2,8 @@
 #ifndef HN_CACHE_IDENTITY_H
 #define HN_CACHE_IDENTITY_H
 
-#include "row.h"
-#include "store.h"
+#include "cache/db/row.h"
+#include "cache/store.h"
 
 /* Logarithms are whole numbers of these steps, so that sums and bounds of them are exact. */
 enum { HN_LOG_STEPS = 256 };

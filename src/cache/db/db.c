@@ -4,7 +4,7 @@
 #include "owner.h"
 #include "query.h"
 
-#include "base/clock.h"
+#include "os/clock.h"
 
 #include <errno.h>
 #include <stdarg.h>

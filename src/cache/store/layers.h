@@ -2,9 +2,9 @@
 #ifndef HN_CACHE_LAYERS_H
 #define HN_CACHE_LAYERS_H
 
-#include "db.h"
-#include "owner.h"
-#include "store.h"
+#include "cache/db/db.h"
+#include "cache/db/owner.h"
+#include "cache/store.h"
 
 #include <pthread.h>
 

@@ -1,5 +1,5 @@
+#include "cache/db/owner.h"
 #include "handle.h"
-#include "owner.h"
 
 #include "base/hash.h"
 #include "problem/registry.h"

@@ -1,8 +1,8 @@
 /* Opening a store, and falling back on memory. */
+#include "cache/db/location.h"
+#include "cache/db/merge.h"
+#include "cache/db/query.h"
 #include "layers.h"
-#include "location.h"
-#include "merge.h"
-#include "query.h"
 
 #include "base/error.h"
 

@@ -1,7 +1,7 @@
 /* Opening, counting and merging caches. */
 #include "handle.h"
 
-#include "location.h"
+#include "cache/db/location.h"
 
 #include <errno.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 /* Walking over a cache's entries and misses. Records are read first and visited afterwards, so that
  * a slow visitor keeps no writer waiting. */
-#include "entry.h"
+#include "cache/store/entry.h"
 #include "handle.h"
 
 #include <stdlib.h>

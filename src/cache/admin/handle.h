@@ -2,7 +2,7 @@
 #ifndef HN_CACHE_HANDLE_H
 #define HN_CACHE_HANDLE_H
 
-#include "merge.h"
+#include "cache/db/merge.h"
 
 #include "base/error.h"
 

@@ -2,8 +2,8 @@
 #ifndef HN_CACHE_RANK_H
 #define HN_CACHE_RANK_H
 
-#include "arena.h"
-#include "store.h"
+#include "cache/db/arena.h"
+#include "cache/store.h"
 
 /* Drops repeats from other layers, sets efforts and flags, sorts, and completes `info`. */
 void hn_rank(hn_entry *entry, hn_arena *arena);

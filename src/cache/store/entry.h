@@ -2,9 +2,9 @@
 #ifndef HN_CACHE_ENTRY_H
 #define HN_CACHE_ENTRY_H
 
-#include "arena.h"
-#include "row.h"
-#include "store.h"
+#include "cache/db/arena.h"
+#include "cache/db/row.h"
+#include "cache/store.h"
 
 typedef struct hn_entry_reader {
     uint64_t id;

@@ -1,7 +1,7 @@
 #include "owner.h"
 
-#include "base/clock.h"
 #include "base/hash.h"
+#include "os/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,0 +1,17 @@
+/* Small comparisons of strings. */
+#ifndef HN_TEXT_H
+#define HN_TEXT_H
+
+#include <stdbool.h>
+#include <string.h>
+
+static inline bool hn_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* These two ignore the case of ASCII letters, whatever the locale. */
+bool hn_starts_with_any_case(const char *text, const char *prefix);
+bool hn_equal_any_case(const char *one, const char *other);
+
+#endif

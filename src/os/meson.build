@@ -1,0 +1,1 @@
+core_sources += files('clock.c', 'library.c', 'memory.c', 'thread.c')
