@@ -59,6 +59,7 @@ static cJSON *attr_json(const hone_attr *attr)
     case HONE_ATTR_INTS:
         return integers_json(attr->ints, attr->count);
     case HONE_ATTR_CHOICE:
+    case HONE_ATTR_TEXT:
         return cJSON_CreateString(attr->choice);
     default:
         return cJSON_CreateNumber((double)attr->ints[0]);

@@ -40,6 +40,15 @@ static bool read_choice(const hone_attr_def *definition, const cJSON *json, hone
     return hn_json_expected(json, wanted, fault);
 }
 
+/* The case keeps a copy, since the JSON goes once it is read. */
+static bool read_text(const char *name, const cJSON *json, hone_attr *attr, hn_fault *fault)
+{
+    if (!cJSON_IsString(json))
+        return hn_json_expected(json, "text in quotes", fault);
+    *attr = (hone_attr){.name = name, .type = HONE_ATTR_TEXT, .choice = strdup(json->valuestring)};
+    return attr->choice || hn_fault_set(fault, "out of memory");
+}
+
 static bool read_flag(const char *name, const cJSON *json, hone_attr *attr, hn_fault *fault)
 {
     const bool is_one = cJSON_IsNumber(json) && json->valuedouble == 1;
@@ -69,6 +78,8 @@ static bool read_attr(const hn_sweep *sweep, const hone_attr_def *definition, co
     switch (definition->type) {
     case HONE_ATTR_CHOICE:
         return read_choice(definition, json, attr, fault);
+    case HONE_ATTR_TEXT:
+        return read_text(definition->name, json, attr, fault);
     case HONE_ATTR_BOOL:
         return read_flag(definition->name, json, attr, fault);
     case HONE_ATTR_REAL:

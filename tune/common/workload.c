@@ -23,6 +23,9 @@ static void free_case(hn_case *item)
         free(item->tags[i]);
     for (size_t i = 0; i < HONE_MAX_OPERANDS; i++)
         free(item->files[i]);
+    for (size_t i = 0; i < item->call.attr_count; i++)
+        if (item->attrs[i].type == HONE_ATTR_TEXT)
+            free((void *)item->attrs[i].choice);
     free(item->source);
     free(item);
 }
