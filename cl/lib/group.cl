@@ -1,77 +1,68 @@
-/* Reductions across the work-items of a group. */
-#include "lib/types.cl"
+/* Reductions across a team: consecutive work-items of a one-dimensional group, a power of two in
+ * number. A group is a whole number of teams, and may be just one. */
+#include "lib/subgroup.cl"
 
-#define WARP 32
+/* Defines `type name(value, team, exchange)`. It combines the values of each team of `team` with
+ * `type merge(type, type)`, in a fixed order, and gives the result to all its members. The type and
+ * the merge are as for DEFINE_SUBGROUP_REDUCE. The whole group must call it. `exchange` is
+ * `local type[TEAM_CELLS(work-items in the group)]`, and is free afterwards. */
+#if HAS_SHUFFLES
 
-#if HAS_PTX
-/* The value of the lane whose number differs by `mask`. The whole warp must call it. */
-INLINE uint shuffle_xor_uint(uint value, int mask)
-{
-    uint other;
-    __asm__ volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;"
-                     : "=r"(other)
-                     : "r"(value), "r"(mask));
-    return other;
-}
+#define TEAM_CELLS(items) (((items) + SUBGROUP_SIZE - 1) / SUBGROUP_SIZE)
 
-INLINE float shuffle_xor(float value, int mask)
-{
-    return as_float(shuffle_xor_uint(as_uint(value), mask));
-}
-#endif
-
-/* Unlike fmax, it keeps NaN. */
-INLINE float max_or_nan(float a, float b)
-{
-#if HAS_PTX && HONE_NVIDIA_SM >= 80
-    float larger;
-    __asm__("max.NaN.f32 %0, %1, %2;" : "=f"(larger) : "f"(a), "f"(b));
-    return larger;
-#else
-    return a > b || a != a ? a : b;
-#endif
-}
-
-typedef enum { TEAM_SUM, TEAM_MAX } team_operation;
-
-INLINE float team_combine(team_operation operation, float a, float b)
-{
-    return operation == TEAM_SUM ? a + b : max_or_nan(a, b);
-}
-
-/* Combines the values of each team of `team` consecutive work-items, a power of two, in a fixed
- * order, and gives the result to all of them. The whole one-dimensional group must call it, and on
- * NVIDIA must be whole warps. `exchange` has a float for each work-item, and is free afterwards. */
-INLINE float team_reduce(team_operation operation, float value, int team, local float *exchange)
-{
-    int item = get_local_id(0);
-#if HAS_PTX
-#pragma unroll
-    for (int mask = min(team, WARP) / 2; mask > 0; mask /= 2)
-        value = team_combine(operation, value, shuffle_xor(value, mask));
-    if (team <= WARP)
-        return value;
-
-    int warps = team / WARP;
-    if (item % WARP == 0)
-        exchange[item / WARP] = value;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    value = exchange[item / team * warps + item % warps];
-#pragma unroll
-    for (int mask = warps / 2; mask > 0; mask /= 2)
-        value = team_combine(operation, value, shuffle_xor(value, mask));
-#else
-    if (team == 1)
-        return value;
-    exchange[item] = value;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (int reach = team / 2; reach > 0; reach /= 2) {
-        if (item % team < reach)
-            exchange[item] = team_combine(operation, exchange[item], exchange[item + reach]);
-        barrier(CLK_LOCAL_MEM_FENCE);
+#define DEFINE_TEAM_REDUCE(name, type, merge)                                                      \
+    DEFINE_SUBGROUP_REDUCE(name##_of_lanes, type, merge)                                           \
+    INLINE type name(type value, int team, local type *exchange)                                   \
+    {                                                                                              \
+        value = name##_of_lanes(0, value, min(team, SUBGROUP_SIZE), 1);                            \
+        if (team <= SUBGROUP_SIZE)                                                                 \
+            return value;                                                                          \
+        int item = get_local_id(0);                                                                \
+        int parts = team / SUBGROUP_SIZE;                                                          \
+        int lanes = min(parts, SUBGROUP_SIZE);                                                     \
+        if (lane_index() == 0)                                                                     \
+            exchange[item / SUBGROUP_SIZE] = value;                                                \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                              \
+        const local type *own = exchange + (item & -team) / SUBGROUP_SIZE + (item & (lanes - 1));  \
+        value = own[0];                                                                            \
+        for (int part = SUBGROUP_SIZE; part < parts; part += SUBGROUP_SIZE)                        \
+            value = merge(value, own[part]);                                                       \
+        value = name##_of_lanes(0, value, lanes, 1);                                               \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                              \
+        return value;                                                                              \
     }
-    value = exchange[item - item % team];
+
+#else
+
+#define TEAM_CELLS(items) (items)
+
+#define DEFINE_TEAM_REDUCE(name, type, merge)                                                      \
+    INLINE type name(type value, int team, local type *exchange)                                   \
+    {                                                                                              \
+        if (team == 1)                                                                             \
+            return value;                                                                          \
+        int item = get_local_id(0);                                                                \
+        exchange[item] = value;                                                                    \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                              \
+        for (int reach = team / 2; reach > 0; reach /= 2) {                                        \
+            if (item % team < reach)                                                               \
+                exchange[item] = merge(exchange[item], exchange[item + reach]);                    \
+            barrier(CLK_LOCAL_MEM_FENCE);                                                          \
+        }                                                                                          \
+        value = exchange[item - item % team];                                                      \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                              \
+        return value;                                                                              \
+    }
+
 #endif
-    barrier(CLK_LOCAL_MEM_FENCE);
-    return value;
-}
+
+DEFINE_TEAM_REDUCE(team_sum, float, add_floats)
+DEFINE_TEAM_REDUCE(team_max, float, max_or_nan)
+
+/* Older names. */
+#define WARP 32
+#define shuffle_xor_uint(value, mask) subgroup_shuffle_xor(0, value, mask)
+#define shuffle_xor(value, mask) subgroup_shuffle_xor_float(0, value, mask)
+typedef enum { TEAM_SUM, TEAM_MAX } team_operation;
+#define team_reduce(operation, value, team, exchange)                                              \
+    ((operation) == TEAM_SUM ? team_sum(value, team, exchange) : team_max(value, team, exchange))

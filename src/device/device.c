@@ -1,8 +1,9 @@
 #include "device.h"
 
 #include "base/error.h"
+#include "capabilities.h"
+#include "query.h"
 
-#include <CL/cl_ext.h>
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,30 +11,11 @@
 
 enum { KIB = 1024, MAX_DIMENSIONS = 32 };
 
-hone_status hn_cl(cl_int code, const char *call)
-{
-    switch (code) {
-    case CL_SUCCESS:
-        return HONE_OK;
-    case CL_OUT_OF_HOST_MEMORY:
-    case CL_MEM_OBJECT_ALLOCATION_FAILURE:
-    case CL_INVALID_BUFFER_SIZE:
-        return hn_fail(HONE_ERROR_MEMORY, "%s ran out of memory (OpenCL error %d)", call, code);
-    default:
-        return hn_fail(HONE_ERROR_OPENCL, "%s failed with OpenCL error %d", call, code);
-    }
-}
-
-static hone_status query(cl_device_id id, cl_device_info what, void *value, size_t size)
-{
-    return hn_cl(clGetDeviceInfo(id, what, size, value, NULL), "clGetDeviceInfo");
-}
-
 /* Trimmed, and cut if it is too long. */
 static hone_status query_text(cl_device_id id, cl_device_info what, char text[HN_DEVICE_TEXT_BYTES])
 {
     char whole[4 * KIB] = "";
-    HN_TRY(query(id, what, whole, sizeof whole - 1));
+    HN_TRY(hn_query_device(id, what, whole, sizeof whole - 1));
     const char *start = whole + strspn(whole, " \t");
     size_t length = strnlen(start, HN_DEVICE_TEXT_BYTES - 1);
     while (length > 0 && isspace((unsigned char)start[length - 1]))
@@ -54,15 +36,15 @@ static hone_status query_limits(cl_device_id id, hone_device_info *info)
     cl_ulong cache;
     cl_ulong memory;
     cl_ulong buffer;
-    HN_TRY(query(id, CL_DEVICE_TYPE, &type, sizeof type));
-    HN_TRY(query(id, CL_DEVICE_MAX_COMPUTE_UNITS, &units, sizeof units));
-    HN_TRY(query(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, &lanes, sizeof lanes));
-    HN_TRY(query(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, &group, sizeof group));
-    HN_TRY(query(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, items, sizeof items));
-    HN_TRY(query(id, CL_DEVICE_LOCAL_MEM_SIZE, &local, sizeof local));
-    HN_TRY(query(id, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, &cache, sizeof cache));
-    HN_TRY(query(id, CL_DEVICE_GLOBAL_MEM_SIZE, &memory, sizeof memory));
-    HN_TRY(query(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, &buffer, sizeof buffer));
+    HN_TRY(hn_query_device(id, CL_DEVICE_TYPE, &type, sizeof type));
+    HN_TRY(hn_query_device(id, CL_DEVICE_MAX_COMPUTE_UNITS, &units, sizeof units));
+    HN_TRY(hn_query_device(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, &lanes, sizeof lanes));
+    HN_TRY(hn_query_device(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, &group, sizeof group));
+    HN_TRY(hn_query_device(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, items, sizeof items));
+    HN_TRY(hn_query_device(id, CL_DEVICE_LOCAL_MEM_SIZE, &local, sizeof local));
+    HN_TRY(hn_query_device(id, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, &cache, sizeof cache));
+    HN_TRY(hn_query_device(id, CL_DEVICE_GLOBAL_MEM_SIZE, &memory, sizeof memory));
+    HN_TRY(hn_query_device(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, &buffer, sizeof buffer));
 
     /* A simulator claims every type; it gets the GPU's kernels, which it is there to check. */
     bool is_cpu = (type & CL_DEVICE_TYPE_CPU) && !(type & CL_DEVICE_TYPE_GPU);
@@ -80,36 +62,6 @@ static hone_status query_limits(cl_device_id id, hone_device_info *info)
     return HONE_OK;
 }
 
-static hone_status identify_nvidia(hn_device *device)
-{
-    cl_uint major;
-    cl_uint minor;
-    HN_TRY(query(device->id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major, sizeof major));
-    HN_TRY(query(device->id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, &minor, sizeof minor));
-    hone_device_info *info = &device->info;
-    info->nvidia_sm = (int32_t)(major * 10 + minor);
-    /* 48 KiB is reported, but Hopper's assembler gives a kernel's own arrays all that the chip has.
-     */
-    if (info->nvidia_sm == 90)
-        info->declared_local_bytes = 227 * KIB;
-    /* Every stored key holds this name, so its form must never change. */
-    snprintf(device->architecture, sizeof device->architecture, "sm_%d", info->nvidia_sm);
-    return HONE_OK;
-}
-
-static hone_status has_extension(cl_device_id id, const char *name, bool *has)
-{
-    size_t size = 0;
-    HN_TRY(hn_cl(clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, 0, NULL, &size), "clGetDeviceInfo"));
-    char *extensions = calloc(size + 1, 1);
-    if (!extensions)
-        return hn_out_of_memory();
-    hone_status status = query(id, CL_DEVICE_EXTENSIONS, extensions, size);
-    *has = strstr(extensions, name) != NULL;
-    free(extensions);
-    return status;
-}
-
 static hone_status identify(hn_device *device)
 {
     device->info = (hone_device_info){.size = sizeof device->info,
@@ -122,9 +74,12 @@ static hone_status identify(hn_device *device)
     HN_TRY(query_text(device->id, CL_DRIVER_VERSION, device->driver));
     memcpy(device->architecture, device->name, sizeof device->architecture);
     HN_TRY(query_limits(device->id, &device->info));
-    bool is_nvidia;
-    HN_TRY(has_extension(device->id, "cl_nv_device_attribute_query", &is_nvidia));
-    return is_nvidia ? identify_nvidia(device) : HONE_OK;
+    HN_TRY(hn_find_capabilities(device->id, &device->info));
+    /* Every stored key holds this name, so its form must never change. */
+    if (device->info.nvidia_sm)
+        snprintf(device->architecture, sizeof device->architecture, "sm_%d",
+                 device->info.nvidia_sm);
+    return HONE_OK;
 }
 
 static hone_status attach(hn_device *device, cl_context context)

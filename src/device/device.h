@@ -2,6 +2,8 @@
 #ifndef HN_DEVICE_H
 #define HN_DEVICE_H
 
+#include "query.h"
+
 #include <hone/extend.h>
 
 enum { HN_DEVICE_TEXT_BYTES = 256, HN_MAX_DEVICES = 64 };
@@ -25,8 +27,5 @@ void hn_device_close(hn_device *device);
 /* Every device of every platform, in the order that indices count. With none, the error says what
  * to install. */
 hone_status hn_list_devices(cl_device_id devices[HN_MAX_DEVICES], int *count);
-
-/* HONE_OK for CL_SUCCESS; otherwise an error that names the call and the code. */
-hone_status hn_cl(cl_int code, const char *call);
 
 #endif

@@ -1,2 +1,2 @@
-core_sources += files('device.c', 'execute.c', 'find.c', 'program.c', 'retarget.c', 'scratch.c',
-                      'stopwatch.c', 'storage.c')
+core_sources += files('capabilities.c', 'device.c', 'execute.c', 'find.c', 'program.c', 'query.c',
+                      'retarget.c', 'scratch.c', 'stopwatch.c', 'storage.c')

@@ -1,5 +1,6 @@
 #include "assemble.h"
 
+#include "device/capabilities.h"
 #include "device/retarget.h"
 
 #include <limits.h>
@@ -11,7 +12,7 @@ enum { COMMAND_BYTES = HN_OPTIONS_BYTES + 4 * PATH_MAX, CUDA_STATIC_LOCAL_BYTES 
 
 hone_device_info nvidia_device(int32_t sm)
 {
-    return (hone_device_info){
+    hone_device_info info = {
         .size = sizeof(hone_device_info),
         .vendor = "NVIDIA Corporation",
         .architecture = "posed",
@@ -24,13 +25,14 @@ hone_device_info nvidia_device(int32_t sm)
         .max_group = 1024,
         .max_items = {1024, 1024, 64},
         .float_lanes = 1,
-        .nvidia_sm = sm,
         .local_bytes = CUDA_STATIC_LOCAL_BYTES,
         .declared_local_bytes = sm == 90 ? 227 * 1024 : CUDA_STATIC_LOCAL_BYTES,
         .cache_bytes = 40 << 20,
         .memory_bytes = INT64_C(80) << 30,
         .max_buffer_bytes = INT64_C(20) << 30,
     };
+    hn_set_nvidia_capabilities(&info, sm);
+    return info;
 }
 
 static FILE *open_in(const char *folder, const char *name, const char *mode)

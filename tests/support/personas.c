@@ -1,10 +1,12 @@
 #include "personas.h"
 
+#include "device/capabilities.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { KIB = 1024, MAX_PERSONAS = 4 };
+enum { KIB = 1024, MAX_PERSONAS = 5 };
 
 static persona personas[MAX_PERSONAS];
 static int persona_count;
@@ -45,13 +47,13 @@ static void open_personas(void)
 
     hone_device_info *portable = add_persona("a portable GPU", real);
     limit_groups(portable, 256, 32 * KIB, 32 * KIB);
-    portable->nvidia_sm = 0;
+    hn_set_nvidia_capabilities(portable, 0);
     if (real->info.kind == HONE_DEVICE_GPU && !is_simulated)
         return;
 
     hone_device_info *ampere = add_persona("an emulated sm_80", real);
     limit_groups(ampere, 1024, 48 * KIB, 48 * KIB);
-    ampere->nvidia_sm = 80;
+    hn_set_nvidia_capabilities(ampere, 80);
     personas[persona_count - 1].device.emulates_ptx = true;
     if (is_simulated) {
         hone_device_info *cpu = add_persona("a CPU", real);
@@ -59,6 +61,12 @@ static void open_personas(void)
         cpu->float_lanes = 8;
         cpu->compute_units = 2;
     }
+
+    /* A CPU's driver may have sub-groups, which Hone uses only on a GPU. */
+    hone_device_info as_gpu = *portable;
+    assert_ok(hn_find_capabilities(real->id, &as_gpu));
+    if (as_gpu.subgroup_size)
+        *add_persona("a GPU with sub-groups", real) = as_gpu;
 }
 
 persona *test_persona(int position)

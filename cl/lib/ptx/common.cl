@@ -1,6 +1,6 @@
 /* What the PTX primitives share. The matrix instructions work on f16, or on bf16 if DTYPE says so.
  * Elements travel as their 16 bits, two to a uint, with the first in the low half. */
-#include "lib/types.cl"
+#include "lib/subgroup.cl"
 
 #if DTYPE == BF16
 #define PTX_TYPE "bf16"
@@ -23,12 +23,6 @@
 #define UNROLLED _Pragma("unroll")
 #endif
 
-/* Groups are one-dimensional. */
-INLINE uint lane_index(void)
-{
-    return (uint)get_local_id(0) % 32;
-}
-
 /* The byte offset in a tile whose rows have `row_bytes` (32, 64 or 128), when 16-byte pieces are
  * permuted so that eight rows of a column lie in different banks. It is the pattern of tensor
  * copies and of wgmma, for tiles aligned to 1024 bytes. */
@@ -49,11 +43,7 @@ INLINE uint shared_address(const local void *pointer)
 /* Read from lane 0, so that the assembler knows that it is the same for the whole warp. */
 INLINE uint warp_index(void)
 {
-    uint warp;
-    __asm__ volatile("shfl.sync.idx.b32 %0, %1, 0, 31, -1;"
-                     : "=r"(warp)
-                     : "r"((uint)get_local_id(0) / 32));
-    return warp;
+    return subgroup_shuffle(0, (uint)get_local_id(0) / SUBGROUP_SIZE, 0);
 }
 
 /* Orders local memory accesses among the lanes of a warp. */
@@ -74,7 +64,7 @@ INLINE float fast_exp2(float x)
 
 INLINE uint warp_index(void)
 {
-    return (uint)get_local_id(0) / 32;
+    return (uint)get_local_id(0) / SUBGROUP_SIZE;
 }
 
 /* Emulated, every warp of the group must get here. */

@@ -8,10 +8,10 @@
  *
  * Start the kernel with WARP_EXCHANGE(exchange, work-items in the group). It costs nothing on the
  * GPU. With HONE_EMULATE_PTX lanes talk through it, between barriers, so all warps of the group
- * must then make the same calls. */
+ * must then make the same calls. It serves the functions of subgroup.cl too. */
 #include "lib/ptx/common.cl"
 
-typedef local uint *warp_exchange;
+typedef lane_exchange warp_exchange;
 
 #ifdef HONE_EMULATE_PTX
 #include "lib/ptx/mma_emulated.cl"

@@ -1,0 +1,91 @@
+#include "capabilities.h"
+
+#include "base/error.h"
+#include "query.h"
+
+#include <CL/cl_ext.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { KIB = 1024, NVIDIA_WARP = 32, MAX_SUBGROUP_SIZES = 32 };
+
+void hn_set_nvidia_capabilities(hone_device_info *info, int32_t sm)
+{
+    info->nvidia_sm = sm;
+    info->subgroup_size = sm ? NVIDIA_WARP : 0;
+    info->matrix_unit = sm == 90   ? HONE_MATRIX_WGMMA
+                        : sm >= 80 ? HONE_MATRIX_MMA
+                                   : HONE_MATRIX_NONE;
+    info->ordered_groups = sm >= 70;
+}
+
+/* One name may be the start of another, so it matches whole words. */
+static bool has_extension(const char *extensions, const char *name)
+{
+    const size_t length = strlen(name);
+    for (const char *at = strstr(extensions, name); at; at = strstr(at + length, name))
+        if (at[length] == ' ' || at[length] == '\0')
+            return true;
+    return false;
+}
+
+static hone_status find_nvidia_capabilities(cl_device_id id, hone_device_info *info)
+{
+    cl_uint major;
+    cl_uint minor;
+    cl_bool ends_kernels;
+    HN_TRY(hn_query_device(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major, sizeof major));
+    HN_TRY(hn_query_device(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, &minor, sizeof minor));
+    HN_TRY(
+        hn_query_device(id, CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV, &ends_kernels, sizeof ends_kernels));
+    hn_set_nvidia_capabilities(info, (int32_t)(major * 10 + minor));
+    info->watchdog = ends_kernels;
+    /* 48 KiB is reported, but Hopper's assembler gives a kernel's own arrays all that the chip has.
+     */
+    if (info->nvidia_sm == 90)
+        info->declared_local_bytes = 227 * KIB;
+    return HONE_OK;
+}
+
+/* Only a size that a kernel can require is certain: otherwise the compiler picks one each time.
+ * 16 comes first, since every Intel GPU has it, and 32 leaves a lane half the registers. */
+static hone_status find_subgroup_size(cl_device_id id, hone_device_info *info)
+{
+    size_t sizes[MAX_SUBGROUP_SIZES] = {0};
+    HN_TRY(hn_query_device(id, CL_DEVICE_SUB_GROUP_SIZES_INTEL, sizes, sizeof sizes));
+    for (int at = 0; at < MAX_SUBGROUP_SIZES; at++)
+        if (sizes[at] == 16 || (sizes[at] == 32 && !info->subgroup_size))
+            info->subgroup_size = (int32_t)sizes[at];
+    return HONE_OK;
+}
+
+static hone_status read_extensions(cl_device_id id, const char *extensions, hone_device_info *info)
+{
+    info->half_arithmetic = has_extension(extensions, "cl_khr_fp16");
+    info->integer_dot_product = has_extension(extensions, "cl_khr_integer_dot_product");
+    if (has_extension(extensions, "cl_nv_device_attribute_query"))
+        return find_nvidia_capabilities(id, info);
+    /* A CPU's kernels fill its vectors themselves, and a required size would widen them again. */
+    if (info->kind == HONE_DEVICE_GPU && has_extension(extensions, "cl_khr_subgroup_shuffle") &&
+        has_extension(extensions, "cl_intel_required_subgroup_size"))
+        return find_subgroup_size(id, info);
+    return HONE_OK;
+}
+
+hone_status hn_find_capabilities(cl_device_id id, hone_device_info *info)
+{
+    cl_bool images;
+    HN_TRY(hn_query_device(id, CL_DEVICE_IMAGE_SUPPORT, &images, sizeof images));
+    info->images = images;
+
+    size_t size = 0;
+    HN_TRY(hn_cl(clGetDeviceInfo(id, CL_DEVICE_EXTENSIONS, 0, NULL, &size), "clGetDeviceInfo"));
+    char *extensions = calloc(size + 1, 1);
+    if (!extensions)
+        return hn_out_of_memory();
+    hone_status status = hn_query_device(id, CL_DEVICE_EXTENSIONS, extensions, size);
+    if (status == HONE_OK)
+        status = read_extensions(id, extensions, info);
+    free(extensions);
+    return status;
+}

@@ -1,0 +1,14 @@
+/* What a device can do, so that variants need not ask who made it. */
+#ifndef HN_CAPABILITIES_H
+#define HN_CAPABILITIES_H
+
+#include <hone/extend.h>
+
+/* Asks the driver for `nvidia_sm` and the capabilities. `kind` and the limits must be set. */
+hone_status hn_find_capabilities(cl_device_id id, hone_device_info *info);
+
+/* Sets `nvidia_sm` and all that follows from it: sub-groups, the matrix unit and ordered groups.
+ * With 0 it clears them. Tests use it to pose as other devices. */
+void hn_set_nvidia_capabilities(hone_device_info *info, int32_t sm);
+
+#endif
