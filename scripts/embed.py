@@ -2,14 +2,20 @@
 
 Each `#include "path"` under the kernel root is replaced by that file the first time, whatever
 #if surrounds it, and dropped after that. #line keeps the compiler's messages pointing at the files.
+The first line is a digest of the code, which stands for it in caches. Comments and layout do not
+change it, so editing them costs no user their tuning.
 """
 
+import hashlib
 import re
 import sys
 from pathlib import Path
 
 INCLUDE = re.compile(r'\s*#\s*include\s+"([^"]+)"')
 BYTES_PER_LINE = 32
+LITERAL = r'"(?:\\.|[^"\\\n])*"' + r"|'(?:\\.|[^'\\\n])*'"
+COMMENT = re.compile(rf"({LITERAL})|/\*.*?\*/|//[^\n]*", re.DOTALL)
+WORD = re.compile(rf"(?:{LITERAL}|\S)+")
 
 
 def flatten(root: Path, path: Path, seen: list[Path]) -> list[str]:
@@ -30,6 +36,15 @@ def flatten(root: Path, path: Path, seen: list[Path]) -> list[str]:
     return lines
 
 
+def digest(text: str) -> str:
+    code = COMMENT.sub(lambda match: match[1] or " ", text.replace("\\\n", ""))
+    words = []
+    for line in code.splitlines():
+        if not line.startswith("#line "):
+            words += WORD.findall(line) + ["\n"] * line.lstrip().startswith("#")
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:32]
+
+
 def c_array(name: str, text: str) -> str:
     # Numbers, because ISO C limits the length of a string literal.
     data = text.encode("ascii") + b"\0"
@@ -41,7 +56,8 @@ def c_array(name: str, text: str) -> str:
 def main(root: str, kernel: str, name: str, output: str, depfile: str) -> None:
     seen: list[Path] = []
     lines = flatten(Path(root).resolve(), Path(kernel).resolve(), seen)
-    Path(output).write_text(c_array(name, "\n".join(lines) + "\n"))
+    text = "\n".join(lines) + "\n"
+    Path(output).write_text(c_array(name, f"/* digest {digest(text)} */\n{text}"))
     paths = " ".join(str(path).replace(" ", "\\ ") for path in seen)
     Path(depfile).write_text(f"{output}: {paths}\n")
 

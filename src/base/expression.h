@@ -68,7 +68,10 @@ typedef struct hn_bounded {
     double error;
 } hn_bounded;
 
-/* `values` has an entry for each name. The error covers the inputs' errors and f32 arithmetic. */
+/* `values` has an entry for each name. The error covers the inputs' errors and f32 arithmetic. It
+ * is infinite where anything may result, even NaN: for sqrt(x), if x may be either side of 0. */
 hn_bounded hn_evaluate(const hn_expression *expression, const hn_bounded *values);
+/* True if ordinary finite inputs may, as in 0 / 0. */
+bool hn_expression_may_give_nan(const hn_expression *expression);
 
 #endif

@@ -1,8 +1,9 @@
-/* Small comparisons of strings. */
+/* Small operations on strings. */
 #ifndef HN_TEXT_H
 #define HN_TEXT_H
 
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 
 static inline bool hn_starts_with(const char *text, const char *prefix)
@@ -13,5 +14,12 @@ static inline bool hn_starts_with(const char *text, const char *prefix)
 /* These two ignore the case of ASCII letters, whatever the locale. */
 bool hn_starts_with_any_case(const char *text, const char *prefix);
 bool hn_equal_any_case(const char *one, const char *other);
+
+/* Appends to a list of names such as "a, b, c", cutting it short when it is full. */
+static inline void hn_append_name(char *list, size_t size, const char *name)
+{
+    size_t length = strlen(list);
+    snprintf(list + length, size - length, "%s%s", length ? ", " : "", name);
+}
 
 #endif

@@ -203,6 +203,7 @@ static hone_status add_operator(chain *commands, const hone_problem *problem,
         if (hone_operand(&inner, operand))
             inner_slots[operand] = slots[hn_slot_of(recipe->tensors[step->first + operand].buffer)];
     inner_slots[HN_SCRATCH_SLOT] = slots[HN_SCRATCH_SLOT];
+    inner_slots[HN_COUNTER_SLOT] = slots[HN_COUNTER_SLOT];
     inner_slots[HN_SCRATCH_SLOT].origin += recipe->scratch_bytes;
 
     hone_recipe inner_recipe;

@@ -210,9 +210,11 @@ hone_status hn_program_build(const hn_device *device, const hone_recipe *recipe,
                              hn_program **program)
 {
     const hone_variant *def = &recipe->candidate->variant->def;
-    const char *source = def->source;
+    char prelude[HN_EXPRESSION_SOURCE_BYTES];
+    hn_build_prelude(recipe, prelude);
+    const char *sources[] = {prelude, def->source};
     cl_int code;
-    cl_program handle = clCreateProgramWithSource(device->context, 1, &source, NULL, &code);
+    cl_program handle = clCreateProgramWithSource(device->context, 2, sources, NULL, &code);
     HN_TRY(hn_cl(code, "clCreateProgramWithSource"));
 
     char options[HN_OPTIONS_BYTES];

@@ -1,6 +1,7 @@
 #include "scratch.h"
 
 #include "base/error.h"
+#include "problem/builtin.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -54,6 +55,8 @@ void hn_scratch_discard(hn_scratch_pool *pool, hn_scratch scratch)
 {
     pool->held_bytes -= scratch.bytes;
     clReleaseMemObject(scratch.buffer);
+    if (scratch.counters)
+        clReleaseMemObject(scratch.counters);
 }
 
 void hn_scratch_pool_destroy(hn_scratch_pool *pool)
@@ -92,6 +95,17 @@ static bool take_kept(hn_scratch_pool *pool, int64_t bytes, cl_command_queue in_
     return false;
 }
 
+hone_status hn_create_counters(const hn_device *device, cl_mem *counters)
+{
+    static cl_uint zeros[HN_MAX_COUNTERS];
+    cl_int code = CL_SUCCESS;
+    *counters = NULL;
+    if (device->info.ordered_groups)
+        *counters = clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
+                                   sizeof zeros, zeros, &code);
+    return hn_cl(code, "clCreateBuffer");
+}
+
 hone_status hn_scratch_take(hn_scratch_pool *pool, int64_t bytes, cl_command_queue in_order,
                             hn_scratch *scratch)
 {
@@ -108,6 +122,11 @@ hone_status hn_scratch_take(hn_scratch_pool *pool, int64_t bytes, cl_command_que
     scratch->buffer = clCreateBuffer(pool->device->context, CL_MEM_READ_WRITE,
                                      (size_t)scratch->bytes, NULL, &code);
     HN_TRY(hn_cl(code, "clCreateBuffer"));
+    hone_status status = hn_create_counters(pool->device, &scratch->counters);
+    if (status != HONE_OK) {
+        clReleaseMemObject(scratch->buffer);
+        return status;
+    }
 
     pthread_mutex_lock(&pool->lock);
     pool->held_bytes += scratch->bytes;

@@ -9,6 +9,7 @@ typedef struct hn_scratch_pool hn_scratch_pool;
 typedef struct hn_scratch {
     cl_mem buffer;
     int64_t bytes;
+    cl_mem counters; /* zeroed once, since every kernel that uses them leaves them so */
 } hn_scratch;
 
 hone_status hn_scratch_pool_create(const hn_device *device, int64_t cap_bytes,
@@ -24,6 +25,9 @@ void hn_scratch_return(hn_scratch_pool *pool, hn_scratch scratch, cl_command_que
                        cl_event last_use);
 /* For a buffer that work with no event may still be using. */
 void hn_scratch_discard(hn_scratch_pool *pool, hn_scratch scratch);
+
+/* HN_MAX_COUNTERS zeros; NULL on a device that has no use for them. */
+hone_status hn_create_counters(const hn_device *device, cl_mem *counters);
 
 int64_t hn_scratch_held_bytes(const hn_scratch_pool *pool);
 int64_t hn_scratch_peak_bytes(const hn_scratch_pool *pool);

@@ -38,10 +38,15 @@ hone_attr hone_choice(const char *name, const char *choice)
     return (hone_attr){.name = name, .type = HONE_ATTR_CHOICE, .choice = choice};
 }
 
-void hn_append_name(char *list, size_t size, const char *name)
+hone_attr hone_text(const char *name, const char *text)
 {
-    size_t length = strlen(list);
-    snprintf(list + length, size - length, "%s%s", length ? ", " : "", name);
+    return (hone_attr){.name = name, .type = HONE_ATTR_TEXT, .choice = text};
+}
+
+/* NULL if it is neither a choice nor a text. */
+static const char *text_of(const hone_attr *attr)
+{
+    return attr->type == HONE_ATTR_CHOICE || attr->type == HONE_ATTR_TEXT ? attr->choice : NULL;
 }
 
 static hone_status reject_name(const hone_problem *problem, const char *name)
@@ -56,7 +61,7 @@ static hone_status reject_name(const hone_problem *problem, const char *name)
 static hone_status convert_choice(const hone_problem *problem, const hone_attr_def *def,
                                   const hone_attr *given, hn_attr_value *value)
 {
-    const char *choice = given->type == HONE_ATTR_CHOICE && given->choice ? given->choice : "";
+    const char *choice = text_of(given) ? text_of(given) : "";
     for (int at = 0; def->choices[at]; at++) {
         if (strcmp(def->choices[at], choice) == 0) {
             value->ints[0] = at;
@@ -69,8 +74,18 @@ static hone_status convert_choice(const hone_problem *problem, const hone_attr_d
     return hone_reject(problem, "%s is \"%s\"; it must be one of %s", def->name, choice, choices);
 }
 
-static hone_status convert(const hone_problem *problem, const hone_attr_def *def,
-                           const hone_attr *given, hn_attr_value *value)
+static hone_status convert_expression(hone_problem *problem, const hone_attr_def *def,
+                                      const hone_attr *given)
+{
+    if (!text_of(given))
+        return hone_reject(problem, "%s must be a text", def->name);
+    if (hn_parse_expression(text_of(given), def->choices, &problem->expression) != HONE_OK)
+        return hone_reject(problem, "%s %s", def->name, hone_last_error());
+    return HONE_OK;
+}
+
+static hone_status convert(hone_problem *problem, const hone_attr_def *def, const hone_attr *given,
+                           hn_attr_value *value)
 {
     bool is_int = given->type == HONE_ATTR_INT;
     value->count = 1;
@@ -96,6 +111,8 @@ static hone_status convert(const hone_problem *problem, const hone_attr_def *def
         value->count = given->count;
         memcpy(value->ints, given->ints, sizeof value->ints);
         return HONE_OK;
+    case HONE_ATTR_TEXT:
+        return convert_expression(problem, def, given);
     default:
         return convert_choice(problem, def, given, value);
     }
@@ -169,7 +186,12 @@ int32_t hone_attr_ints(const hone_problem *problem, int attr, const int64_t **va
     return problem->attrs[attr].count;
 }
 
-hone_attr hn_given_attr(const hone_problem *problem, int attr)
+const hn_expression *hn_attr_expression(const hone_problem *problem, int attr)
+{
+    return hone_has_attr(problem, attr) ? &problem->expression : NULL;
+}
+
+hone_attr hn_given_attr(const hone_problem *problem, int attr, char text[HN_EXPRESSION_TEXT_BYTES])
 {
     const hone_attr_def *def = &problem->op->def.attrs[attr];
     const hn_attr_value *value = &problem->attrs[attr];
@@ -182,6 +204,9 @@ hone_attr hn_given_attr(const hone_problem *problem, int attr)
         return hone_bool(def->name, value->ints[0]);
     case HONE_ATTR_INTS:
         return hone_ints(def->name, value->count, value->ints);
+    case HONE_ATTR_TEXT:
+        hn_expression_text(&problem->expression, text);
+        return hone_text(def->name, text);
     default:
         return hone_choice(def->name, def->choices[value->ints[0]]);
     }

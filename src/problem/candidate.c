@@ -1,7 +1,7 @@
 #include "candidate.h"
 
-#include "attrs.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "recipe.h"
 
 #include <stdio.h>

@@ -64,11 +64,12 @@ static hone_status check_operands(const hone_operand_def *operands, int *count)
     return writes ? HONE_OK : mistake("it has no output");
 }
 
-static hone_status check_attr(const hone_attr_def *def)
+static hone_status check_attr(const hone_attr_def *def, bool builtin)
 {
     const uint32_t known_flags = HONE_ATTR_REQUIRED | HONE_ATTR_KEY_ROUNDED | HONE_ATTR_KEY_NONE;
+    const hone_attr_type last_type = builtin ? HONE_ATTR_TEXT : HONE_ATTR_CHOICE;
     HN_TRY(check_name("an attribute", def->name, IDENTIFIER));
-    if (def->type < HONE_ATTR_INT || def->type > HONE_ATTR_CHOICE || (def->flags & ~known_flags) ||
+    if (def->type < HONE_ATTR_INT || def->type > last_type || (def->flags & ~known_flags) ||
         def->reserved[0] || def->reserved[1])
         return mistake("the attribute %s has an unknown type or flag", def->name);
     if (!(fabs(def->fallback) < 0x1p62))
@@ -82,12 +83,12 @@ static hone_status check_attr(const hone_attr_def *def)
     return HONE_OK;
 }
 
-static hone_status check_attrs(const hone_attr_def *attrs, int *count)
+static hone_status check_attrs(const hone_attr_def *attrs, bool builtin, int *count)
 {
     for (*count = 0; attrs && attrs[*count].name; ++*count) {
         if (*count == HONE_MAX_ATTRS)
             return mistake("it has over %d attributes; does the list end in HONE_END?", *count);
-        HN_TRY(check_attr(&attrs[*count]));
+        HN_TRY(check_attr(&attrs[*count], builtin));
         for (int earlier = 0; earlier < *count; earlier++)
             if (strcmp(attrs[earlier].name, attrs[*count].name) == 0)
                 return mistake("two attributes are named %s", attrs[earlier].name);
@@ -95,11 +96,14 @@ static hone_status check_attrs(const hone_attr_def *attrs, int *count)
     return HONE_OK;
 }
 
-static hone_status check_operator(hn_operator *op)
+static hone_status check_operator(hn_operator *op, bool builtin)
 {
     hone_operator *def = &op->def;
     HN_TRY(check_operands(def->operands, &op->operand_count));
-    HN_TRY(check_attrs(def->attrs, &op->attr_count));
+    HN_TRY(check_attrs(def->attrs, builtin, &op->attr_count));
+    op->expression_attr = op->attr_count - 1;
+    while (op->expression_attr >= 0 && def->attrs[op->expression_attr].type != HONE_ATTR_TEXT)
+        op->expression_attr--;
     if (!def->variants || !def->variants[0])
         return mistake("it has no variant");
     if (!def->reference == !def->reference_variant)
@@ -111,13 +115,13 @@ static hone_status check_operator(hn_operator *op)
     return HONE_OK;
 }
 
-hone_status hn_define_operator(const hone_operator *given, bool needs_prefix, hn_operator *op)
+hone_status hn_define_operator(const hone_operator *given, bool builtin, hn_operator *op)
 {
     if (hone_copy_sized(&op->def, sizeof op->def, given, HONE_SIZE_THROUGH(hone_operator, revision),
                         "hone_operator") != HONE_OK)
         return HONE_ERROR_DEFINITION;
-    HN_TRY(check_own_name("the operator", op->def.name, needs_prefix));
-    if (check_operator(op) != HONE_OK)
+    HN_TRY(check_own_name("the operator", op->def.name, !builtin));
+    if (check_operator(op, builtin) != HONE_OK)
         return mistake("%s: %s", op->def.name, hone_last_error());
     return HONE_OK;
 }
@@ -144,7 +148,8 @@ static hone_status check_knob(const hone_knob *knob)
 
 static hone_status check_variant(hn_variant *variant)
 {
-    const uint32_t known_flags = HONE_VARIANT_LIBRARY | HONE_VARIANT_SM90A | HONE_VARIANT_BASELINE;
+    const uint32_t known_flags = HONE_VARIANT_LIBRARY | HONE_VARIANT_SM90A | HONE_VARIANT_BASELINE |
+                                 HONE_VARIANT_MIXED_TYPES;
     const hone_variant *def = &variant->def;
     if (!def->describe)
         return mistake("it has no describe function");
@@ -165,18 +170,29 @@ static hone_status check_variant(hn_variant *variant)
     return HONE_OK;
 }
 
-hone_status hn_define_variant(const char *op, const hone_variant *given, bool needs_prefix,
+/* scripts/embed.py starts a kernel with a digest of its code, which ignores comments and layout. */
+static uint64_t hash_source(const hn_variant *variant)
+{
+    static const char mark[] = "/* digest ";
+    const char *source = variant->def.source;
+    if (variant->builtin && source && strncmp(source, mark, strlen(mark)) == 0)
+        return hn_hash_bytes(0, source, strcspn(source, "\n"));
+    return hn_hash_text(0, source);
+}
+
+hone_status hn_define_variant(const char *op, const hone_variant *given, hn_author author,
                               hn_variant *variant)
 {
     hone_variant *def = &variant->def;
     if (hone_copy_sized(def, sizeof *def, given, HONE_SIZE_THROUGH(hone_variant, revision),
                         "hone_variant") != HONE_OK ||
-        check_own_name("a variant", def->name, needs_prefix) != HONE_OK)
+        check_own_name("a variant", def->name, author == HN_BY_ANOTHER) != HONE_OK)
         return mistake("%s: %s", op, hone_last_error());
     if (check_variant(variant) != HONE_OK)
         return mistake("%s: the variant %s: %s", op, def->name, hone_last_error());
 
-    uint64_t hash = hn_hash_text(hn_hash_text(0, def->source), def->build_options);
+    variant->builtin = author == HN_BY_HONE;
+    uint64_t hash = hn_hash_text(hash_source(variant), def->build_options);
     for (int knob = 0; knob < variant->knob_count; knob++)
         hash = hn_hash_int(hn_hash_text(hash, def->knobs[knob].name), def->knobs[knob].flags);
     variant->hash = hn_hash_int(hn_hash_int(hash, def->flags), def->revision);

@@ -149,6 +149,16 @@ static void add_real(hone_bucket *bucket, const char *name, double value)
     }
 }
 
+static void add_expression(hone_bucket *bucket, const char *name, const hn_expression *expression)
+{
+    hash_field(bucket, name, expression->hash);
+    if (bucket->key) {
+        char text[HN_EXPRESSION_TEXT_BYTES];
+        hn_expression_text(expression, text);
+        write_field(bucket, name, text, false);
+    }
+}
+
 static void add_attr(const hone_problem *problem, int attr, hone_bucket *bucket)
 {
     const hone_attr_def *def = &problem->op->def.attrs[attr];
@@ -156,6 +166,11 @@ static void add_attr(const hone_problem *problem, int attr, hone_bucket *bucket)
     int64_t single = 0;
     const int64_t *values = &single;
     int32_t count = 1;
+    if (def->type == HONE_ATTR_TEXT) {
+        if (hone_has_attr(problem, attr))
+            add_expression(bucket, def->name, &problem->expression);
+        return;
+    }
     if (def->type == HONE_ATTR_CHOICE) {
         hone_bucket_word(bucket, def->name, def->choices[hone_attr_int(problem, attr)]);
         return;

@@ -1,3 +1,4 @@
+/* Checks a call, and makes a problem of it. */
 #include "problem.h"
 
 #include "attrs.h"
@@ -6,62 +7,10 @@
 #include "tensor.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
-
-static const char slot_handles[HN_SLOT_COUNT] = {0};
-
-cl_mem hn_slot_handle(int slot)
-{
-    return (cl_mem)&slot_handles[slot];
-}
-
-int hn_slot_of(cl_mem handle)
-{
-    uintptr_t slot = (uintptr_t)handle - (uintptr_t)slot_handles;
-    return slot < HN_SLOT_COUNT ? (int)slot : -1;
-}
-
-const hone_tensor *hone_operand(const hone_problem *problem, int operand)
-{
-    bool given = (unsigned)operand < HONE_MAX_OPERANDS && (problem->given_operands >> operand & 1);
-    return given ? &problem->operands[operand] : NULL;
-}
-
-bool hone_in_place(const hone_problem *problem, int output, int input)
-{
-    return hone_operand(problem, output) && hone_operand(problem, input) &&
-           problem->leaders[output] == problem->leaders[input];
-}
 
 static const hone_operand_def *operand_def(const hone_problem *problem, int operand)
 {
     return &problem->op->def.operands[operand];
-}
-
-bool hn_is_input(const hone_problem *problem, int operand)
-{
-    return hone_operand(problem, operand) &&
-           (operand_def(problem, operand)->flags & HONE_OPERAND_IN);
-}
-
-bool hn_is_output(const hone_problem *problem, int operand)
-{
-    return hone_operand(problem, operand) &&
-           (operand_def(problem, operand)->flags & HONE_OPERAND_OUT);
-}
-
-hone_status hone_reject(const hone_problem *problem, const char *format, ...)
-{
-    char message[HN_MESSAGE_BYTES / 2];
-    va_list values;
-    va_start(values, format);
-    vsnprintf(message, sizeof message, format, values);
-    va_end(values);
-    if (!problem)
-        return hn_fail(HONE_ERROR_ARGUMENT, "%s", message);
-    return hn_fail(HONE_ERROR_ARGUMENT, "%s: %s", problem->op->def.name, message);
 }
 
 static void place_operand(hone_problem *problem, int operand, const hone_tensor *tensor)
@@ -103,6 +52,11 @@ hone_status hone_expect_output(hone_problem *problem, int operand, const hone_te
         return hone_reject(problem, "%s is %s; for these inputs it must be %s", def->name,
                            hone_shape_text(given).text, hone_shape_text(expected).text);
     return HONE_OK;
+}
+
+void hn_require_variant_flags(hone_problem *problem, uint32_t flags)
+{
+    problem->required_flags |= flags;
 }
 
 hone_status hn_call_operator(const hn_registry *registry, const hone_call *call,
@@ -259,6 +213,7 @@ static hone_status init(hone_problem *problem, const hn_operator *op, const hone
 {
     problem->op = op;
     problem->given_operands = 0;
+    problem->required_flags = 0;
     problem->inferring = inferring;
     for (int operand = 0; operand < op->operand_count; operand++) {
         const hone_tensor *tensor =
@@ -289,40 +244,6 @@ hone_status hn_problem_infer(hone_problem *problem, const hn_operator *op, const
     return HONE_OK;
 }
 
-bool hn_problem_has_empty_operand(const hone_problem *problem)
-{
-    for (int operand = 0; operand < problem->op->operand_count; operand++)
-        if (hone_operand(problem, operand) && hone_element_count(&problem->operands[operand]) == 0)
-            return true;
-    return false;
-}
-
-bool hn_problem_has_no_output(const hone_problem *problem)
-{
-    for (int operand = 0; operand < problem->op->operand_count; operand++)
-        if (hn_is_output(problem, operand) && hone_element_count(&problem->operands[operand]) > 0)
-            return false;
-    return true;
-}
-
-hone_work hn_problem_work(const hone_problem *problem)
-{
-    hone_work work = {0, 0};
-    for (int operand = 0; operand < problem->op->operand_count; operand++) {
-        const hone_tensor *tensor = hone_operand(problem, operand);
-        if (!tensor)
-            continue;
-        double count = (double)hone_element_count(tensor);
-        double bytes =
-            fmin(count * (double)hone_dtype_size(tensor->dtype), (double)hone_buffer_bytes(tensor));
-        work.bytes += bytes * (hn_is_input(problem, operand) + hn_is_output(problem, operand));
-        work.operations += hn_is_output(problem, operand) ? count : 0;
-    }
-    if (problem->op->def.work)
-        problem->op->def.work(problem->op->def.user, problem, &work);
-    return work;
-}
-
 void hn_problem_to_call(const hone_problem *problem, const cl_mem *buffers, hn_owned_call *owned)
 {
     const hn_operator *op = problem->op;
@@ -338,7 +259,7 @@ void hn_problem_to_call(const hone_problem *problem, const cl_mem *buffers, hn_o
     size_t attr_count = 0;
     for (int attr = 0; attr < op->attr_count; attr++)
         if (hone_has_attr(problem, attr))
-            owned->attrs[attr_count++] = hn_given_attr(problem, attr);
+            owned->attrs[attr_count++] = hn_given_attr(problem, attr, owned->expression);
     owned->call =
         hone_make_call(op->def.name, owned->operands, op->operand_count, owned->attrs, attr_count);
 }

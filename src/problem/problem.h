@@ -2,10 +2,12 @@
 #ifndef HN_PROBLEM_H
 #define HN_PROBLEM_H
 
+#include "builtin.h"
 #include "registry.h"
 
-/* In a problem and its recipes, a tensor's buffer is a stand-in for an operand's or the scratch. */
-enum { HN_SCRATCH_SLOT = HONE_MAX_OPERANDS, HN_SLOT_COUNT };
+/* In a problem and its recipes, a tensor's buffer is a stand-in for an operand's, the scratch or
+ * the counters. */
+enum { HN_SCRATCH_SLOT = HONE_MAX_OPERANDS, HN_COUNTER_SLOT, HN_SLOT_COUNT };
 cl_mem hn_slot_handle(int slot);
 /* -1 for anything but a stand-in. */
 int hn_slot_of(cl_mem handle);
@@ -20,11 +22,13 @@ struct hone_problem {
     const hn_operator *op;
     uint32_t given_operands; /* a bit for each */
     uint32_t given_attrs;
+    uint32_t required_flags; /* of the users' variants that are offered it */
     bool inferring;
     /* The first operand with the same view, where an output overwrites it; otherwise itself. */
     uint8_t leaders[HONE_MAX_OPERANDS];
     hone_tensor operands[HONE_MAX_OPERANDS];
     hn_attr_value attrs[HONE_MAX_ATTRS];
+    hn_expression expression; /* of the operator's text attribute, if that is given */
 };
 
 /* Where an operand's buffer lies: a sub-buffer is a range of its root. */
@@ -59,6 +63,7 @@ typedef struct hn_owned_call {
     const hone_tensor *operands[HONE_MAX_OPERANDS];
     hone_tensor tensors[HONE_MAX_OPERANDS];
     hone_attr attrs[HONE_MAX_ATTRS];
+    char expression[HN_EXPRESSION_TEXT_BYTES];
 } hn_owned_call;
 
 /* `buffers` has an entry for each operand, or is NULL. */

@@ -82,8 +82,10 @@ static bool fill_case(cJSON *root, const hone_problem *problem)
 
     cJSON *attrs = cJSON_AddObjectToObject(root, "attrs");
     added = attrs != NULL;
+    char text[HN_EXPRESSION_TEXT_BYTES];
     for (int attr = 0; added && attr < problem->op->attr_count; attr++)
-        added = !hone_has_attr(problem, attr) || add_attr(attrs, hn_given_attr(problem, attr));
+        added =
+            !hone_has_attr(problem, attr) || add_attr(attrs, hn_given_attr(problem, attr, text));
     return added;
 }
 

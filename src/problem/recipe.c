@@ -39,6 +39,12 @@ void hone_define(hone_recipe *recipe, const char *name, int64_t value)
         recipe->defines[recipe->define_count++] = (hn_define){name, value};
 }
 
+void hn_define_expression(hone_recipe *recipe, const hn_expression *expression)
+{
+    recipe->has_expression = true;
+    recipe->expression = *expression;
+}
+
 hone_tensor hone_scratch(hone_recipe *recipe, hone_dtype dtype, int32_t rank, const int64_t *shape)
 {
     hone_tensor tensor = hone_dense(hn_slot_handle(HN_SCRATCH_SLOT), dtype, rank, shape);
@@ -50,6 +56,22 @@ hone_tensor hone_scratch(hone_recipe *recipe, hone_dtype dtype, int32_t rank, co
     }
     tensor.offset = recipe->scratch_bytes >> __builtin_ctzll(hone_dtype_size(dtype));
     recipe->scratch_bytes += (bytes + HN_SCRATCH_ALIGNMENT - 1) & -HN_SCRATCH_ALIGNMENT;
+    return tensor;
+}
+
+hone_tensor hn_counters(hone_recipe *recipe, int64_t count)
+{
+    hone_tensor tensor = hone_dense(hn_slot_handle(HN_COUNTER_SLOT), HONE_U32, 1, &count);
+    tensor.offset = recipe->counter_count;
+    if (!recipe->device->ordered_groups)
+        hone_refuse(recipe, "the device cannot order its work-groups");
+    else if (count > HN_MAX_COUNTERS - recipe->counter_count)
+        hone_refuse(recipe, "it needs too many counters");
+    else
+        recipe->counter_count += count;
+    /* The counters come with a scratch buffer. */
+    if (recipe->scratch_bytes == 0)
+        recipe->scratch_bytes = HN_SCRATCH_ALIGNMENT;
     return tensor;
 }
 
@@ -248,6 +270,10 @@ bool hn_describe(const hn_candidate *candidate, const hone_problem *problem,
     memset(recipe, 0, offsetof(hone_recipe, steps));
     recipe->device = device;
     recipe->candidate = candidate;
+    if (!candidate->variant->builtin && (problem->required_flags & ~def->flags))
+        return hone_refuse(
+            recipe,
+            "it has not opted in to mixed types or a precision, or the problem has an epilogue");
     if ((def->flags & HONE_VARIANT_SM90A) && device->nvidia_sm != 90)
         return hone_refuse(recipe, "it needs an NVIDIA GPU of compute capability 9.0");
     if (!def->describe(def->user, problem, candidate->knobs, recipe))
@@ -268,7 +294,12 @@ uint64_t hn_build_hash(const hone_recipe *recipe)
          define++)
         hash =
             hn_hash_int(hash ^ hn_hash_int(0, hn_fold_word(define->name)), (uint64_t)define->value);
-    return hn_hash_int(hash, (uint64_t)recipe->device->nvidia_sm << 8 | recipe->device->kind);
+    if (recipe->has_expression)
+        hash = hn_hash_int(hash, recipe->expression.hash);
+    const hone_device_info *device = recipe->device;
+    if (variant->builtin)
+        hash = hn_hash_int(hash, (uint64_t)device->subgroup_size << 1 | device->ordered_groups);
+    return hn_hash_int(hash, (uint64_t)device->nvidia_sm << 8 | device->kind);
 }
 
 static void append_define(char *options, const char *name, int64_t value)
@@ -285,11 +316,22 @@ void hn_build_options(const hone_recipe *recipe, char options[HN_OPTIONS_BYTES])
     snprintf(options, HN_OPTIONS_BYTES, "-w %s", own ? own : "");
     append_define(options, "HONE_CPU", recipe->device->kind == HONE_DEVICE_CPU);
     append_define(options, "HONE_NVIDIA_SM", recipe->device->nvidia_sm);
+    if (variant->builtin) {
+        append_define(options, "HONE_SUBGROUP_SIZE", recipe->device->subgroup_size);
+        append_define(options, "HONE_ORDERED_GROUPS", recipe->device->ordered_groups);
+    }
     for (int knob = 0; knob < variant->knob_count; knob++)
         if (!(variant->def.knobs[knob].flags & HONE_KNOB_HOST))
             append_define(options, variant->def.knobs[knob].name, recipe->candidate->knobs[knob]);
     for (int at = 0; at < recipe->define_count; at++)
         append_define(options, recipe->defines[at].name, recipe->defines[at].value);
+}
+
+void hn_build_prelude(const hone_recipe *recipe, char prelude[HN_EXPRESSION_SOURCE_BYTES])
+{
+    prelude[0] = '\0';
+    if (recipe->has_expression)
+        hn_expression_source(&recipe->expression, prelude);
 }
 
 hone_status hn_step_problem(const hone_problem *problem, const hone_recipe *recipe,

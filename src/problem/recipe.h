@@ -52,6 +52,8 @@ struct hone_recipe {
     const char *refusal; /* why describing returned false, or NULL */
     bool mistaken;       /* the refusal is a mistake in the definition */
     int64_t scratch_bytes;
+    int64_t counter_count;
+    bool has_expression;
     int step_count;
     int arg_count;
     int define_count;
@@ -64,6 +66,7 @@ struct hone_recipe {
     hone_tensor tensors[HN_MAX_STEP_TENSORS]; /* of type 0 where absent */
     hone_attr attrs[HN_MAX_STEP_ATTRS];
     unsigned char raw[HN_MAX_RAW_BYTES];
+    hn_expression expression;
 };
 
 /* False on refusal. The recipe keeps the pointers to the candidate and the device. */
@@ -76,6 +79,8 @@ bool hn_recipe_has(const hone_recipe *recipe, hn_step_kind kind);
 uint64_t hn_build_hash(const hone_recipe *recipe);
 /* For the compiler. Only the definition's own text and integers go in. */
 void hn_build_options(const hone_recipe *recipe, char options[HN_OPTIONS_BYTES]);
+/* What goes before the variant's source: its expression, if it has one. */
+void hn_build_prelude(const hone_recipe *recipe, char prelude[HN_EXPRESSION_SOURCE_BYTES]);
 
 /* The problem of an operator step. */
 hone_status hn_step_problem(const hone_problem *problem, const hone_recipe *recipe,

@@ -1,7 +1,7 @@
 #include "registry.h"
 
-#include "attrs.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "definition.h"
 
 #include <pthread.h>
@@ -82,21 +82,21 @@ const hn_variant *hn_find_variant(const hn_operator *op, const char *name)
 }
 
 static hone_status define_variant(hn_registry *registry, const hn_operator *op,
-                                  const hone_variant *given, bool needs_prefix,
+                                  const hone_variant *given, hn_author author,
                                   const hn_variant **variant)
 {
     record *added = new_record(registry);
     if (!added)
         return hn_out_of_memory();
     *variant = &added->variant;
-    return hn_define_variant(op->def.name, given, needs_prefix, &added->variant);
+    return hn_define_variant(op->def.name, given, author, &added->variant);
 }
 
 static hone_status append_variant(hn_registry *registry, hn_operator *op, const hone_variant *given,
-                                  bool needs_prefix)
+                                  hn_author author)
 {
     const hn_variant *variant;
-    HN_TRY(define_variant(registry, op, given, needs_prefix, &variant));
+    HN_TRY(define_variant(registry, op, given, author, &variant));
     if (hn_find_variant(op, variant->def.name))
         return hn_fail(HONE_ERROR_DEFINITION, "%s: two variants are named %s", op->def.name,
                        variant->def.name);
@@ -107,15 +107,14 @@ static hone_status append_variant(hn_registry *registry, hn_operator *op, const 
     return HONE_OK;
 }
 
-static hone_status add_operator(hn_registry *registry, const hone_operator *given,
-                                bool needs_prefix)
+static hone_status add_operator(hn_registry *registry, const hone_operator *given, bool builtin)
 {
     record *added = new_record(registry);
     if (!added)
         return hn_out_of_memory();
     hn_operator *op = &added->op;
     op->registry = registry;
-    HN_TRY(hn_define_operator(given, needs_prefix, op));
+    HN_TRY(hn_define_operator(given, builtin, op));
     int position = position_of(registry, op->def.name);
     if (hn_registry_at(registry, position))
         return hn_fail(HONE_ERROR_DEFINITION, "%s: it is already registered", op->def.name);
@@ -123,11 +122,12 @@ static hone_status add_operator(hn_registry *registry, const hone_operator *give
         return hn_fail(HONE_ERROR_DEFINITION, "%s: a runtime has at most %d operators",
                        op->def.name, MAX_OPERATORS);
 
+    hn_author author = builtin ? HN_BY_HONE : HN_BY_OPERATORS_AUTHOR;
     for (const hone_variant *const *variant = op->def.variants; *variant; variant++)
-        HN_TRY(append_variant(registry, op, *variant, false));
+        HN_TRY(append_variant(registry, op, *variant, author));
     if (op->def.reference_variant)
-        HN_TRY(
-            define_variant(registry, op, op->def.reference_variant, false, &op->reference_variant));
+        HN_TRY(define_variant(registry, op, op->def.reference_variant, author,
+                              &op->reference_variant));
     atomic_store_explicit(&registry->operators[position], op, memory_order_release);
     return HONE_OK;
 }
@@ -141,7 +141,7 @@ static hone_status add_variant(hn_registry *registry, const char *name, const ho
     if (!added)
         return hn_out_of_memory();
     added->op = *old;
-    HN_TRY(append_variant(registry, &added->op, given, true));
+    HN_TRY(append_variant(registry, &added->op, given, HN_BY_ANOTHER));
     atomic_store_explicit(&registry->operators[position_of(registry, name)], &added->op,
                           memory_order_release);
     return HONE_OK;
@@ -150,7 +150,7 @@ static hone_status add_variant(hn_registry *registry, const char *name, const ho
 hone_status hn_registry_add_operator(hn_registry *registry, const hone_operator *op)
 {
     pthread_mutex_lock(&registry->writing);
-    hone_status status = add_operator(registry, op, true);
+    hone_status status = add_operator(registry, op, false);
     pthread_mutex_unlock(&registry->writing);
     return status;
 }
@@ -172,7 +172,7 @@ hone_status hn_registry_create(const hone_operator *const *builtins, hn_registry
     pthread_mutex_init(&(*registry)->writing, NULL);
     hone_status status = HONE_OK;
     for (; *builtins && status == HONE_OK; builtins++)
-        status = add_operator(*registry, *builtins, false);
+        status = add_operator(*registry, *builtins, true);
     if (status != HONE_OK) {
         hn_registry_destroy(*registry);
         *registry = NULL;

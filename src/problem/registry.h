@@ -9,6 +9,7 @@ enum { HN_NAME_BYTES = 64, HN_MAX_VARIANTS = 32 };
 typedef struct hn_variant {
     hone_variant def;
     int knob_count;
+    bool builtin;
     uint64_t hash; /* of its source, build options, flags and revision */
 } hn_variant;
 
@@ -20,6 +21,7 @@ typedef struct hn_operator {
     const hn_registry *registry;
     int operand_count;
     int attr_count;
+    int expression_attr; /* -1 if it has none */
     int variant_count;
     const hn_variant *variants[HN_MAX_VARIANTS];
     const hn_variant *reference_variant;

@@ -31,7 +31,7 @@ hone_status hn_accept_call(const hone_runtime *runtime, const hn_operator *op,
             return hn_fail(status, "%s: %s: %s", op->def.name, def->name, hone_last_error());
         request->slots[operand] = (hn_memory){buffer, -storage[operand].skew};
     }
-    request->slots[HN_SCRATCH_SLOT] = (hn_memory){NULL, 0};
+    request->slots[HN_SCRATCH_SLOT] = request->slots[HN_COUNTER_SLOT] = (hn_memory){NULL, 0};
     return hn_problem_init(&request->problem, op, call, storage);
 }
 
@@ -47,6 +47,7 @@ hone_status hn_submit(hone_runtime *runtime, const hn_executable *executable,
     hn_scratch scratch;
     HN_TRY(hn_scratch_take(runtime->scratch, scratch_bytes, in_order, &scratch));
     request->slots[HN_SCRATCH_SLOT].buffer = scratch.buffer;
+    request->slots[HN_COUNTER_SLOT].buffer = scratch.counters;
     cl_event done;
     submission.last = &done;
     hone_status status = hn_execute(runtime->device, executable, &request->problem, recipe,

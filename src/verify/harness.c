@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "data_layout.h"
+#include "device/scratch.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +10,11 @@
 #include <unistd.h>
 
 /* A larger input is watched at its two ends only. */
-enum { WATCHED_BYTES = 1 << 18, SCRATCH_POISON = 0xFF };
+enum {
+    WATCHED_BYTES = 1 << 18,
+    SCRATCH_POISON = 0xFF,
+    COUNTER_BYTES = HN_MAX_COUNTERS * sizeof(cl_uint)
+};
 
 struct hn_harness {
     const hn_device *device;
@@ -22,6 +27,7 @@ struct hn_harness {
     cl_mem buffers[HONE_MAX_OPERANDS];
     cl_mem pristine[HONE_MAX_OPERANDS]; /* copies of the inputs that a run overwrites */
     cl_mem scratch;
+    cl_mem counters;
     int64_t scratch_capacity;
     bool ran_unchecked; /* since the inputs were last known to be whole */
     /* The prepared candidate. */
@@ -166,6 +172,8 @@ static hone_status prepare(hn_harness *harness, const hn_executable *executable)
     int64_t needed = harness->scratch_bytes + 2 * HN_GUARD_BYTES;
     if (harness->scratch_bytes == 0 || needed <= harness->scratch_capacity)
         return HONE_OK;
+    if (!harness->counters)
+        HN_TRY(hn_create_counters(harness->device, &harness->counters));
     if (harness->scratch)
         clReleaseMemObject(harness->scratch);
     harness->scratch_capacity = 0;
@@ -183,6 +191,7 @@ static hone_status enqueue_prepared(void *harness, cl_command_queue queue, cl_ev
         slots[slot] = (hn_memory){self->buffers[slot], 0};
     slots[HN_SCRATCH_SLOT] =
         self->scratch_bytes ? (hn_memory){self->scratch, HN_GUARD_BYTES} : (hn_memory){NULL, 0};
+    slots[HN_COUNTER_SLOT] = (hn_memory){self->counters, 0};
     hn_submission submission = {.queue = queue, .first = first, .last = last};
     return hn_execute(self->device, self->executable, self->problem, &self->recipe, slots,
                       &submission);
@@ -196,6 +205,8 @@ static hone_status run_poisoned(hn_harness *harness, const hn_executable *execut
     if (status == HONE_OK && harness->scratch_bytes)
         status = poison(harness, harness->scratch,
                         (size_t)harness->scratch_bytes + 2 * HN_GUARD_BYTES, SCRATCH_POISON);
+    if (status == HONE_OK && harness->scratch_bytes && harness->counters)
+        status = poison(harness, harness->counters, COUNTER_BYTES, 0);
     if (status == HONE_OK)
         status = enqueue_prepared(harness, harness->queue, NULL, NULL);
     cl_int finished = clFinish(harness->queue);
@@ -240,6 +251,15 @@ static hone_status check_scratch(hn_harness *harness, hn_verdict *verdict)
     return HONE_OK;
 }
 
+static hone_status check_counters(hn_harness *harness, hn_verdict *verdict)
+{
+    HN_TRY(read_bytes(harness, harness->counters, 0, COUNTER_BYTES, harness->watched));
+    verdict->passed = hn_is_all(harness->watched, COUNTER_BYTES, 0);
+    if (!verdict->passed)
+        snprintf(verdict->reason, sizeof verdict->reason, "it did not leave its counters at zero");
+    return HONE_OK;
+}
+
 hone_status hn_harness_verify(hn_harness *harness, hn_verdict *verdict)
 {
     const hone_data *data = harness->data;
@@ -260,7 +280,11 @@ hone_status hn_harness_verify(hn_harness *harness, hn_verdict *verdict)
 hone_status hn_harness_judge(hn_harness *harness, hn_verdict *verdict)
 {
     HN_TRY(hn_harness_verify(harness, verdict));
-    return verdict->passed && harness->scratch_bytes ? check_scratch(harness, verdict) : HONE_OK;
+    if (verdict->passed && harness->scratch_bytes)
+        HN_TRY(check_scratch(harness, verdict));
+    if (verdict->passed && harness->scratch_bytes && harness->counters)
+        HN_TRY(check_counters(harness, verdict));
+    return HONE_OK;
 }
 
 hone_status hn_harness_mend_inputs(hn_harness *harness)
@@ -293,6 +317,9 @@ hone_status hn_harness_time(hn_harness *harness, const hn_executable *executable
                             double *microseconds)
 {
     HN_TRY(prepare(harness, executable));
+    /* A candidate that failed may have left them counting. */
+    if (harness->scratch_bytes && harness->counters)
+        HN_TRY(poison(harness, harness->counters, COUNTER_BYTES, 0));
     harness->ran_unchecked = true;
     hn_timed_work work = {
         .reset = hn_harness_restore, .enqueue = enqueue_prepared, .user = harness};
@@ -367,6 +394,8 @@ void hn_harness_destroy(hn_harness *harness)
     }
     if (harness->scratch)
         clReleaseMemObject(harness->scratch);
+    if (harness->counters)
+        clReleaseMemObject(harness->counters);
     hn_stopwatch_end_turn(harness->stopwatch);
     free(harness);
 }

@@ -1,5 +1,6 @@
 #include "far_views.h"
 
+#include "device/scratch.h"
 #include "problem/tensor.h"
 
 enum { MOST_SLICES = 512, STRIDE_PERIOD = 4096 };
@@ -63,10 +64,14 @@ static void run_far(persona *posing, const hn_candidate *candidate, const hone_p
     cl_mem scratch =
         clCreateBuffer(posing->device.context, CL_MEM_READ_WRITE, scratch_bytes + 1, NULL, NULL);
     slots[HN_SCRATCH_SLOT] = (hn_memory){scratch, 0};
+    slots[HN_COUNTER_SLOT] = (hn_memory){NULL, 0};
+    assert_ok(hn_create_counters(&posing->device, &slots[HN_COUNTER_SLOT].buffer));
     hn_submission submission = {.queue = hn_stopwatch_queue(posing->stopwatch)};
     assert_ok(hn_execute(&posing->device, &executable, far, &recipe, slots, &submission));
     ck_assert_int_eq(clFinish(submission.queue), CL_SUCCESS);
     clReleaseMemObject(scratch);
+    if (slots[HN_COUNTER_SLOT].buffer)
+        clReleaseMemObject(slots[HN_COUNTER_SLOT].buffer);
 }
 
 static void run_on_far_copies(persona *posing, const hn_candidate *candidate,

@@ -90,8 +90,14 @@ static bool compile(const hone_recipe *recipe, const char *folder, char log[ASSE
              "-Xclang -finclude-default-header -Xclang -mlink-builtin-bitcode -Xclang '" LIBCLC "' "
              "-Wno-linker-warnings %s '%s/kernel.cl' -o '%s/kernel.ptx' 2>&1",
              options, folder, folder);
-    return write_text(folder, "kernel.cl", recipe->candidate->variant->def.source) &&
-           run_tool(command, log);
+    char prelude[HN_EXPRESSION_SOURCE_BYTES];
+    hn_build_prelude(recipe, prelude);
+    char *source;
+    if (asprintf(&source, "%s%s", prelude, recipe->candidate->variant->def.source) < 0)
+        return false;
+    bool written = write_text(folder, "kernel.cl", source);
+    free(source);
+    return written && run_tool(command, log);
 }
 
 /* Clang knows neither Hopper nor its version of PTX. Both numbers keep their length. */
