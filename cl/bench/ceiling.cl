@@ -31,13 +31,7 @@ static float unless_infinite(float value, float sum)
 
 #if PROBE == FMA
 
-#if LANES == 1
-typedef float lanes;
-#else
-#define VECTOR_OF_(count) float##count
-#define VECTOR_OF(count) VECTOR_OF_(count)
-typedef VECTOR_OF(LANES) lanes;
-#endif
+typedef floats_of(LANES) lanes;
 
 kernel void probe(global const float *x, long x_offset, global float *y, long y_offset)
 {
@@ -122,8 +116,8 @@ kernel void probe(global const float *x, long x_offset, global float *y, long y_
 #define STEPS (ROW_BYTES / 32)
 #define PANEL_WORDS (256 * ROW_BYTES / 4)
 
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
-probe(global const float *x, long x_offset, global float *y, long y_offset)
+KERNEL_OF(GROUP)
+void probe(global const float *x, long x_offset, global float *y, long y_offset)
 {
     local uint panel[PANEL_WORDS] __attribute__((aligned(1024)));
     x += x_offset;

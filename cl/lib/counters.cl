@@ -5,7 +5,7 @@
  * arrive makes it zero again, so exactly `groups` must arrive. OpenCL 1.2 cannot order memory
  * between groups, so this is only for devices with `ordered_groups`.
  */
-#include "lib/types.cl"
+#include "lib/basics.cl"
 
 #define HAS_COUNTERS HONE_ORDERED_GROUPS
 

@@ -1,6 +1,7 @@
 /* Reductions across a team: consecutive work-items of a one-dimensional group, a power of two in
  * number. A group is a whole number of teams, and may be just one. */
 #include "lib/subgroup.cl"
+#include "lib/types.cl"
 
 /* Defines `type name(value, team, exchange)`. It combines the values of each team of `team` with
  * `type merge(type, type)`, in a fixed order, and gives the result to all its members. The type and

@@ -11,7 +11,7 @@
  * group), or pass 0 for it under `#if HAS_SHUFFLES`. Local memory needs barriers, so without
  * shuffles the whole group must make the same calls.
  */
-#include "lib/types.cl"
+#include "lib/basics.cl"
 
 #if HONE_NVIDIA_SM
 #define SUBGROUP_SIZE 32
@@ -25,6 +25,13 @@
 #else
 #define SUBGROUP_SIZE 1
 #define HAS_SHUFFLES 0
+#endif
+
+/* Register arrays need unrolled loops, but an emulated one would build for minutes. */
+#ifdef HONE_EMULATE_PTX
+#define UNROLLED _Pragma("nounroll")
+#else
+#define UNROLLED _Pragma("unroll")
 #endif
 
 typedef local uint *lane_exchange;

@@ -1,6 +1,7 @@
 /* What the PTX primitives share. The matrix instructions work on f16, or on bf16 if DTYPE says so.
  * Elements travel as their 16 bits, two to a uint, with the first in the low half. */
 #include "lib/subgroup.cl"
+#include "lib/types.cl"
 
 #if DTYPE == BF16
 #define PTX_TYPE "bf16"
@@ -15,13 +16,6 @@
 #define SM90A "//SM90A "
 /* The same for a directive, which retargeting moves to the kernel's header. */
 #define SM90A_DIRECTIVE(text) __asm__ volatile(SM90A text)
-
-/* Register arrays need unrolled loops, but an emulated one would build for minutes. */
-#ifdef HONE_EMULATE_PTX
-#define UNROLLED _Pragma("nounroll")
-#else
-#define UNROLLED _Pragma("unroll")
-#endif
 
 /* The byte offset in a tile whose rows have `row_bytes` (32, 64 or 128), when 16-byte pieces are
  * permuted so that eight rows of a column lie in different banks. It is the pattern of tensor

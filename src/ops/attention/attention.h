@@ -1,11 +1,12 @@
 /* What the dense and block-sparse attention operators share with their variants. A variant serves
- * both: its kernel walks a list of key tiles, and cl/attention/problem.cl makes that list. */
+ * both: its kernel walks a list of key tiles, and cl/ops/attention/problem.cl makes that list. */
 #ifndef HN_OPS_ATTENTION_H
 #define HN_OPS_ATTENTION_H
 
 #include <hone/extend.h>
 
-#define HN_ATTENTION_MAX_DEPTH 256
+#include "../../../cl/ops/attention/shape.h"
+
 /* Kernels count positions in 32 bits, and add two of them. Offsets are 64 bits wide. */
 #define HN_ATTENTION_MAX_COUNT 1000000000
 
@@ -23,41 +24,12 @@ enum {
 enum { HN_ATTENTION_SCALE, HN_ATTENTION_CAUSAL, HN_ATTENTION_BLOCK = HN_ATTENTION_CAUSAL };
 enum { HN_AXIS_BATCH, HN_AXIS_HEAD, HN_AXIS_ROW, HN_AXIS_COLUMN };
 
-/* These two are passed to kernels by value: cl/attention/problem.cl has their twins. */
-typedef struct hn_attention_strides {
-    int64_t batch, head, row, column; /* 0 where the extent is 1 */
-} hn_attention_strides;
-
-typedef struct hn_attention_shape {
-    hn_attention_strides q, k, v, y, mask, blocks;
-    int64_t sizes_stride;
-    int32_t batches;
-    int32_t heads;
-    int32_t group; /* query heads for each key head */
-    int32_t queries;
-    int32_t keys;
-    int32_t depth;
-    int32_t value_depth;
-    int32_t diagonal; /* query i sees keys up to i + diagonal; `keys` if it sees all */
-    int32_t block;    /* 0 if dense */
-    int32_t topk;
-    float scale;
-    int32_t causal; /* a hone_causal */
-} hn_attention_shape;
-
 /* A checked problem of either operator. Absent tensors are NULL. */
 typedef struct hn_attention {
     const hone_tensor *q, *k, *v, *y, *mask, *blocks, *sizes;
     int y_operand;
     hn_attention_shape shape;
 } hn_attention;
-
-/* How a tensor can be moved 16 bytes at a time. The bucket holds this for q, k, v and y. */
-typedef enum hn_attention_layout {
-    HN_LAYOUT_SCATTERED,
-    HN_LAYOUT_ROWS,      /* each row is contiguous, and a whole number of aligned 16-byte pieces */
-    HN_LAYOUT_TRANSPOSED /* each column is contiguous and starts aligned; it may end anywhere */
-} hn_attention_layout;
 
 /* A run of consecutive keys. */
 typedef struct hn_key_range {

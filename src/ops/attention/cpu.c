@@ -1,8 +1,8 @@
-/* The variant for CPUs: cl/attention/cpu.cl. */
+/* The variant for CPUs: cl/ops/attention/cpu.cl. */
 #include "../common/launch.h"
 #include "tiling.h"
 
-extern const char hn_cl_attention_cpu[];
+extern const char hn_cl_ops_attention_cpu[];
 
 enum { STRIP, STEP, STRIPS };
 enum { MOST_STRIPS = 8 };
@@ -58,7 +58,7 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
 const hone_variant hn_attention_cpu = {
     .size = sizeof(hone_variant),
     .name = "cpu",
-    .source = hn_cl_attention_cpu,
+    .source = hn_cl_ops_attention_cpu,
     .knobs = knob_list,
     .describe = describe,
     .suggest = suggest,

@@ -3,5 +3,5 @@ op_names += ['attention', 'block_sparse_attention']
 
 foreach variant : ['cpu', 'mma', 'plain', 'split', 'tiled', 'wgmma']
   op_sources += files(variant + '.c')
-  op_kernels += ['attention/' + variant + '.cl']
+  op_kernels += ['ops/attention/' + variant + '.cl']
 endforeach

@@ -1,10 +1,12 @@
-/* The variants built on cl/attention/mma.cl: `mma`, and `mma_split`, which also divides the keys
- * among groups when there are too few queries to fill the device. */
+/* The variants built on cl/ops/attention/mma.cl: `mma`, and `mma_split`, which also divides the
+ * keys among groups when there are too few queries to fill the device. */
 #include "tiling.h"
+
+#include "problem/builtin.h"
 
 #include <string.h>
 
-extern const char hn_cl_attention_mma[];
+extern const char hn_cl_ops_attention_mma[];
 
 enum {
     ARRAY_REGISTERS = 208, /* of 255: the rest hold addresses and operands in flight */
@@ -43,8 +45,8 @@ static int64_t rows_in_pack(const hn_attention *attention)
 static const char *refusal(const hn_attention *attention, const hone_device_info *device,
                            tiling tiles)
 {
-    if (device->nvidia_sm < 80)
-        return "it needs compute capability 8.0";
+    if (device->matrix_unit != HONE_MATRIX_MMA && device->matrix_unit != HONE_MATRIX_WGMMA)
+        return "it needs the matrix unit of NVIDIA's compute capability 8.0";
 
     const int32_t depth = hn_attention_padded(attention->shape.depth);
     const int32_t value_depth = hn_attention_padded(attention->shape.value_depth);
@@ -78,11 +80,11 @@ static bool prepare(hone_recipe *recipe, const hn_attention *attention, tiling t
                                    order);
 }
 
-/* The caller adds the shares and the tickets. */
+/* The caller adds the shares and the counters. */
 static void launch_tiles(hone_recipe *recipe, const hn_attention *attention, tiling tiles,
                          const hn_attention_order *order, int64_t parts)
 {
-    const int64_t items = 32 * (int64_t)tiles.warps;
+    const int64_t items = (int64_t)tiles.warps * hone_recipe_device(recipe)->subgroup_size;
     hone_launch_2d(recipe, "attention_mma", order->units * items, parts, items, 1);
     hn_attention_arguments(recipe, attention);
     hone_arg_raw(recipe, order, sizeof *order);
@@ -151,7 +153,7 @@ static bool suggest_whole(void *user, const hone_problem *problem, const hone_de
 const hone_variant hn_attention_mma = {
     .size = sizeof(hone_variant),
     .name = "mma",
-    .source = hn_cl_attention_mma,
+    .source = hn_cl_ops_attention_mma,
     .knobs = whole_knobs,
     .describe = describe_whole,
     .suggest = suggest_whole,
@@ -193,11 +195,11 @@ static bool describe_split(void *user, const hone_problem *problem, const int32_
     const int64_t parts =
         hn_attention_count_parts(&attention, order.units, groups, 64 * tiles.slices);
     const hone_tensor shares = hn_attention_make_shares(recipe, &attention, parts * tiles.slices);
-    const hone_tensor tickets = hone_scratch(recipe, HONE_I64, 1, (int64_t[]){order.units});
+    const hone_tensor counters = knobs[FUSED] ? hn_counters(recipe, order.units) : (hone_tensor){0};
     hn_attention_define_strip(recipe, &attention, true);
     launch_tiles(recipe, &attention, tiles, &order, parts);
     hone_arg_tensor(recipe, &shares);
-    hone_arg_tensor(recipe, &tickets);
+    hone_arg_tensor(recipe, knobs[FUSED] ? &counters : NULL);
     if (!knobs[FUSED])
         hn_attention_merge_shares(recipe, &attention, &shares);
     return true;
@@ -227,7 +229,7 @@ static bool suggest_split(void *user, const hone_problem *problem, const hone_de
 const hone_variant hn_attention_mma_split = {
     .size = sizeof(hone_variant),
     .name = "mma_split",
-    .source = hn_cl_attention_mma,
+    .source = hn_cl_ops_attention_mma,
     .knobs = split_knobs,
     .describe = describe_split,
     .suggest = suggest_split,

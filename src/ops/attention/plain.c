@@ -1,7 +1,7 @@
 /* The variant that accepts every problem on every device. */
 #include "attention.h"
 
-extern const char hn_cl_attention_plain[];
+extern const char hn_cl_ops_attention_plain[];
 
 enum { GROUP = 32 };
 
@@ -22,7 +22,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 const hone_variant hn_attention_plain = {
     .size = sizeof(hone_variant),
     .name = "plain",
-    .source = hn_cl_attention_plain,
+    .source = hn_cl_ops_attention_plain,
     .describe = describe,
     .flags = HONE_VARIANT_BASELINE,
 };

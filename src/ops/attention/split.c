@@ -1,7 +1,7 @@
-/* The portable variant for decoding: cl/attention/split.cl. */
+/* The portable variant for decoding: cl/ops/attention/split.cl. */
 #include "tiling.h"
 
-extern const char hn_cl_attention_split[];
+extern const char hn_cl_ops_attention_split[];
 
 enum { GROUP, ROWS, GROUPS_PER_UNIT };
 enum { MAX_ROWS_IN_PACK = 16 };
@@ -68,7 +68,7 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
 const hone_variant hn_attention_split = {
     .size = sizeof(hone_variant),
     .name = "split",
-    .source = hn_cl_attention_split,
+    .source = hn_cl_ops_attention_split,
     .knobs = knob_list,
     .describe = describe,
     .suggest = suggest,

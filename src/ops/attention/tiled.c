@@ -1,9 +1,9 @@
-/* The variant for any GPU, and for f32 on those with tensor cores: cl/attention/tiled.cl. */
+/* The variant for any GPU, and for f32 on those with tensor cores: cl/ops/attention/tiled.cl. */
 #include "../common/launch.h"
 #include "../common/sizes.h"
 #include "tiling.h"
 
-extern const char hn_cl_attention_tiled[];
+extern const char hn_cl_ops_attention_tiled[];
 
 enum { GROUP, LANES, ITEM_ROWS, ITEM_KEYS, KNOB_COUNT };
 enum { CHUNK = 32 };                               /* columns of the keys in a stage */
@@ -130,7 +130,7 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
 const hone_variant hn_attention_tiled = {
     .size = sizeof(hone_variant),
     .name = "tiled",
-    .source = hn_cl_attention_tiled,
+    .source = hn_cl_ops_attention_tiled,
     .knobs = knob_list,
     .describe = describe,
     .suggest = suggest,

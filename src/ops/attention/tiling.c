@@ -1,19 +1,12 @@
 #include "tiling.h"
 
 #include "../common/sizes.h"
+#include "device/capabilities.h"
 
 enum {
     MAX_PARTS = 64, /* so that scratch stays in proportion to the output */
-    SHARE_HEADER = 4,
     MERGE_GROUP = 32,
 };
-
-/* About the size of the L2 cache, which the driver does not report. */
-static int64_t section_bytes(const hone_device_info *device)
-{
-    const int64_t megabytes = device->nvidia_sm == 80 || device->nvidia_sm >= 89 ? 48 : 8;
-    return megabytes << 20;
-}
 
 /* Where all tiles are equally long, one pack after another is best. */
 static int64_t packs_in_section(const hn_attention_shape *shape, const hone_device_info *device,
@@ -22,7 +15,7 @@ static int64_t packs_in_section(const hn_attention_shape *shape, const hone_devi
     if (!shape->causal)
         return 1;
     const int64_t key_head_bytes = 2 * (int64_t)shape->keys * (shape->depth + shape->value_depth);
-    const int64_t most = (1 + section_bytes(device) / key_head_bytes) * (shape->group / pack);
+    const int64_t most = (1 + hn_last_cache_bytes(device) / key_head_bytes) * (shape->group / pack);
     return hone_ceil_div(packs, hone_ceil_div(packs, most));
 }
 
@@ -57,7 +50,7 @@ hone_tensor hn_attention_make_shares(hone_recipe *recipe, const hn_attention *at
 {
     const hn_attention_shape *shape = &attention->shape;
     const int64_t extents[] = {(int64_t)shape->batches * shape->heads * shape->queries, parts,
-                               SHARE_HEADER + hn_attention_padded(shape->value_depth)};
+                               HN_SHARE_HEADER + hn_attention_padded(shape->value_depth)};
     return hone_scratch(recipe, HONE_F32, 3, extents);
 }
 
@@ -65,7 +58,7 @@ void hn_attention_merge_shares(hone_recipe *recipe, const hn_attention *attentio
                                const hone_tensor *shares)
 {
     const int32_t limit = hone_recipe_device(recipe)->max_group;
-    const int64_t pieces = shares->shape[0] * (shares->shape[2] - SHARE_HEADER) / 4;
+    const int64_t pieces = shares->shape[0] * (shares->shape[2] - HN_SHARE_HEADER) / 4;
     hone_launch_1d(recipe, "attention_merge", pieces, hn_min(MERGE_GROUP, limit));
     hn_attention_arguments(recipe, attention);
     hone_arg_tensor(recipe, shares);

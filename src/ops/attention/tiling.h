@@ -1,15 +1,11 @@
-/* The host's side of cl/attention/order.cl, merge.cl and strip.cl, which several variants use. */
+/* The host's side of cl/ops/attention/order.cl, merge.cl and strip.cl, which several variants use.
+ */
 #ifndef HN_OPS_ATTENTION_TILING_H
 #define HN_OPS_ATTENTION_TILING_H
 
 #include "attention.h"
 
 /* ---- order.cl ---- */
-
-/* Passed by value to its twin in order.cl. */
-typedef struct hn_attention_order {
-    int32_t tiles, packs, section, units;
-} hn_attention_order;
 
 /* For tiles of `rows` rows, with `pack` query heads to a pack. Defines PACKED, or refuses. */
 bool hn_attention_make_order(hone_recipe *recipe, const hn_attention *attention, int32_t pack,

@@ -1,10 +1,12 @@
-/* The Hopper variant: cl/attention/wgmma.cl. */
+/* The Hopper variant: cl/ops/attention/wgmma.cl. */
 #include "tiling.h"
+
+#include "problem/builtin.h"
 
 #include <hone/ops.h>
 #include <string.h>
 
-extern const char hn_cl_attention_wgmma[];
+extern const char hn_cl_ops_attention_wgmma[];
 
 enum { CONSUMERS, KEY_TILE, STAGES, QUERY_REGISTERS, PING_PONG, SPLIT_KEYS, FUSED };
 
@@ -130,8 +132,8 @@ static const char *layout_refusal(const hn_attention *attention)
 static const char *refusal(const hn_attention *attention, const hone_device_info *device,
                            const int32_t *knobs)
 {
-    if (device->nvidia_sm != 90)
-        return "it needs compute capability 9.0";
+    if (device->matrix_unit != HONE_MATRIX_WGMMA)
+        return "it needs the matrix unit of NVIDIA's compute capability 9.0";
     if (attention->shape.queries <= 32 && !is_decoding(attention))
         return "most of a warpgroup's rows would be empty";
     if (knobs[PING_PONG] && knobs[CONSUMERS] == 1)
@@ -185,8 +187,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
         hone_scratch(recipe, HONE_BYTES, 2, (int64_t[]){groups * parts, MAP_BYTES});
     const hone_tensor shares =
         parts > 1 ? hn_attention_make_shares(recipe, &attention, parts) : (hone_tensor){0};
-    const hone_tensor tickets =
-        knobs[FUSED] ? hone_scratch(recipe, HONE_I64, 1, &groups) : (hone_tensor){0};
+    const hone_tensor counters = knobs[FUSED] ? hn_counters(recipe, groups) : (hone_tensor){0};
 
     hn_attention_define_strip(recipe, &given, parts > 1);
     hone_define(recipe, "V_TRANSPOSED", has_transposed_values(&attention));
@@ -196,7 +197,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     hone_arg_raw(recipe, &order, sizeof order);
     hone_arg_tensor(recipe, &maps);
     hone_arg_tensor(recipe, parts > 1 ? &shares : NULL);
-    hone_arg_tensor(recipe, knobs[FUSED] ? &tickets : NULL);
+    hone_arg_tensor(recipe, knobs[FUSED] ? &counters : NULL);
     if (parts > 1 && !knobs[FUSED])
         hn_attention_merge_shares(recipe, &attention, &shares);
     return true;
@@ -256,7 +257,7 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
 const hone_variant hn_attention_wgmma = {
     .size = sizeof(hone_variant),
     .name = "wgmma",
-    .source = hn_cl_attention_wgmma,
+    .source = hn_cl_ops_attention_wgmma,
     .knobs = knob_list,
     .describe = describe,
     .suggest = suggest,

@@ -1,4 +1,3 @@
-#include "../common/index.h"
 #include "pool.h"
 
 enum { VECTOR_BYTES = 16 };

@@ -2,7 +2,9 @@
 #ifndef HN_POOL_H
 #define HN_POOL_H
 
-#include <hone/extend.h>
+#include "../common/index.h"
+
+#include "../../../cl/ops/pool/shape.h"
 
 enum { HN_POOL_X, HN_POOL_Y };
 enum {
@@ -17,20 +19,6 @@ enum {
     HN_POOL_FIRST_AXIS = 2,  /* the spatial axes follow N and C */
     HN_POOL_SERIAL_SUM = 256 /* the most terms that a kernel may add one after another */
 };
-
-/* These two are passed to kernels by value: cl/pool/geometry.cl has their twins. */
-typedef struct hn_pool_axis {
-    int64_t input, output, window, stride, padding;
-    int64_t x_step, y_step;
-} hn_pool_axis;
-
-typedef struct hn_pool_shape {
-    hn_pool_axis depth, height, width;
-    int64_t batches, x_batch, y_batch;
-    int64_t channels, x_channel, y_channel;
-    float fixed_divisor; /* 0 if there is none */
-    int32_t count_padding;
-} hn_pool_shape;
 
 /* A checked problem, brought to three spatial axes. */
 typedef struct hn_pool {

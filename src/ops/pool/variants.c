@@ -1,30 +1,23 @@
-#include "../common/index.h"
 #include "../common/launch.h"
 #include "../common/sizes.h"
 #include "../common/views.h"
 #include "pool.h"
 
-extern const char hn_cl_pool_burst[];
-extern const char hn_cl_pool_columns[];
-extern const char hn_cl_pool_lines[];
-extern const char hn_cl_pool_pixels[];
-extern const char hn_cl_pool_plain[];
-extern const char hn_cl_pool_window[];
-
-/* As in cl/pool/geometry.cl. */
-typedef struct pool_grid {
-    hn_divisor channels, width, height, depth;
-    int64_t pieces;
-} pool_grid;
+extern const char hn_cl_ops_pool_burst[];
+extern const char hn_cl_ops_pool_columns[];
+extern const char hn_cl_ops_pool_lines[];
+extern const char hn_cl_ops_pool_pixels[];
+extern const char hn_cl_ops_pool_plain[];
+extern const char hn_cl_ops_pool_window[];
 
 /* Cuts y into pieces of this many channels, columns and rows. */
-static pool_grid make_grid(const hn_pool_shape *shape, int64_t channels, int64_t width,
-                           int64_t height)
+static hn_pool_grid make_grid(const hn_pool_shape *shape, int64_t channels, int64_t width,
+                              int64_t height)
 {
     int64_t along_channels = hone_ceil_div(shape->channels, channels);
     int64_t along_width = hone_ceil_div(shape->width.output, width);
     int64_t along_height = hone_ceil_div(shape->height.output, height);
-    return (pool_grid){
+    return (hn_pool_grid){
         .channels = hn_make_divisor(along_channels),
         .width = hn_make_divisor(along_width),
         .height = hn_make_divisor(along_height),
@@ -36,7 +29,7 @@ static pool_grid make_grid(const hn_pool_shape *shape, int64_t channels, int64_t
 
 /* Defines what geometry.cl needs, and launches with the arguments of POOL_PARAMETERS. */
 static void launch(hone_recipe *recipe, const char *kernel, const hn_pool *pool,
-                   const pool_grid *grid, int64_t items, int64_t group)
+                   const hn_pool_grid *grid, int64_t items, int64_t group)
 {
     hone_define(recipe, "DTYPE", pool->x->dtype);
     hone_define(recipe, "VECTOR", pool->vector);
@@ -96,7 +89,7 @@ static bool describe_window(void *user, const hone_problem *problem, const int32
     hone_define(recipe, "STRIDE_HEIGHT", knobs[TILE] > 1 ? shape->height.stride : 1);
     hone_define(recipe, "BATCH", all_unrolls ? shape->depth.window * rows : batch);
 
-    pool_grid grid = make_grid(shape, pool.vector, 1, knobs[TILE]);
+    hn_pool_grid grid = make_grid(shape, pool.vector, 1, knobs[TILE]);
     launch(recipe, "pool_window", &pool, &grid, grid.pieces, hn_fit_group(device, knobs[GROUP]));
     return true;
 }
@@ -120,26 +113,18 @@ static bool suggest_window(void *user, const hone_problem *problem, const hone_d
 static const hone_variant window = {
     .size = sizeof(hone_variant),
     .name = "window",
-    .source = hn_cl_pool_window,
+    .source = hn_cl_ops_pool_window,
     .knobs = window_knobs,
     .describe = describe_window,
     .suggest = suggest_window,
 };
 
-static bool describe_burst(void *user, const hone_problem *problem, const int32_t *knobs,
-                           hone_recipe *recipe)
-{
-    if (hone_recipe_device(recipe)->nvidia_sm != 90)
-        return hone_refuse(recipe, "for compute capability 9.0");
-    return describe_window(user, problem, knobs, recipe);
-}
-
 static const hone_variant burst = {
     .size = sizeof(hone_variant),
     .name = "burst",
-    .source = hn_cl_pool_burst,
+    .source = hn_cl_ops_pool_burst,
     .knobs = window_knobs,
-    .describe = describe_burst,
+    .describe = describe_window,
     .suggest = suggest_window,
     .flags = HONE_VARIANT_SM90A,
 };
@@ -173,7 +158,7 @@ static bool describe_columns(void *user, const hone_problem *problem, const int3
     hone_define(recipe, "PADDING_WIDTH", shape->width.padding);
     hone_define(recipe, "OUTPUTS", outputs);
     hone_define(recipe, "Y_ALIGNED", pool.y_aligned);
-    pool_grid grid = make_grid(shape, 1, outputs, 1);
+    hn_pool_grid grid = make_grid(shape, 1, outputs, 1);
     launch(recipe, "pool_columns", &pool, &grid, grid.pieces,
            hn_fit_group(hone_recipe_device(recipe), knobs[COLUMNS_GROUP]));
     return true;
@@ -182,7 +167,7 @@ static bool describe_columns(void *user, const hone_problem *problem, const int3
 static const hone_variant columns = {
     .size = sizeof(hone_variant),
     .name = "columns",
-    .source = hn_cl_pool_columns,
+    .source = hn_cl_ops_pool_columns,
     .knobs = columns_knobs,
     .describe = describe_columns,
 };
@@ -219,7 +204,7 @@ static bool describe_pixels(void *user, const hone_problem *problem, const int32
 
     pool.vector = hn_cpu_lanes(recipe);
     pool.wide = true;
-    pool_grid grid = make_grid(shape, shape->channels, 1, 1);
+    hn_pool_grid grid = make_grid(shape, shape->channels, 1, 1);
     int64_t span = hone_ceil_div(knobs[SPAN], shape->channels);
     launch(recipe, "pool_pixels", &pool, &grid, hone_ceil_div(grid.pieces, span), 1);
     hone_arg_long(recipe, span);
@@ -229,7 +214,7 @@ static bool describe_pixels(void *user, const hone_problem *problem, const int32
 static const hone_variant pixels = {
     .size = sizeof(hone_variant),
     .name = "pixels",
-    .source = hn_cl_pool_pixels,
+    .source = hn_cl_ops_pool_pixels,
     .knobs = cpu_knobs,
     .describe = describe_pixels,
 };
@@ -250,7 +235,7 @@ static bool describe_lines(void *user, const hone_problem *problem, const int32_
 
     pool.vector = VECTOR;
     pool.wide = true;
-    pool_grid grid = make_grid(&pool.shape, 1, piece_width, 1);
+    hn_pool_grid grid = make_grid(&pool.shape, 1, piece_width, 1);
     int64_t span = hone_ceil_div(knobs[SPAN], hn_min(piece_width, width->output));
     hone_define(recipe, "LINE_LENGTH", LINE_LENGTH);
     launch(recipe, "pool_lines", &pool, &grid, hone_ceil_div(grid.pieces, span), 1);
@@ -262,7 +247,7 @@ static bool describe_lines(void *user, const hone_problem *problem, const int32_
 static const hone_variant lines = {
     .size = sizeof(hone_variant),
     .name = "lines",
-    .source = hn_cl_pool_lines,
+    .source = hn_cl_ops_pool_lines,
     .knobs = cpu_knobs,
     .describe = describe_lines,
 };
@@ -321,18 +306,12 @@ static const hone_knob plain_knobs[] = {
     HONE_END,
 };
 
-/* As in cl/pool/plain.cl. */
-typedef struct window_reach {
-    hn_divisor width, height;
-    int64_t elements;
-} window_reach;
-
-static window_reach find_reach(const hn_pool_shape *shape)
+static hn_pool_reach find_reach(const hn_pool_shape *shape)
 {
     int64_t width = hn_min(shape->width.window, shape->width.input);
     int64_t height = hn_min(shape->height.window, shape->height.input);
     int64_t depth = hn_min(shape->depth.window, shape->depth.input);
-    return (window_reach){hn_make_divisor(width), hn_make_divisor(height), width * height * depth};
+    return (hn_pool_reach){hn_make_divisor(width), hn_make_divisor(height), width * height * depth};
 }
 
 static bool describe_plain(void *user, const hone_problem *problem, const int32_t *knobs,
@@ -346,8 +325,8 @@ static bool describe_plain(void *user, const hone_problem *problem, const int32_
 
     pool.vector = 1;
     pool.wide = true;
-    pool_grid grid = make_grid(&pool.shape, 1, 1, 1);
-    window_reach reach = find_reach(&pool.shape);
+    hn_pool_grid grid = make_grid(&pool.shape, 1, 1, 1);
+    hn_pool_reach reach = find_reach(&pool.shape);
     hone_define(recipe, "SHARED", !hn_on_cpu(recipe));
     launch(recipe, "pool_plain", &pool, &grid, grid.pieces * team, group);
     hone_arg_raw(recipe, &reach, sizeof reach);
@@ -368,7 +347,7 @@ static bool suggest_plain(void *user, const hone_problem *problem, const hone_de
 static const hone_variant plain = {
     .size = sizeof(hone_variant),
     .name = "plain",
-    .source = hn_cl_pool_plain,
+    .source = hn_cl_ops_pool_plain,
     .knobs = plain_knobs,
     .describe = describe_plain,
     .suggest = suggest_plain,

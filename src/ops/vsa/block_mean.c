@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-extern const char hn_cl_vsa_mean[];
+extern const char hn_cl_ops_vsa_mean[];
 
 enum { X, SIZES, Y };
 enum { BLOCK, TO_F32 };
@@ -141,7 +141,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     hone_define(recipe, "DTYPE", x->dtype);
     hone_define(recipe, "VECTOR", vector);
     hone_define(recipe, "WIDE", 1);
-    hone_define(recipe, "TO_FLOAT", y->dtype == HONE_F32);
+    hone_define(recipe, "Y_TYPE", y->dtype);
     hone_launch_1d(recipe, "block_mean", units * knobs[SPLIT], group);
     hone_arg_tensor(recipe, y);
     hone_arg_tensor(recipe, x);
@@ -165,7 +165,7 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
 static const hone_variant split = {
     .size = sizeof(hone_variant),
     .name = "split",
-    .source = hn_cl_vsa_mean,
+    .source = hn_cl_ops_vsa_mean,
     .knobs = split_knobs,
     .describe = describe,
     .suggest = suggest,

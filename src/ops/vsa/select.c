@@ -6,8 +6,8 @@
 
 #include <inttypes.h>
 
-extern const char hn_cl_vsa_select_team[];
-extern const char hn_cl_vsa_select_warp[];
+extern const char hn_cl_ops_vsa_select_team[];
+extern const char hn_cl_ops_vsa_select_warp[];
 
 enum { LONGEST_ROW = 1 << 24 }; /* kernels add counts as floats */
 
@@ -121,21 +121,22 @@ static void launch(hone_recipe *recipe, const hone_problem *problem, const char 
 static bool describe_warp(void *user, const hone_problem *problem, const int32_t *knobs,
                           hone_recipe *recipe)
 {
-    enum { WARP = 32, MOST_PER_LANE = 64 };
-    int64_t per_lane = hone_ceil_div(rounded_length(problem), WARP);
-    if (hone_recipe_device(recipe)->nvidia_sm < 80)
-        return hone_refuse(recipe, "for NVIDIA GPUs of compute capability 8.0 and up");
+    enum { MOST_PER_LANE = 64 };
+    int32_t lanes = hone_recipe_device(recipe)->subgroup_size;
+    if (!lanes)
+        return hone_refuse(recipe, "it needs sub-groups");
+    int64_t per_lane = hone_ceil_div(rounded_length(problem), lanes);
     if (per_lane < 1 || per_lane > MOST_PER_LANE)
         return hone_refuse(recipe, "the row is empty, or does not fit in registers");
     hone_define(recipe, "PER_LANE", per_lane);
-    launch(recipe, problem, "select_warp", WARP);
+    launch(recipe, problem, "select_warp", lanes);
     return true;
 }
 
 static const hone_variant warp = {
     .size = sizeof(hone_variant),
     .name = "warp",
-    .source = hn_cl_vsa_select_warp,
+    .source = hn_cl_ops_vsa_select_warp,
     .describe = describe_warp,
 };
 
@@ -167,7 +168,7 @@ static bool suggest_team(void *user, const hone_problem *problem, const hone_dev
 static const hone_variant team = {
     .size = sizeof(hone_variant),
     .name = "team",
-    .source = hn_cl_vsa_select_team,
+    .source = hn_cl_ops_vsa_select_team,
     .knobs = team_knobs,
     .describe = describe_team,
     .suggest = suggest_team,

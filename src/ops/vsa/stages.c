@@ -4,7 +4,7 @@
 #include "../common/sizes.h"
 #include "vsa.h"
 
-extern const char hn_cl_vsa_padding[];
+extern const char hn_cl_ops_vsa_padding[];
 
 enum { MOST_PASSES = 4, PADDING_GROUP = 256 };
 
@@ -152,6 +152,6 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 const hone_variant hn_vsa_stages = {
     .size = sizeof(hone_variant),
     .name = "stages",
-    .source = hn_cl_vsa_padding,
+    .source = hn_cl_ops_vsa_padding,
     .describe = describe,
 };

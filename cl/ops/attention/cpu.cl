@@ -7,8 +7,8 @@
  *   STRIP   vectors of queries in a strip
  *   STEP    keys, or columns of the values, whose sums are in registers at once
  *   STRIPS  strips for each work-item, up to MOST_STRIPS */
-#include "attention/order.cl"
 #include "lib/decay.cl"
+#include "ops/attention/order.cl"
 
 #define STRIP_ROWS (STRIP * VECTOR)
 #define KEYS 64
@@ -27,8 +27,8 @@ typedef struct {
 } strip;
 
 /* Copies `count` rows of `columns` elements, and pads them with zeros to `width` floats. */
-static void pack_rows(float *to, int width, const global element *from, attention_strides strides,
-                      int count, int columns)
+static void pack_rows(float *to, int width, const global element *from,
+                      hn_attention_strides strides, int count, int columns)
 {
     for (int row = 0; row < count; row++, to += width, from += strides.row) {
         int column = 0;
@@ -157,7 +157,7 @@ INLINE query_tile strip_tile(query_tile tile, int number)
     return tile;
 }
 
-kernel void attention_cpu(ATTENTION_PARAMETERS, query_order order, int rows)
+kernel void attention_cpu(ATTENTION_PARAMETERS, hn_attention_order order, int rows)
 {
     const attention problem = ATTENTION_FROM_PARAMETERS;
     const attention *p = &problem;

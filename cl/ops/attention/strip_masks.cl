@@ -2,7 +2,7 @@
  * keys.
  *
  * The host defines MASK_WIDTH: the keys that one aligned load of the mask may take, 1, 2 or 8. */
-#include "attention/strip.cl"
+#include "ops/attention/strip.cl"
 
 #define MASK_VECTORS (MASK_WIDTH == 8 && KEY_TILE % 32 == 0)
 
@@ -71,15 +71,6 @@ INLINE void add_fetched_mask(warp_exchange exchange, const mask_vectors *mask, f
 #endif
 }
 
-INLINE float2 read_mask_pair(const global mask_element *pair)
-{
-#if MASK_DTYPE == DTYPE
-    return unpack_pair(*(const global uint *)pair);
-#else
-    return *(const global float2 *)pair;
-#endif
-}
-
 /* The mask's keys are contiguous. Columns beyond the tile's keys get the last one's value, because
  * a load under a condition would be waited for before the next one starts. */
 INLINE void add_mask(const global mask_element *row, float *scores, int side, key_tile keys)
@@ -88,7 +79,7 @@ INLINE void add_mask(const global mask_element *row, float *scores, int side, ke
     if (MASK_WIDTH >= 2 && keys.count == KEY_TILE) {
         UNROLLED
         for (int i = 2 * side; i < SCORES; i += 4) {
-            float2 pair = read_mask_pair(row + first_lane_column() + column_of(i));
+            float2 pair = load_as(MASK_TYPE, 2, row + first_lane_column() + column_of(i));
             scores[i] += pair.x;
             scores[i + 1] += pair.y;
         }

@@ -6,7 +6,7 @@
  * TILE: outputs for each work-item.
  * BATCH rows are unrolled.
  */
-#include "pool/geometry.cl"
+#include "ops/pool/geometry.cl"
 
 #define TILE_ROWS ((TILE - 1) * STRIDE_HEIGHT + WINDOW_HEIGHT)
 
@@ -15,7 +15,7 @@ typedef struct {
 } corner;
 
 /* The tile's input rows are numbered through all of its slices. */
-INLINE void read_row(const global element *plane, const pool_shape *shape, corner from, int row,
+INLINE void read_row(const global element *plane, const hn_pool_shape *shape, corner from, int row,
                      stored_vector values[WINDOW_WIDTH])
 {
     coordinate depth = from.depth + row / TILE_ROWS;
@@ -43,8 +43,8 @@ INLINE void add_row(const stored_vector values[WINDOW_WIDTH], int row, floats su
     }
 }
 
-INLINE void add_batch(const global element *plane, const pool_shape *shape, corner from, int first,
-                      floats sums[TILE])
+INLINE void add_batch(const global element *plane, const hn_pool_shape *shape, corner from,
+                      int first, floats sums[TILE])
 {
     stored_vector values[BATCH][WINDOW_WIDTH];
 #pragma unroll

@@ -1,43 +1,20 @@
-/* select_blocks as ranks.cl describes it, with a row in the registers of one NVIDIA warp.
+/* select_blocks as ranks.cl describes it, with a row in the registers of one sub-group.
  *
- * A lane owns every 32nd score, up to PER_LANE of them.
+ * A lane owns every SUBGROUP_SIZE-th score, up to PER_LANE of them.
  */
-#include "lib/ptx/common.cl"
-#include "vsa/ranks.cl"
-
-INLINE uint warp_sum(uint value, local float *exchange)
-{
-#if HAS_PTX
-    __asm__ volatile("redux.sync.add.u32 %0, %0, -1;" : "+r"(value));
-#else
-    exchange[get_local_id(0)] = as_float(value);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    value = 0;
-    for (int lane = 0; lane < WARP; lane++)
-        value += as_uint(exchange[lane]);
-    barrier(CLK_LOCAL_MEM_FENCE);
-#endif
-    return value;
-}
+#include "ops/vsa/ranks.cl"
 
 /* How many of the lower lanes vote yes, and how many of all. */
-INLINE int2 count_votes(bool yes, local float *exchange)
+INLINE int2 count_votes(bool yes, lane_exchange exchange)
 {
-    uint own_bit = 1u << get_local_id(0);
-    uint votes;
-#if HAS_PTX
-    __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }"
-                     : "=r"(votes)
-                     : "r"((uint)yes));
-#else
-    votes = warp_sum(yes ? own_bit : 0, exchange);
-#endif
-    return (int2)(popcount(votes & (own_bit - 1)), popcount(votes));
+    uint votes = subgroup_ballot(exchange, yes);
+    uint lower_lanes = (1u << get_local_id(0)) - 1;
+    return (int2)(popcount(votes & lower_lanes), popcount(votes));
 }
 
 INLINE int own_place(int turn)
 {
-    return turn * WARP + (int)get_local_id(0);
+    return turn * SUBGROUP_SIZE + (int)get_local_id(0);
 }
 
 INLINE void read_ranks(const score_row *row, uint ranks[PER_LANE])
@@ -55,13 +32,13 @@ INLINE void read_ranks(const score_row *row, uint ranks[PER_LANE])
         ranks[turn] = is_empty(row, min(own_place(turn), row->length - 1)) ? LEFT_OUT : ranks[turn];
 }
 
-INLINE void write_weights(const score_row *row, const uint ranks[PER_LANE], local float *exchange)
+INLINE void write_weights(const score_row *row, const uint ranks[PER_LANE], lane_exchange exchange)
 {
     uint best = LEFT_OUT;
     UNROLLED
     for (int turn = 0; turn < PER_LANE; turn++)
         best = max(best, ranks[turn]);
-    float highest = team_reduce(TEAM_MAX, fmax(score_of(best), -FLT_MAX), WARP, exchange);
+    float highest = lanes_max(exchange, fmax(score_of(best), -FLT_MAX), SUBGROUP_SIZE, 1);
 
     float weights[PER_LANE];
     float total = 0;
@@ -70,7 +47,7 @@ INLINE void write_weights(const score_row *row, const uint ranks[PER_LANE], loca
         weights[turn] = decay(score_of(ranks[turn]) - highest);
         total += weights[turn];
     }
-    total = team_reduce(TEAM_SUM, total, WARP, exchange);
+    total = lanes_sum(exchange, total, SUBGROUP_SIZE, 1);
 
     float scale = total == 0 ? 0 : 1 / total;
     UNROLLED
@@ -82,7 +59,7 @@ INLINE void write_weights(const score_row *row, const uint ranks[PER_LANE], loca
 
 /* Gives a rank that at least topk reach and at most topk exceed, or LEFT_OUT if too few are left
  * in. `above` receives the number that exceed it. */
-INLINE uint find_threshold(const uint ranks[PER_LANE], int topk, int *above, local float *exchange)
+INLINE uint find_threshold(const uint ranks[PER_LANE], int topk, int *above, lane_exchange exchange)
 {
     uint threshold = LEFT_OUT;
     *above = 0;
@@ -92,7 +69,7 @@ INLINE uint find_threshold(const uint ranks[PER_LANE], int topk, int *above, loc
         UNROLLED
         for (int turn = 0; turn < PER_LANE; turn++)
             reached += ranks[turn] >= (threshold | bit);
-        int count = warp_sum(reached, exchange);
+        int count = subgroup_sum(exchange, reached);
         *above = count <= topk ? count : *above;
         if (count == topk)
             return (threshold | bit) - 1;
@@ -103,7 +80,7 @@ INLINE uint find_threshold(const uint ranks[PER_LANE], int topk, int *above, loc
 
 kernel void select_warp(SELECT_PARAMETERS)
 {
-    local float exchange[WARP];
+    LANE_EXCHANGE(exchange, SUBGROUP_SIZE);
     score_row row = OWN_ROW;
     uint ranks[PER_LANE];
     read_ranks(&row, ranks);

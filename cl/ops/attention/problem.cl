@@ -6,46 +6,28 @@
  * listed blocks. Either way a kernel calls next_key_tile until the tile is empty.
  *
  * The host defines DTYPE, SPARSE, and MASK_DTYPE (0 without a mask). */
+#include "lib/stdint.cl"
 #include "lib/types.cl"
+#include "ops/attention/shape.h"
 
 /* Start a running maximum here rather than at -infinity, so that a hidden score's weight is
  * exp(-infinity) = 0 even before any key has been seen. */
 #define LOWEST_SCORE (-FLT_MAX)
 
-/* These two mirror the structs of src/ops/attention/attention.h. */
-typedef struct {
-    long batch, head, row, column;
-} attention_strides;
-
-typedef struct {
-    attention_strides q, k, v, y, mask, blocks;
-    long sizes_stride;
-    int batches;
-    int heads;
-    int group;
-    int queries;
-    int keys;
-    int depth;
-    int value_depth;
-    int diagonal;
-    int block;
-    int topk;
-    float scale;
-    int causal;
-} attention_shape;
-
-#if MASK_DTYPE == DTYPE
-typedef element mask_element;
+#if MASK_DTYPE
+#define MASK_TYPE MASK_DTYPE
 #else
-typedef float mask_element;
+#define MASK_TYPE F32
 #endif
+
+typedef element_of(MASK_TYPE) mask_element;
 
 typedef struct {
     const global element *q, *k, *v;
     global element *y;
     const global mask_element *mask;
     const global int *blocks, *sizes;
-    attention_shape shape;
+    hn_attention_shape shape;
 } attention;
 
 /* kernel void name(ATTENTION_PARAMETERS) { const attention problem = ATTENTION_FROM_PARAMETERS; */
@@ -54,14 +36,14 @@ typedef struct {
         long k_offset, const global element *restrict v, long v_offset,                            \
         global element *restrict y, long y_offset, const global mask_element *restrict mask,       \
         long mask_offset, const global int *restrict blocks, long blocks_offset,                   \
-        const global int *restrict sizes, long sizes_offset, attention_shape shape
+        const global int *restrict sizes, long sizes_offset, hn_attention_shape shape
 #define ATTENTION_FROM_PARAMETERS                                                                  \
     {                                                                                              \
         q + q_offset, k + k_offset, v + v_offset, y + y_offset, mask + mask_offset,                \
             blocks + blocks_offset, sizes ? sizes + sizes_offset : sizes, shape                    \
     }
 
-INLINE long row_offset(attention_strides strides, int batch, int head, int row)
+INLINE long row_offset(hn_attention_strides strides, int batch, int head, int row)
 {
     return batch * strides.batch + head * strides.head + row * strides.row;
 }
@@ -94,11 +76,7 @@ INLINE const global mask_element *mask_row(const attention *p, int batch, int he
 
 INLINE float read_mask(const global mask_element *row, long offset)
 {
-#if MASK_DTYPE == DTYPE
-    return load1(row + offset);
-#else
-    return row[offset];
-#endif
+    return load_as(MASK_TYPE, 1, row + offset);
 }
 
 /* What to multiply a row's weighted sum by. A row that saw no key gives zeros. */

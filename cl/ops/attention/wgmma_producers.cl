@@ -4,12 +4,12 @@
  * The axes of a map are column, row, head, batch and block. A partly filled block is fetched from a
  * negative row, so that its keys end the tile, and zeros stand before them in place of the padding.
  */
-#include "attention/wgmma_rings.cl"
 #include "lib/ptx/tensor_5d.cl"
+#include "ops/attention/wgmma_rings.cl"
 
 typedef struct {
     const global element *start;
-    attention_strides strides;
+    hn_attention_strides strides;
     int heads, rows, columns;
     int block_rows; /* all of the rows, unless they are taken by block */
     int panels, panel_rows;
@@ -18,7 +18,7 @@ typedef struct {
 
 INLINE tensor_source source_of(const attention *p, int which)
 {
-    const attention_shape *shape = &p->shape;
+    const hn_attention_shape *shape = &p->shape;
     int key_heads = shape->heads / shape->group;
     int key_rows = SPARSE ? shape->block : shape->keys;
     tensor_source q = {p->q,           shape->q,      shape->heads, shape->queries, shape->depth,
@@ -34,7 +34,7 @@ INLINE tensor_source source_of(const attention *p, int which)
 
 INLINE void describe_source(const attention *p, local uint *draft, tensor_source source)
 {
-    attention_strides strides = source.strides;
+    hn_attention_strides strides = source.strides;
     uint4 extents = {source.columns, source.block_rows, source.heads, p->shape.batches};
     ulong4 steps = {0, strides.row, strides.head, strides.batch};
     if (source.transposed) {
@@ -87,8 +87,8 @@ INLINE void fetch_tile(ring tiles, uint count, ulong map, tensor_source source, 
     }
 }
 
-INLINE void produce_queries(const attention *p, query_order order, local shared_memory *memory,
-                            ulong map)
+INLINE void produce_queries(const attention *p, hn_attention_order order,
+                            local shared_memory *memory, ulong map)
 {
     ring tiles = ring_of(memory, RING_Q);
     for (uint round = 0; has_round(order, round); round++) {
@@ -131,7 +131,7 @@ INLINE void produce_walk(const attention *p, local shared_memory *memory, ulong 
     } while (keys.count > 0);
 }
 
-INLINE void produce(const attention *p, query_order order, local shared_memory *memory,
+INLINE void produce(const attention *p, hn_attention_order order, local shared_memory *memory,
                     global uchar *maps, int which)
 {
     ulong map = make_map(p, memory, maps, which);

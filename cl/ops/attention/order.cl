@@ -5,15 +5,7 @@
  *
  * Packs are taken a section at a time, so that the keys in use fit the cache. Causal tiles differ
  * in length, so sections run alternately up and down, and the last ends on its shortest tiles. */
-#include "attention/problem.cl"
-
-/* Mirrors hn_attention_order. */
-typedef struct {
-    int tiles;   /* in a pack */
-    int packs;   /* in all batches */
-    int section; /* packs in a section */
-    int units;   /* tiles in all */
-} query_order;
+#include "ops/attention/problem.cl"
 
 typedef struct {
     int batch;
@@ -31,7 +23,7 @@ INLINE uint heads_in_pack(const attention *p)
     return PACKED ? p->shape.group : 1;
 }
 
-INLINE query_tile query_tile_of(const attention *p, query_order order, uint unit, int rows)
+INLINE query_tile query_tile_of(const attention *p, hn_attention_order order, uint unit, int rows)
 {
     uint section = unit / (uint)(order.section * order.tiles);
     uint first_pack = section * order.section;

@@ -5,18 +5,10 @@
  */
 #include "lib/index.cl"
 #include "lib/vectors.cl"
-#include "vsa/sizes.cl"
+#include "ops/vsa/sizes.cl"
 
 #define LARGEST_GROUP 256
 #define RUN 8 /* rows in flight */
-
-#if TO_FLOAT
-typedef float result;
-#define store_result(to, values) (*(global floats *)(to) = (values))
-#else
-typedef element result;
-#define store_result store_vector
-#endif
 
 INLINE floats sum_rows(const global element *column, long row_stride, int row, int rows)
 {
@@ -38,9 +30,10 @@ INLINE floats sum_rows(const global element *column, long row_stride, int row, i
 }
 
 /* The path's views are x, y and sizes, and its innermost axis counts vectors. */
-kernel void block_mean(global result *restrict y, long y_offset, const global element *restrict x,
-                       long x_offset, const global int *restrict sizes, long sizes_offset,
-                       long row_stride, int block, long units, walk path)
+kernel void block_mean(global element_of(Y_TYPE) *restrict y, long y_offset,
+                       const global element *restrict x, long x_offset,
+                       const global int *restrict sizes, long sizes_offset, long row_stride,
+                       int block, long units, walk path)
 {
     uint group_units = get_local_size(0) / SPLIT;
     uint part = SPLIT == 1 ? 0 : (uint)get_local_id(0) / group_units;
@@ -58,5 +51,5 @@ kernel void block_mean(global result *restrict y, long y_offset, const global el
         sum += exchange[get_local_id(0) + other * group_units];
 #endif
     if (real && part == 0)
-        store_result(y + y_offset + at.s1, sum * (1.0f / max(rows, 1)));
+        store_as(Y_TYPE, VECTOR, y + y_offset + at.s1, sum * (1.0f / max(rows, 1)));
 }

@@ -21,12 +21,12 @@
 #define STRIPS 1
 #define QUERY_REGISTERS 1
 #endif
-#define GROUP_ITEMS (32 * WARPS)
+#define GROUP_ITEMS (SUBGROUP_SIZE * WARPS)
 #define GROUP_KEYS (SLICES * KEY_TILE)
 
-#include "attention/merge.cl"
-#include "attention/mma_tiles.cl"
-#include "attention/strip_masks.cl"
+#include "ops/attention/merge.cl"
+#include "ops/attention/mma_tiles.cl"
+#include "ops/attention/strip_masks.cl"
 
 #define TILE_ROWS (16 * STRIPS * WARPS / SLICES)
 #define DEPTH_STEPS (DEPTH / 16)
@@ -107,7 +107,7 @@ INLINE void multiply_16x16(warp_exchange exchange, float *results, const uint *l
 
 INLINE void multiply_keys(const warp_work *work, float *scores, const local ushort *tile)
 {
-    bool transposed = K_LAYOUT == LAYOUT_TRANSPOSED;
+    bool transposed = K_LAYOUT == HN_LAYOUT_TRANSPOSED;
     UNROLLED
     for (int step = 0; step < DEPTH_STEPS; step++) {
         uint left[STRIPS][4];
@@ -157,7 +157,7 @@ INLINE void weigh_keys(const attention *p, warp_work *work, const local ushort *
 
 INLINE void add_values(warp_work *work, const local ushort *tile)
 {
-    bool transposed = V_LAYOUT == LAYOUT_TRANSPOSED;
+    bool transposed = V_LAYOUT == HN_LAYOUT_TRANSPOSED;
     UNROLLED
     for (int key = 0; key < KEY_TILE; key += 16) {
         UNROLLED
@@ -253,9 +253,9 @@ INLINE void run_pipeline(const attention *p, pipeline *line, warp_work *work)
 
 #endif
 
-__attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) kernel void
-attention_mma(ATTENTION_PARAMETERS, query_order order, global float *shares, long shares_offset,
-              global ulong *tickets, long tickets_offset)
+KERNEL_OF(GROUP_ITEMS)
+void attention_mma(ATTENTION_PARAMETERS, hn_attention_order order, global float *shares,
+                   long shares_offset, global uint *counters, long counters_offset)
 {
     WARP_EXCHANGE(exchange, GROUP_ITEMS);
     local uint4 key_tiles[STAGES * K_ELEMENTS / 8];
@@ -290,14 +290,12 @@ attention_mma(ATTENTION_PARAMETERS, query_order order, global float *shares, lon
     }
 
 #if SPLIT
-    global ulong *ticket = tickets + tickets_offset + get_group_id(0);
-    if (FUSED && get_group_id(1) == 0 && get_local_id(0) == 0)
-        open_tickets(ticket);
     run_pipeline(p, &line, &work);
     store_shares(exchange, p, tile, work.first_strip, work.states[0], work.sums[0],
                  shares + shares_offset, get_group_id(1) * SLICES + work.slice,
                  get_num_groups(1) * SLICES);
-    if (FUSED && is_last_group(ticket, get_num_groups(1), &verdict))
+    global uint *counter = counters + counters_offset + get_group_id(0);
+    if (FUSED && group_arrives_last(counter, get_num_groups(1), &verdict))
         merge_tile(p, tile, TILE_ROWS, GROUP_ITEMS, get_local_id(0), shares + shares_offset,
                    get_num_groups(1) * SLICES);
 #else

@@ -2,15 +2,12 @@
  *
  * A tile keeps its tensor's order: its lines are keys, or columns if the tensor is transposed. Each
  * line is followed by 16 unused bytes, which puts eight lines' pieces in different banks. */
-#include "attention/problem.cl"
 #include "lib/ptx/mma.cl"
-
-#define LAYOUT_SCATTERED 0
-#define LAYOUT_TRANSPOSED 2
+#include "ops/attention/problem.cl"
 
 #define PITCH(line_elements) ((line_elements) + 8)
 #define TILE_ELEMENTS(layout, depth)                                                               \
-    ((layout) == LAYOUT_TRANSPOSED ? (depth)*PITCH(GROUP_KEYS) : GROUP_KEYS * PITCH(depth))
+    ((layout) == HN_LAYOUT_TRANSPOSED ? (depth)*PITCH(GROUP_KEYS) : GROUP_KEYS * PITCH(depth))
 
 /* The part of a tile that exists in a tensor. Zeros fill the rest. */
 typedef struct {
@@ -58,17 +55,17 @@ INLINE void copy_lines(local ushort *tile, int lines, int elements, tile_source 
 
 /* Starts to copy a tile of k or v, whose real head size is `depth`. */
 INLINE void copy_tile(local ushort *tile, int layout, int padded_depth, const global element *head,
-                      attention_strides strides, int depth, key_tile keys)
+                      hn_attention_strides strides, int depth, key_tile keys)
 {
     if (keys.count == 0)
         return;
     const global ushort *start = (const global ushort *)head + keys.first * strides.row;
-    if (layout == LAYOUT_TRANSPOSED) {
+    if (layout == HN_LAYOUT_TRANSPOSED) {
         tile_source source = {start, strides.column, 1, depth, keys.count};
         copy_lines(tile, padded_depth, GROUP_KEYS, source, true);
     } else {
         tile_source source = {start, strides.row, strides.column, keys.count, depth};
-        copy_lines(tile, GROUP_KEYS, padded_depth, source, layout != LAYOUT_SCATTERED);
+        copy_lines(tile, GROUP_KEYS, padded_depth, source, layout != HN_LAYOUT_SCATTERED);
     }
 }
 

@@ -4,19 +4,13 @@
  * short runs into a compensated total, so that the error does not grow with the window.
  */
 #include "lib/group.cl"
-#include "pool/geometry.cl"
+#include "ops/pool/geometry.cl"
 
 #define RUN 32
 #define LARGEST_GROUP 256
 
-/* The largest part of a window that can lie inside x. */
-typedef struct {
-    divisor width, height;
-    long elements;
-} reach;
-
-INLINE float read_window(const global element *plane, const pool_shape *shape, const window *area,
-                         const reach *most, position index)
+INLINE float read_window(const global element *plane, const hn_pool_shape *shape,
+                         const window *area, const hn_pool_reach *most, position index)
 {
     coordinate width = area->width.first + peel(&index, most->width);
     coordinate height = area->height.first + peel(&index, most->height);
@@ -25,8 +19,8 @@ INLINE float read_window(const global element *plane, const pool_shape *shape, c
     return inside ? load1(plane + input_offset(shape, depth, height, width)) : 0;
 }
 
-INLINE float sum_share(const global element *plane, const pool_shape *shape, const window *area,
-                       const reach *most, position index, int team)
+INLINE float sum_share(const global element *plane, const hn_pool_shape *shape, const window *area,
+                       const hn_pool_reach *most, position index, int team)
 {
     float total = 0;
     float lost = 0;
@@ -41,9 +35,9 @@ INLINE float sum_share(const global element *plane, const pool_shape *shape, con
     return total;
 }
 
-kernel void pool_plain(POOL_PARAMETERS, reach most, int team)
+kernel void pool_plain(POOL_PARAMETERS, hn_pool_reach most, int team)
 {
-    local float exchange[LARGEST_GROUP];
+    local float exchange[TEAM_CELLS(LARGEST_GROUP)];
     position piece = get_group_id(0) * (get_local_size(0) / team) + (uint)get_local_id(0) / team;
     position member = get_local_id(0) & (team - 1);
     bool real = piece < (position)grid.pieces;
@@ -53,7 +47,7 @@ kernel void pool_plain(POOL_PARAMETERS, reach most, int team)
     const global element *plane = x + x_offset + plane_offset(&shape, at);
     float sum = real ? sum_share(plane, &shape, &area, &most, member, team) : 0;
     if (SHARED)
-        sum = team_reduce(TEAM_SUM, sum, team, exchange);
+        sum = team_sum(sum, team, exchange);
     if (real && member == 0)
         store1(y + y_offset + output_offset(&shape, at), sum * area.scale);
 }

@@ -12,8 +12,8 @@
  *
  * A stage holds CHUNK columns of the keys, or STAGE_KEYS rows of the values. The host makes DEPTH a
  * multiple of CHUNK, and VALUE_DEPTH one of 4 LANES. */
-#include "attention/order.cl"
 #include "lib/decay.cl"
+#include "ops/attention/order.cl"
 
 #define TEAMS (GROUP / LANES)
 #define ROWS (TEAMS * ITEM_ROWS)
@@ -47,7 +47,7 @@ typedef struct {
     bool aligned;
 } matrix;
 
-typedef UNIT4 stored_quad;
+typedef packed_of(DTYPE, 4) stored_quad;
 
 INLINE uint own_lane(void)
 {
@@ -67,18 +67,18 @@ INLINE stored_quad read_quad(matrix from, int row, int column, bool is_real)
     const global element *line = from.first + row * from.row_stride;
     int columns = is_real ? from.columns : 0;
     if (from.aligned)
-        return column < columns ? *(const global stored_quad *)(line + column) : (stored_quad)0;
+        return column < columns ? read_packed(DTYPE, 4, line + column) : (stored_quad)0;
 
     element values[4];
 #pragma unroll
     for (int at = 0; at < 4; at++)
         values[at] = column + at < columns ? line[(column + at) * from.column_stride] : 0;
-    return PASTE(as_, UNIT4)((element4)(values[0], values[1], values[2], values[3]));
+    return as_packed(DTYPE, 4, (element4)(values[0], values[1], values[2], values[3]));
 }
 
 INLINE float4 widen_quad(stored_quad bits)
 {
-    return to_float4(PASTE(as_, PASTE(ELEMENT, 4))(bits));
+    return unpack(DTYPE, 4, bits);
 }
 
 /* Where a work-item's piece lies in rows of `quads` quads: at the sum of the two places. Where the
@@ -332,8 +332,8 @@ INLINE void sum_tile(local shared_memory *memory, matrix k, matrix v, key_tile k
         running->sums[at / ITEM_QUADS][at % ITEM_QUADS] += sums[at / ITEM_QUADS][at % ITEM_QUADS];
 }
 
-__attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void attention_tiled(ATTENTION_PARAMETERS,
-                                                                               query_order order)
+KERNEL_OF(GROUP)
+void attention_tiled(ATTENTION_PARAMETERS, hn_attention_order order)
 {
     local shared_memory memory;
     const attention problem = ATTENTION_FROM_PARAMETERS;

@@ -3,11 +3,11 @@
  * A work-item owns all channels of `span` consecutive pixels of y. For each, it goes through the
  * window with a few vectors of channels at a time in registers.
  */
-#include "pool/cpu.cl"
+#include "ops/pool/cpu.cl"
 
 /* Averages `count` vectors of channels, or one channel if `count` is 0. */
 INLINE void average_channels(global element *to, const global element *plane,
-                             const pool_shape *shape, const window *area, int count)
+                             const hn_pool_shape *shape, const window *area, int count)
 {
     floats sums[WIDEST] = {0};
     float sum = 0;
@@ -25,7 +25,7 @@ INLINE void average_channels(global element *to, const global element *plane,
         store1(to, sum * area->scale);
 }
 
-INLINE void average_pixel(global element *y, const global element *x, const pool_shape *shape,
+INLINE void average_pixel(global element *y, const global element *x, const hn_pool_shape *shape,
                           place at)
 {
     window area = find_window(shape, at);

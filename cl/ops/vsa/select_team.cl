@@ -3,7 +3,7 @@
  * Each of a group's TEAM work-items counts in its own run of the row. A TEAM of 1 reads the scores
  * where they are; a larger one keeps their ranks in local memory.
  */
-#include "vsa/ranks.cl"
+#include "ops/vsa/ranks.cl"
 
 typedef struct {
     score_row of;
@@ -31,22 +31,17 @@ INLINE float score_at(const team_row *row, int at)
     return score_of(rank_at(row, at));
 }
 
-INLINE float across_team(const team_row *row, team_operation operation, float value)
-{
-    return TEAM == 1 ? value : team_reduce(operation, value, TEAM, row->exchange);
-}
-
 INLINE void write_weights(const team_row *row)
 {
     float highest = -FLT_MAX;
     for (int at = get_local_id(0); at < row->of.length; at += TEAM)
         highest = fmax(highest, score_at(row, at));
-    highest = across_team(row, TEAM_MAX, highest);
+    highest = team_max(highest, TEAM, row->exchange);
 
     float total = 0;
     for (int at = get_local_id(0); at < row->of.length; at += TEAM)
         total += decay(score_at(row, at) - highest);
-    total = across_team(row, TEAM_SUM, total);
+    total = team_sum(total, TEAM, row->exchange);
 
     float scale = total == 0 ? 0 : 1 / total;
     for (int at = get_local_id(0); at < row->of.length; at += TEAM)
@@ -66,7 +61,7 @@ INLINE uint find_threshold(const team_row *row, run own, int topk)
 {
     uint threshold = LEFT_OUT;
     for (uint bit = SIGN; bit != 0; bit >>= 1) {
-        int count = across_team(row, TEAM_SUM, count_from(row, own, threshold | bit));
+        int count = team_sum(count_from(row, own, threshold | bit), TEAM, row->exchange);
         if (count >= topk)
             threshold |= bit;
         if (count == topk)

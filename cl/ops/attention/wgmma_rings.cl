@@ -3,9 +3,9 @@
  * A tile is panels of 64 columns, as lib/ptx/wgmma.cl describes them. In a transposed v the panels
  * hold 64 keys each instead. Producers and consumers both count the tiles that have passed through
  * a ring, and that count gives the stage and the phase. */
-#include "attention/order.cl"
 #include "lib/ptx/barrier.cl"
 #include "lib/ptx/warp_arrive.cl"
+#include "ops/attention/order.cl"
 
 #define ROW_BYTES 128
 #define PANELS(elements) (((elements) + 63) / 64)
@@ -108,12 +108,12 @@ INLINE uint unit_in_round(uint round)
     return round * groups + (round % 2 ? groups - 1 - group : group);
 }
 
-INLINE bool has_round(query_order order, uint round)
+INLINE bool has_round(hn_attention_order order, uint round)
 {
     return unit_in_round(round) < order.units;
 }
 
-INLINE query_tile tile_in_round(const attention *p, query_order order, uint round)
+INLINE query_tile tile_in_round(const attention *p, hn_attention_order order, uint round)
 {
     return query_tile_of(p, order, unit_in_round(round), GROUP_ROWS);
 }

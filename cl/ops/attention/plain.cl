@@ -2,9 +2,8 @@
  *
  * A work-item owns one row of y. It scores a tile of keys, rescales its sums if the highest score
  * rose (the online softmax), and adds the tile's weighted values. It has no knobs. */
-#include "attention/problem.cl"
+#include "ops/attention/problem.cl"
 
-#define MAX_DEPTH 256
 #define KEY_TILE 64
 
 static float product(const attention *p, const global element *query, const global element *key)
@@ -55,7 +54,7 @@ static float weighted_sum(const attention *p, const global element *column, key_
 static void attend_row(const attention *p, int batch, int head, int row)
 {
     const global element *values = values_of(p, batch, head);
-    float sums[MAX_DEPTH];
+    float sums[HN_ATTENTION_MAX_DEPTH];
     float weights[KEY_TILE];
     float highest = LOWEST_SCORE;
     float total = 0;

@@ -3,7 +3,7 @@
  * A piece is up to `piece_width` outputs of one row of y, and a work-item owns `span` pieces. It
  * adds the window's input rows into one padded line, and then sums along that line.
  */
-#include "pool/cpu.cl"
+#include "ops/pool/cpu.cl"
 
 #define LANE_NUMBERS (float8)(0, 1, 2, 3, 4, 5, 6, 7)
 
@@ -12,7 +12,7 @@ typedef float8 loose_float8 __attribute__((aligned(4)));
 typedef float16 loose_float16 __attribute__((aligned(4)));
 
 /* Sums `count` vectors of columns over the window's rows, or one column if `count` is 0. */
-INLINE void sum_columns(float *to, const global element *column, const pool_shape *shape,
+INLINE void sum_columns(float *to, const global element *column, const hn_pool_shape *shape,
                         const window *area, int count)
 {
     floats sums[WIDEST] = {0};
@@ -30,7 +30,7 @@ INLINE void sum_columns(float *to, const global element *column, const pool_shap
 }
 
 /* The line holds `length` columns of x, from `left` on, with zeros for those outside it. */
-INLINE void fill_line(float *line, const global element *plane, const pool_shape *shape,
+INLINE void fill_line(float *line, const global element *plane, const hn_pool_shape *shape,
                       const window *area, coordinate left, int length)
 {
     int column = area->width.first - left;
@@ -61,11 +61,11 @@ INLINE float8 load_every(const float *from, int stride)
 }
 
 /* The divisors of eight outputs, the first of whose windows starts at `left`. */
-INLINE float8 find_divisors(const pool_shape *shape, const window *area, coordinate left)
+INLINE float8 find_divisors(const hn_pool_shape *shape, const window *area, coordinate left)
 {
     if (shape->fixed_divisor != 0)
         return shape->fixed_divisor;
-    const pool_axis *axis = &shape->width;
+    const hn_pool_axis *axis = &shape->width;
     coordinate margin = shape->count_padding ? axis->padding : 0;
     float8 starts = LANE_NUMBERS * (float)axis->stride;
     float8 stops = starts + (float)axis->window;
@@ -75,7 +75,7 @@ INLINE float8 find_divisors(const pool_shape *shape, const window *area, coordin
     return widths * (area->depth.size * area->height.size);
 }
 
-INLINE void average_piece(global element *y, const global element *x, const pool_shape *shape,
+INLINE void average_piece(global element *y, const global element *x, const hn_pool_shape *shape,
                           place at, int outputs)
 {
     float line[LINE_LENGTH + 16];

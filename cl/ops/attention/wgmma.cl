@@ -13,9 +13,9 @@
  *   PING_PONG        1 makes the consumers start their products in turns
  *   SPLIT_KEYS       1 divides the keys along the launch's second dimension, for merge.cl to join
  *   FUSED            1 joins them in the last group to finish, and 0 in a second launch */
-#include "attention/strip_masks.cl"
-#include "attention/wgmma_producers.cl"
 #include "lib/ptx/wgmma.cl"
+#include "ops/attention/strip_masks.cl"
+#include "ops/attention/wgmma_producers.cl"
 
 #define GROUP_ITEMS (128 * (1 + CONSUMERS))
 #define DEPTH_STEPS (DEPTH / 16)
@@ -175,7 +175,7 @@ INLINE void weigh_scores(const attention *p, consumer *self)
     self->count++;
 }
 
-INLINE void reset_sums(const attention *p, query_order order, consumer *self)
+INLINE void reset_sums(const attention *p, hn_attention_order order, consumer *self)
 {
     self->tile = tile_in_round(p, order, self->round);
     self->state = empty_strip();
@@ -214,8 +214,8 @@ INLINE void store_sums(const attention *p, const consumer *self, global float *s
 #endif
 }
 
-INLINE void consume(const attention *p, query_order order, local shared_memory *memory, uint warp,
-                    global float *shares)
+INLINE void consume(const attention *p, hn_attention_order order, local shared_memory *memory,
+                    uint warp, global float *shares)
 {
     consumer self;
     self.memory = memory;
@@ -245,14 +245,14 @@ INLINE void consume(const attention *p, query_order order, local shared_memory *
 }
 
 #if FUSED
-INLINE void merge_if_last(const attention *p, query_order order, local shared_memory *memory,
-                          global float *shares, global ulong *ticket)
+INLINE void merge_if_last(const attention *p, hn_attention_order order, local shared_memory *memory,
+                          global float *shares, global uint *counter)
 {
     const uint meeting = 1 + CONSUMERS; /* the first named barrier that the turns leave free */
     uint item = get_local_id(0) - 128;
     named_barrier_sync(meeting, 128 * CONSUMERS);
     if (item == 0)
-        memory->is_last = draws_last_ticket(ticket, get_num_groups(1));
+        memory->is_last = arrives_last(counter, get_num_groups(1));
     named_barrier_sync(meeting, 128 * CONSUMERS);
     if (memory->is_last)
         merge_tile(p, tile_in_round(p, order, 0), GROUP_ROWS, 128 * CONSUMERS, item, shares,
@@ -263,10 +263,10 @@ INLINE void merge_if_last(const attention *p, query_order order, local shared_me
 /* ---- The kernel ---- */
 
 /* There are no more groups than units, so each has a first round. With SPLIT it has no other. */
-__attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) kernel void
-attention_wgmma(ATTENTION_PARAMETERS, query_order order, global uchar *maps, long maps_offset,
-                global float *shares, long shares_offset, global ulong *tickets,
-                long tickets_offset)
+KERNEL_OF(GROUP_ITEMS)
+void attention_wgmma(ATTENTION_PARAMETERS, hn_attention_order order, global uchar *maps,
+                     long maps_offset, global float *shares, long shares_offset,
+                     global uint *counters, long counters_offset)
 {
     REGISTERS_AT_ENTRY(ENTRY_REGISTERS);
     local shared_memory memory __attribute__((aligned(1024)));
@@ -289,16 +289,12 @@ attention_wgmma(ATTENTION_PARAMETERS, query_order order, global uchar *maps, lon
             produce(&problem, order, &memory, maps + maps_offset, RING_K);
         else if (warp == RING_V)
             produce(&problem, order, &memory, maps + maps_offset, RING_V);
-#if FUSED
-        else if (get_group_id(1) == 0 && lane_index() == 0)
-            open_tickets(tickets + tickets_offset + get_group_id(0));
-#endif
     } else {
         REGISTERS_GROW(CONSUMER_REGISTERS);
         consume(&problem, order, &memory, warp - 4, shares + shares_offset);
 #if FUSED
         merge_if_last(&problem, order, &memory, shares + shares_offset,
-                      tickets + tickets_offset + get_group_id(0));
+                      counters + counters_offset + get_group_id(0));
 #endif
     }
 }

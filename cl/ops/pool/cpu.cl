@@ -1,5 +1,5 @@
 /* What the pooling kernels for CPUs share. */
-#include "pool/geometry.cl"
+#include "ops/pool/geometry.cl"
 
 #define WIDEST 4 /* vectors of sums in registers */
 #define CACHE_LINE (64 / sizeof(element))

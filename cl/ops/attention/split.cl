@@ -10,9 +10,9 @@
 #define FUSED 0
 #define PRESCALED 1
 
-#include "attention/merge.cl"
-#include "attention/order.cl"
 #include "lib/group.cl"
+#include "ops/attention/merge.cl"
+#include "ops/attention/order.cl"
 
 #define TEAM (VALUE_DEPTH <= 32 ? 4 : VALUE_DEPTH <= 64 ? 8 : VALUE_DEPTH <= 128 ? 16 : 32)
 #define TEAMS (GROUP / TEAM)
@@ -21,7 +21,7 @@ typedef struct {
     float8 queries[ROWS][DEPTH / 8];
     float8 sums[GROUP];
     float weights[ROWS][GROUP];
-    float exchange[GROUP];
+    float exchange[TEAM_CELLS(GROUP)];
 } shared_memory;
 
 typedef struct {
@@ -110,7 +110,7 @@ INLINE void weigh_key(local shared_memory *memory, running_sums *running, const 
 {
 #pragma unroll
     for (int row = 0; row < ROWS; row++) {
-        float peak = team_reduce(TEAM_MAX, scores[row], GROUP, memory->exchange);
+        float peak = team_max(scores[row], GROUP, memory->exchange);
         float raised = fmax(running->highest[row], peak);
         float factor = exp(running->highest[row] - raised);
         float weight = exp(scores[row] - raised);
@@ -141,7 +141,7 @@ INLINE void store_share(const attention *p, local shared_memory *memory, global 
                         query_tile tile, int row, const running_sums *running)
 {
     int item = get_local_id(0);
-    float total = team_reduce(TEAM_SUM, running->total[row], GROUP, memory->exchange);
+    float total = team_sum(running->total[row], GROUP, memory->exchange);
     memory->sums[item] = running->sums[row];
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -152,15 +152,16 @@ INLINE void store_share(const attention *p, local shared_memory *memory, global 
         float8 sum = 0;
         for (int team = 0; team < TEAMS; team++)
             sum += memory->sums[team * TEAM + item];
-        vstore8(sum, item, share + SHARE_HEADER);
+        vstore8(sum, item, share + HN_SHARE_HEADER);
         if (item == 0)
             write_share_pair(share, running->highest[row], total);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-__attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
-attention_split(ATTENTION_PARAMETERS, query_order order, global float *shares, long shares_offset)
+KERNEL_OF(GROUP)
+void attention_split(ATTENTION_PARAMETERS, hn_attention_order order, global float *shares,
+                     long shares_offset)
 {
     local shared_memory memory;
     const attention problem = ATTENTION_FROM_PARAMETERS;

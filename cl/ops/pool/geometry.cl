@@ -4,7 +4,11 @@
  * whether neighbouring work-items take neighbouring channels or neighbouring columns.
  */
 #include "lib/index.cl"
+#include "lib/stdint.cl"
 #include "lib/vectors.cl"
+
+#define hn_divisor divisor
+#include "ops/pool/shape.h"
 
 /* Along a spatial axis. It is negative in the leading padding. */
 #if WIDE
@@ -13,29 +17,9 @@ typedef long coordinate;
 typedef int coordinate;
 #endif
 
-/* These two mirror the structs of src/ops/pool/pool.h. */
-typedef struct {
-    long input, output, window, stride, padding;
-    long x_step, y_step;
-} pool_axis;
-
-typedef struct {
-    pool_axis depth, height, width;
-    long batches, x_batch, y_batch;
-    long channels, x_channel, y_channel;
-    float fixed_divisor; /* 0 if there is none */
-    int count_padding;
-} pool_shape;
-
-/* How a kernel cuts the output into pieces. */
-typedef struct {
-    divisor channels, width, height, depth;
-    long pieces;
-} pool_grid;
-
 #define POOL_PARAMETERS                                                                            \
     global element *restrict y, long y_offset, const global element *restrict x, long x_offset,    \
-        pool_shape shape, pool_grid grid
+        hn_pool_shape shape, hn_pool_grid grid
 
 typedef struct {
     position batch, channel, depth, height, width;
@@ -47,7 +31,7 @@ typedef struct {
     float size;            /* its share of the divisor */
 } range;
 
-INLINE place find_piece(const pool_grid *grid, position piece)
+INLINE place find_piece(const hn_pool_grid *grid, position piece)
 {
     place found;
     if (CHANNELS_LAST)
@@ -61,18 +45,18 @@ INLINE place find_piece(const pool_grid *grid, position piece)
     return found;
 }
 
-INLINE coordinate window_start(const pool_axis *axis, position output)
+INLINE coordinate window_start(const hn_pool_axis *axis, position output)
 {
     return (coordinate)output * (coordinate)axis->stride - (coordinate)axis->padding;
 }
 
-INLINE bool lies_inside(coordinate at, const pool_axis *axis)
+INLINE bool lies_inside(coordinate at, const hn_pool_axis *axis)
 {
     return (position)at < (position)axis->input;
 }
 
 /* In ceil mode a window may reach beyond the padding, and that part is never counted. */
-INLINE range find_range(const pool_axis *axis, position output, int count_padding)
+INLINE range find_range(const hn_pool_axis *axis, position output, int count_padding)
 {
     coordinate start = window_start(axis, output);
     coordinate stop =
@@ -98,7 +82,7 @@ INLINE float reciprocal(float count)
 #endif
 }
 
-INLINE window find_window(const pool_shape *shape, place at)
+INLINE window find_window(const hn_pool_shape *shape, place at)
 {
     window found;
     found.depth = find_range(&shape->depth, at.depth, shape->count_padding);
@@ -109,20 +93,20 @@ INLINE window find_window(const pool_shape *shape, place at)
     return found;
 }
 
-INLINE position plane_offset(const pool_shape *shape, place at)
+INLINE position plane_offset(const hn_pool_shape *shape, place at)
 {
     return at.batch * (position)shape->x_batch + at.channel * (position)shape->x_channel;
 }
 
 /* From the start of a plane. */
-INLINE position input_offset(const pool_shape *shape, coordinate depth, coordinate height,
+INLINE position input_offset(const hn_pool_shape *shape, coordinate depth, coordinate height,
                              coordinate width)
 {
     return depth * (position)shape->depth.x_step + height * (position)shape->height.x_step +
            width * (position)shape->width.x_step;
 }
 
-INLINE position output_offset(const pool_shape *shape, place at)
+INLINE position output_offset(const hn_pool_shape *shape, place at)
 {
     return at.batch * (position)shape->y_batch + at.channel * (position)shape->y_channel +
            at.depth * (position)shape->depth.y_step + at.height * (position)shape->height.y_step +

@@ -4,7 +4,7 @@
  * outputs whose strides lie in it. It reads the few columns on either side of its vector singly. It
  * sums down the columns first, and then across them.
  */
-#include "pool/geometry.cl"
+#include "ops/pool/geometry.cl"
 
 #define LEFT PADDING_WIDTH
 #define OVERHANG (WINDOW_WIDTH - STRIDE_WIDTH - LEFT)
@@ -12,7 +12,7 @@
 #define COLUMNS (LEFT + VECTOR + RIGHT)
 
 /* `start` is the vector's first column. */
-INLINE void add_row(const global element *row, bool row_inside, const pool_axis *width,
+INLINE void add_row(const global element *row, bool row_inside, const hn_pool_axis *width,
                     coordinate start, float sums[COLUMNS])
 {
     lanes middle = {widen(read_if(row_inside & lies_inside(start, width), row + start))};
@@ -27,12 +27,12 @@ INLINE void add_row(const global element *row, bool row_inside, const pool_axis 
     }
 }
 
-INLINE void write_outputs(global element *y, const pool_shape *shape, place at,
+INLINE void write_outputs(global element *y, const hn_pool_shape *shape, place at,
                           const float sums[COLUMNS])
 {
     global element *to = y + output_offset(shape, at);
     union {
-        PASTE(float, OUTPUTS) all;
+        floats_of(OUTPUTS) all;
         float of[OUTPUTS];
     } averages;
 #pragma unroll
@@ -46,7 +46,7 @@ INLINE void write_outputs(global element *y, const pool_shape *shape, place at,
             store1(to + output * (position)shape->width.y_step, averages.of[output]);
     }
     if (Y_ALIGNED)
-        PASTE(store, OUTPUTS)(to, averages.all);
+        store_as(DTYPE, OUTPUTS, to, averages.all);
 }
 
 kernel void pool_columns(POOL_PARAMETERS)

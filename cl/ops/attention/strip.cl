@@ -6,9 +6,9 @@
  * The host defines KEY_TILE, VALUE_DEPTH (padded), Y_VECTORS (y takes 16-byte stores) and
  * PRESCALED (scores are scaled before the softmax; otherwise they stay bare products until one fma
  * makes them exponents). */
-#include "attention/merge.cl"
-#include "attention/order.cl"
 #include "lib/ptx/lanes.cl"
+#include "ops/attention/merge.cl"
+#include "ops/attention/order.cl"
 
 #define SCORES (KEY_TILE / 2)
 #define WEIGHT_WORDS (KEY_TILE / 4)
@@ -95,7 +95,7 @@ INLINE void raise_highest(warp_exchange exchange, const attention *p, strip_stat
     UNROLLED
     for (int i = 0; i < SUMS; i++)
         sums[i] *= factor[side_of(i)];
-    state->rising = in_any_lane(exchange, fmin(factor[0], factor[1]) * WEIGHT_LIMIT < 1);
+    state->rising = subgroup_any(exchange, fmin(factor[0], factor[1]) * WEIGHT_LIMIT < 1);
 }
 
 INLINE float weight_of(const attention *p, const strip_state *state, const float *scores, int i)
@@ -128,7 +128,7 @@ INLINE void weigh_strip(warp_exchange exchange, const attention *p, strip_state 
     bool raise = state->rising;
     if (!raise) {
         added = make_weights(p, state, scores, weights);
-        raise = in_any_lane(exchange, fmax(added.x, added.y) > WEIGHT_LIMIT);
+        raise = subgroup_any(exchange, fmax(added.x, added.y) > WEIGHT_LIMIT);
     }
     if (raise) {
         raise_highest(exchange, p, state, scores, sums);
@@ -194,7 +194,7 @@ INLINE void store_shares(warp_exchange exchange, const attention *p, query_tile 
         global float *share = share_of(p, shares, tile.batch, place.head, place.query, part, parts);
         if (first_lane_column() == 0)
             write_share_pair(share, state.highest[side], side ? totals.y : totals.x);
-        share += SHARE_HEADER + first_lane_column();
+        share += HN_SHARE_HEADER + first_lane_column();
         UNROLLED
         for (int i = 2 * side; i < SUMS; i += 4)
             write_share_pair(share + column_of(i), sums[i], sums[i + 1]);

@@ -4,4 +4,4 @@
 #include "lib/ptx/barrier.cl"
 
 #define AT_ENTRY REGISTERS_AT_ENTRY(168)
-#include "pool/window.cl"
+#include "ops/pool/window.cl"

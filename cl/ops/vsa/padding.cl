@@ -1,6 +1,6 @@
 /* Zeroes the padded rows of y. A group owns one block. */
 #include "lib/index.cl"
-#include "vsa/sizes.cl"
+#include "ops/vsa/sizes.cl"
 
 /* The path goes over the blocks, in y and sizes. */
 kernel void zero_padding(global element *y, long y_offset, const global int *sizes,

@@ -5,15 +5,14 @@
  * A share is a header and then VALUE_DEPTH sums, and a row's shares are consecutive. `highest` is
  * in natural units with PRESCALED, and else in powers of two. A work-item merges a piece of four
  * columns: in a second launch, or with FUSED in the last of the groups that share its rows. */
-#include "attention/problem.cl"
-#include "lib/ticket.cl"
+#include "lib/counters.cl"
+#include "ops/attention/problem.cl"
 
 #define POWERS_OF_TWO (PRESCALED ? M_LOG2E_F : 1.0f)
 
 #if SPLIT
 
-#define SHARE_HEADER 4
-#define SHARE_FLOATS (SHARE_HEADER + VALUE_DEPTH)
+#define SHARE_FLOATS (HN_SHARE_HEADER + VALUE_DEPTH)
 #define ROW_PIECES (VALUE_DEPTH / 4)
 #define BATCH 16
 
@@ -62,7 +61,7 @@ INLINE void merge_batch(merged_shares *merged, global float *shares, int count, 
     for (int i = 0; i < BATCH; i++) {
         global float *share = shares + min(i, count - 1) * SHARE_FLOATS;
         headers[i] = read_share_piece(share).xy;
-        sums[i] = read_share_piece(share + SHARE_HEADER + column);
+        sums[i] = read_share_piece(share + HN_SHARE_HEADER + column);
         raised = fmax(raised, headers[i].x);
     }
 
