@@ -7,6 +7,12 @@
 #pragma clang diagnostic ignored "-Wpass-failed"
 #endif
 
+/* For headers that the host includes too. Macros, since some drivers declare these names. */
+#define int32_t int
+#define uint32_t uint
+#define int64_t long
+#define uint64_t ulong
+
 #define INLINE static inline __attribute__((always_inline))
 #define KERNEL_OF(group) kernel __attribute__((reqd_work_group_size(group, 1, 1)))
 #define PASTE_(a, b) a##b

@@ -1,9 +1,15 @@
-/* Index arithmetic. src/ops/common/index.h makes these structs, which kernels take by value.
+/* Index arithmetic. src/ops/common/index.h makes the `divisor` and `walk` that kernels take.
  *
  * A `position` counts work or elements from a view's start. It has 32 bits, and stays below 2^31,
- * unless the variant defines WIDE as 1.
+ * unless the variant defines WIDE as 1. A walk has four views, or eight if WALK_VIEWS says so, and
+ * `positions` has a lane for each.
  */
 #include "lib/types.cl"
+#include "lib/walk.h"
+
+#ifndef WALK_VIEWS
+#define WALK_VIEWS 4
+#endif
 
 #if defined(WIDE) && WIDE
 #define POSITION ulong
@@ -13,13 +19,9 @@
 
 typedef POSITION position;
 typedef PASTE(POSITION, 4) position4;
-
-/* A number to divide by, with the multiplier and shift that replace the division. */
-typedef struct {
-    ulong value;
-    uint multiplier;
-    uint shift;
-} divisor;
+typedef PASTE(POSITION, WALK_VIEWS) positions;
+typedef hn_divisor divisor;
+typedef WALK_OF(WALK_VIEWS) walk;
 
 INLINE position divide(position dividend, divisor by)
 {
@@ -38,32 +40,23 @@ INLINE position peel(position *rest, divisor extent)
     return whole - *rest * (position)extent.value;
 }
 
-#define WALK_AXES 8
-
-typedef struct {
-    divisor extent;
-    long strides[4];
-} walk_axis;
-
-/* The axes that up to four views share, innermost first. */
-typedef struct {
-    long rank;
-    walk_axis axes[WALK_AXES];
-} walk;
-
 /* One step along an axis, in each view. */
-INLINE position4 walk_step(const walk *path, int axis)
+INLINE positions walk_step(const walk *path, int axis)
 {
     const long *strides = path->axes[axis].strides;
-    return (position4)((position)strides[0], (position)strides[1], (position)strides[2],
-                       (position)strides[3]);
+    position4 low = (position4)(strides[0], strides[1], strides[2], strides[3]);
+#if WALK_VIEWS == 8
+    return (positions)(low, (position4)(strides[4], strides[5], strides[6], strides[7]));
+#else
+    return low;
+#endif
 }
 
 /* Each view's offset at a flat position, counted over the axes from `first` to `rank` - 1. Give a
  * constant `first`. A constant `rank` makes shorter code than path->rank. */
-INLINE position4 walk_offsets(const walk *path, int first, int rank, position at)
+INLINE positions walk_offsets(const walk *path, int first, int rank, position at)
 {
-    position4 offsets = 0;
+    positions offsets = 0;
     /* Unrolled, so that a GPU reads the struct in place instead of copying it to memory. */
 #pragma unroll
     for (int axis = first; axis < WALK_AXES; axis++) {

@@ -226,6 +226,8 @@ static hone_status parse_word(parser *self)
     for (int name = 0; self->tree->names[name]; name++) {
         if (is_word(self->tree->names[name], start, length)) {
             self->at += length;
+            if (!hn_expression_uses(self->tree, name))
+                self->tree->columns[name] = (size_t)(start - self->text) + 1;
             self->tree->used |= 1U << name;
             return add_term(self, (hn_term){TERM_NAME, {(uint8_t)name}});
         }
@@ -318,7 +320,7 @@ static hone_status parse_choice(parser *self)
 hone_status hn_parse_expression(const char *text, const char *const *names,
                                 hn_expression *expression)
 {
-    memset(expression, 0, offsetof(hn_expression, terms));
+    memset(expression, 0, offsetof(hn_expression, columns));
     expression->names = names;
     parser self = {text, text, 0, expression};
     HN_TRY(parse_branches(&self));

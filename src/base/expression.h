@@ -14,6 +14,7 @@
 #include <hone/hone.h>
 
 enum {
+    HN_EXPRESSION_NAMES = 16,
     HN_EXPRESSION_TERMS = 255,
     HN_EXPRESSION_NUMBERS = 64,
     HN_EXPRESSION_DEPTH = 64,
@@ -40,7 +41,8 @@ typedef struct hn_expression {
     uint32_t used; /* a bit for each name that appears */
     int term_count;
     int number_count;
-    hn_term terms[HN_EXPRESSION_TERMS]; /* the root is last */
+    size_t columns[HN_EXPRESSION_NAMES]; /* where each name first appears, for messages */
+    hn_term terms[HN_EXPRESSION_TERMS];  /* the root is last */
     hn_decimal numbers[HN_EXPRESSION_NUMBERS];
 } hn_expression;
 

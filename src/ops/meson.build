@@ -1,7 +1,6 @@
 subdir('common')
 subdir('reduce')
 subdir('softmax')
-subdir('elementwise')
 subdir('add')
 subdir('combine')
 subdir('map')

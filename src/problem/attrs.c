@@ -191,6 +191,14 @@ const hn_expression *hn_attr_expression(const hone_problem *problem, int attr)
     return hone_has_attr(problem, attr) ? &problem->expression : NULL;
 }
 
+hone_status hn_reject_missing_name(const hone_problem *problem, int attr, int name)
+{
+    const hn_expression *expression = &problem->expression;
+    return hone_reject(problem, "%s, at column %zu: it uses \"%s\", which the call does not give",
+                       problem->op->def.attrs[attr].name, expression->columns[name],
+                       expression->names[name]);
+}
+
 hone_attr hn_given_attr(const hone_problem *problem, int attr, char text[HN_EXPRESSION_TEXT_BYTES])
 {
     const hone_attr_def *def = &problem->op->def.attrs[attr];

@@ -16,8 +16,14 @@
         }                                                                                          \
     }
 
+/* The `user` of the problem's operator. Through it, an engine's variants serve many operators. */
+const void *hn_operator_user(const hone_problem *problem);
+
 /* NULL if absent. */
 const hn_expression *hn_attr_expression(const hone_problem *problem, int attr);
+
+/* For `check`: the expression uses a name, and the call does not give its operand or attribute. */
+hone_status hn_reject_missing_name(const hone_problem *problem, int attr, int name);
 
 /* Builds the source with the macro EXPRESSION: see cl/lib/expression.cl. */
 void hn_define_expression(hone_recipe *recipe, const hn_expression *expression);

@@ -25,6 +25,11 @@ const hone_tensor *hone_operand(const hone_problem *problem, int operand)
     return given ? &problem->operands[operand] : NULL;
 }
 
+const void *hn_operator_user(const hone_problem *problem)
+{
+    return problem->op->def.user;
+}
+
 bool hone_in_place(const hone_problem *problem, int output, int input)
 {
     return hone_operand(problem, output) && hone_operand(problem, input) &&

@@ -1,5 +1,7 @@
 /* y = a + b, with broadcasting. */
-#include "../elementwise/variants.h"
+#include "base/error.h"
+#include "engines/map/map.h"
+#include "ops/common/views.h"
 
 #include <hone/ops.h>
 #include <math.h>
@@ -13,12 +15,6 @@ static const hone_operand_def operands[] = {
     HONE_END,
 };
 
-/* Counts axes from the end, as broadcasting does. */
-static int64_t extent_from_end(const hone_tensor *tensor, int32_t from_end)
-{
-    return from_end <= tensor->rank ? tensor->shape[tensor->rank - from_end] : 1;
-}
-
 static hone_status check(void *user, hone_problem *problem)
 {
     const hone_tensor *a = hone_operand(problem, A);
@@ -27,38 +23,28 @@ static hone_status check(void *user, hone_problem *problem)
         return hone_reject(problem, "a is %s and b is %s; they must have the same type",
                            hone_dtype_name(a->dtype), hone_dtype_name(b->dtype));
 
-    int32_t rank = a->rank > b->rank ? a->rank : b->rank;
-    int64_t shape[HONE_MAX_RANK];
-    for (int32_t from_end = 1; from_end <= rank; from_end++) {
-        int64_t in_a = extent_from_end(a, from_end);
-        int64_t in_b = extent_from_end(b, from_end);
-        if (in_a != in_b && in_a != 1 && in_b != 1)
-            return hone_reject(problem,
-                               "a is %s and b is %s; their extents on axis %d must be equal, or "
-                               "one of them 1",
-                               hone_shape_text(a).text, hone_shape_text(b).text, -from_end);
-        shape[rank - from_end] = in_a == 1 ? in_b : in_a;
-    }
-    hone_tensor y = hone_dense(NULL, a->dtype, rank, shape);
+    hone_tensor y = *a;
+    HN_TRY(hn_broadcast_shape(problem, "b", b, &y));
+    y = hone_dense(NULL, a->dtype, y.rank, y.shape);
     return hone_expect_output(problem, Y, &y);
 }
 
-static void view(const hone_problem *problem, hn_terms *terms)
+static void view(const hone_problem *problem, hn_map *map)
 {
     const hone_tensor *y = hone_operand(problem, Y);
-    terms->count = HN_TERM_C;
-    terms->views[HN_TERM_Y] = *y;
-    hone_broadcast(hone_operand(problem, A), y->rank, y->shape, &terms->views[HN_TERM_A]);
-    hone_broadcast(hone_operand(problem, B), y->rank, y->shape, &terms->views[HN_TERM_B]);
+    map->formula = "a + b";
+    map->count = 3;
+    map->views[0] = *y;
+    hone_broadcast(hone_operand(problem, A), y->rank, y->shape, &map->views[1]);
+    hone_broadcast(hone_operand(problem, B), y->rank, y->shape, &map->views[2]);
 }
 
 static bool reference(void *user, const hone_problem *problem, hone_data *data)
 {
-    int32_t rank = hone_operand(problem, Y)->rank;
     int64_t index[HONE_MAX_RANK];
     while (hone_next_output(data, Y, index)) {
-        double sum = hone_read(data, A, index + rank - hone_operand(problem, A)->rank) +
-                     hone_read(data, B, index + rank - hone_operand(problem, B)->rank);
+        double sum = hn_read_broadcast(problem, data, A, Y, index) +
+                     hn_read_broadcast(problem, data, B, Y, index);
         hone_expect(data, sum, HONE_EPSILON * fabs(sum));
     }
     return true;
@@ -80,12 +66,8 @@ static void example(void *user, hone_problem *problem, uint64_t seed)
     hone_set_operand(problem, B, dtype, rank - dropped, shapes[B] + dropped);
 }
 
-static const hn_term_source terms = {view};
-static const hone_variant squares = HN_ELEMENTWISE_SQUARES(&terms);
-static const hone_variant shared = HN_ELEMENTWISE_SHARED(&terms);
-static const hone_variant rows = HN_ELEMENTWISE_ROWS(&terms);
-static const hone_variant vector = HN_ELEMENTWISE_VECTOR(&terms);
-static const hone_variant *const variants[] = {&squares, &shared, &rows, &vector, NULL};
+static const hn_map_operator mapping = {view};
+static const hone_variant *const variants[] = {HN_MAP_VARIANTS, NULL};
 
 const hone_operator hn_op_add = {
     .size = sizeof(hone_operator),
@@ -94,9 +76,9 @@ const hone_operator hn_op_add = {
     .variants = variants,
     .check = check,
     .reference = reference,
-    .bucket = hn_terms_bucket,
+    .bucket = hn_map_bucket,
     .example = example,
-    .user = (void *)&terms,
+    .user = (void *)&mapping,
 };
 
 hone_status hone_add(hone_runtime *runtime, const hone_tensor *a, const hone_tensor *b,

@@ -1,11 +1,12 @@
 /* y[s] = sparse[s] + gate[s] coarse[s / block], on [B, H, S, D]. */
-#include "combine.h"
-#include "../common/views.h"
-#include "../elementwise/variants.h"
+#include "engines/map/map.h"
+#include "ops/common/views.h"
 
 #include <hone/ops.h>
 #include <inttypes.h>
 #include <math.h>
+
+extern const hone_variant hn_combine_unfused;
 
 enum { COARSE, SPARSE, GATE, Y };
 enum { BLOCK };
@@ -51,20 +52,21 @@ static hone_status check(void *user, hone_problem *problem)
 }
 
 /* With the rows split into blocks, coarse is an ordinary broadcast input. */
-static void view(const hone_problem *problem, hn_terms *terms)
+static void view(const hone_problem *problem, hn_map *map)
 {
     const hone_tensor *coarse = hone_operand(problem, COARSE);
     const hone_tensor *gate = hone_operand(problem, GATE);
     int64_t blocks = coarse->shape[ROW_AXIS];
     int64_t block = hone_attr_int(problem, BLOCK);
 
-    terms->count = gate ? HN_TERM_LIMIT : HN_TERM_C;
-    terms->views[HN_TERM_Y] = hn_split_axis(hone_operand(problem, Y), ROW_AXIS, blocks, block);
-    terms->views[HN_TERM_A] = hn_split_axis(hone_operand(problem, SPARSE), ROW_AXIS, blocks, block);
+    map->formula = gate ? "a + b * c" : "a + b";
+    map->count = gate ? 4 : 3;
+    map->views[0] = hn_split_axis(hone_operand(problem, Y), ROW_AXIS, blocks, block);
+    map->views[1] = hn_split_axis(hone_operand(problem, SPARSE), ROW_AXIS, blocks, block);
     if (gate)
-        terms->views[HN_TERM_C] = hn_split_axis(gate, ROW_AXIS, blocks, block);
+        map->views[3] = hn_split_axis(gate, ROW_AXIS, blocks, block);
 
-    hone_tensor *repeated = &terms->views[HN_TERM_B];
+    hone_tensor *repeated = &map->views[2];
     *repeated = hn_split_axis(coarse, ROW_AXIS, blocks, 1);
     repeated->shape[ROW_AXIS + 1] = block;
     repeated->strides[ROW_AXIS + 1] = 0;
@@ -101,13 +103,8 @@ static void example(void *user, hone_problem *problem, uint64_t seed)
     hone_set_attr(problem, hone_int("block", block));
 }
 
-const hn_term_source hn_combine_terms = {view};
-static const hone_variant squares = HN_ELEMENTWISE_SQUARES(&hn_combine_terms);
-static const hone_variant shared = HN_ELEMENTWISE_SHARED(&hn_combine_terms);
-static const hone_variant rows = HN_ELEMENTWISE_ROWS(&hn_combine_terms);
-static const hone_variant vector = HN_ELEMENTWISE_VECTOR(&hn_combine_terms);
-static const hone_variant *const variants[] = {
-    &squares, &shared, &rows, &vector, &hn_combine_unfused, NULL};
+static const hn_map_operator mapping = {view};
+static const hone_variant *const variants[] = {HN_MAP_VARIANTS, &hn_combine_unfused, NULL};
 
 const hone_operator hn_op_vsa_combine = {
     .size = sizeof(hone_operator),
@@ -117,9 +114,9 @@ const hone_operator hn_op_vsa_combine = {
     .variants = variants,
     .check = check,
     .reference = reference,
-    .bucket = hn_terms_bucket,
+    .bucket = hn_map_bucket,
     .example = example,
-    .user = (void *)&hn_combine_terms,
+    .user = (void *)&mapping,
 };
 
 hone_status hone_vsa_combine(hone_runtime *runtime, const hone_tensor *coarse,

@@ -1,3 +1,3 @@
 op_sources += files('combine.c', 'unfused.c')
-op_kernels += ['combine/unfused.cl']
+op_kernels += ['ops/combine/unfused.cl']
 op_names += ['vsa_combine']

@@ -24,22 +24,23 @@ void hn_arg_divisor(hone_recipe *recipe, int64_t value)
     hone_arg_raw(recipe, &divisor, sizeof divisor);
 }
 
-hn_walk hn_make_walk(const hone_tensor *views, int count, int32_t rank)
-{
-    hn_walk walk = {.rank = rank};
-    for (int32_t axis = 0; axis < rank; axis++) {
-        hn_walk_axis *step = &walk.axes[rank - 1 - axis];
-        step->extent = hn_make_divisor(views[0].shape[axis]);
-        for (int view = 0; view < count; view++)
-            step->strides[view] = views[view].strides[axis];
-    }
-    return walk;
-}
+#define ARG_WALK_OF(most)                                                                          \
+    do {                                                                                           \
+        WALK_OF(most) walk = {.rank = rank};                                                       \
+        for (int32_t axis = 0; axis < rank; axis++) {                                              \
+            walk.axes[axis].extent = hn_make_divisor(views[0].shape[rank - 1 - axis]);             \
+            for (int view = 0; view < count; view++)                                               \
+                walk.axes[axis].strides[view] = views[view].strides[rank - 1 - axis];              \
+        }                                                                                          \
+        hone_arg_raw(recipe, &walk, sizeof walk);                                                  \
+    } while (0)
 
 void hn_arg_walk(hone_recipe *recipe, const hone_tensor *views, int count, int32_t rank)
 {
-    hn_walk walk = hn_make_walk(views, count, rank);
-    hone_arg_raw(recipe, &walk, sizeof walk);
+    if (count > HN_WALK_VIEWS)
+        ARG_WALK_OF(HN_MOST_WALK_VIEWS);
+    else
+        ARG_WALK_OF(HN_WALK_VIEWS);
 }
 
 bool hn_is_wide(const hone_tensor *view)

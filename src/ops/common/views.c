@@ -18,6 +18,27 @@ hone_status hn_require_like(const hone_problem *problem, const char *name,
     return HONE_OK;
 }
 
+hone_status hn_broadcast_shape(const hone_problem *problem, const char *name,
+                               const hone_tensor *input, hone_tensor *shape)
+{
+    int32_t rank = input->rank > shape->rank ? input->rank : shape->rank;
+    int64_t extents[HONE_MAX_RANK];
+    for (int32_t from_end = 1; from_end <= rank; from_end++) {
+        int64_t so_far = from_end <= shape->rank ? shape->shape[shape->rank - from_end] : 1;
+        int64_t own = from_end <= input->rank ? input->shape[input->rank - from_end] : 1;
+        if (own != so_far && own != 1 && so_far != 1)
+            return hone_reject(problem,
+                               "%s is %s, which does not broadcast with %s; their extents on axis "
+                               "%d must be equal, or one of them 1",
+                               name, hone_shape_text(input).text, hone_shape_text(shape).text,
+                               -from_end);
+        extents[rank - from_end] = own == 1 ? so_far : own;
+    }
+    shape->rank = rank;
+    memcpy(shape->shape, extents, (size_t)rank * sizeof extents[0]);
+    return HONE_OK;
+}
+
 hone_tensor hn_split_axis(const hone_tensor *tensor, int32_t axis, int64_t outer, int64_t inner)
 {
     hone_tensor split = *tensor;

@@ -9,6 +9,26 @@ hone_status hn_require_like(const hone_problem *problem, const char *name,
                             const hone_tensor *tensor, const char *like_name,
                             const hone_tensor *like);
 
+/* For `check`: widens `shape`, which starts with rank 0, so that the named input broadcasts to it.
+ */
+hone_status hn_broadcast_shape(const hone_problem *problem, const char *name,
+                               const hone_tensor *input, hone_tensor *shape);
+
+/* For `check`: an output's type if it is given, and otherwise `usual`. */
+static inline hone_dtype hn_output_type(const hone_problem *problem, int output, hone_dtype usual)
+{
+    return hone_operand(problem, output) ? hone_operand(problem, output)->dtype : usual;
+}
+
+/* For a reference: an input's element at an index of the output that it broadcasts to. */
+static inline double hn_read_broadcast(const hone_problem *problem, const hone_data *data,
+                                       int input, int output, const int64_t *index)
+{
+    return hone_read(data, input,
+                     index + hone_operand(problem, output)->rank -
+                         hone_operand(problem, input)->rank);
+}
+
 /* Makes two axes of one: `outer` runs of `inner` positions. The rank must have room. */
 hone_tensor hn_split_axis(const hone_tensor *tensor, int32_t axis, int64_t outer, int64_t inner);
 

@@ -1,0 +1,2 @@
+op_sources += files('map.c')
+op_names += ['map']

@@ -1,12 +1,12 @@
-/* For inputs that are TURNED: contiguous from row to row instead of along a row. The path's first
+/* For inputs that are turned: contiguous from row to row instead of along a row. The path's first
  * two axes are then columns and rows, cut into square tiles, and a group owns one tile.
  */
-#include "elementwise/terms.cl"
+#include "engines/map/operands.cl"
 
 typedef struct {
-    position4 corner;
-    position4 right;
-    position4 down;
+    positions corner;
+    positions right;
+    positions down;
     int columns; /* fewer than a side at the edges */
     int rows;
 } tile;
@@ -27,7 +27,7 @@ INLINE tile find_tile(const walk *path, divisor tile_columns, divisor tile_rows,
     return found;
 }
 
-INLINE position4 tile_offsets(const tile *area, int row, int column)
+INLINE positions tile_offsets(const tile *area, int row, int column)
 {
     return area->corner + (position)row * area->down + (position)column * area->right;
 }

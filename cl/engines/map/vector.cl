@@ -1,4 +1,4 @@
-/* y = a + b c, for any views.
+/* y = EXPRESSION, for any views.
  *
  * y is cut into vectors of VECTOR elements, in memory order. A group owns a run of them, and its
  * work-items take turns, so that neighbours touch neighbouring memory. With RANK 1, the first
@@ -6,23 +6,23 @@
  *
  * PER_ITEM: vectors for each work-item, all loaded before the first is stored.
  */
-#include "elementwise/terms.cl"
+#include "engines/map/operands.cl"
 
 /* The path's innermost extent counts vectors. */
-INLINE position4 locate(const walk *path, position vector)
+INLINE positions locate(const walk *path, position vector)
 {
     position column = RANK == 1 ? vector : peel(&vector, path->axes[0].extent);
     return walk_offsets(path, 1, RANK, vector) + column * VECTOR * row_step(path);
 }
 
-INLINE void finish_vectors(terms views, const walk *path, position first, int count)
+INLINE void finish_vectors(operands views, const walk *path, position first, int count)
 {
-    position4 step = row_step(path);
+    positions step = row_step(path);
     position places[PER_ITEM];
-    floats results[PER_ITEM];
+    values results[PER_ITEM];
 #pragma unroll
     for (int turn = 0; turn < count; turn++) {
-        position4 at = locate(path, first + turn * (position)get_local_size(0));
+        positions at = locate(path, first + turn * (position)get_local_size(0));
         places[turn] = at.s0;
         results[turn] = compute_vector(views, at, step);
     }
@@ -31,9 +31,9 @@ INLINE void finish_vectors(terms views, const walk *path, position first, int co
         put(views.y + places[turn], step.s0, results[turn]);
 }
 
-kernel void elementwise_vector(TERM_PARAMETERS, long vector_count, int leftovers, walk path)
+kernel void map_vector(MAP_PARAMETERS, long vector_count, int leftovers, walk path)
 {
-    terms views = TERM_ARGUMENTS;
+    operands views = MAP_ARGUMENTS;
     position vectors = vector_count;
     position group = get_local_size(0);
     position first = (position)get_group_id(0) * group * PER_ITEM + (position)get_local_id(0);
