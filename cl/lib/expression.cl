@@ -11,6 +11,12 @@
 
 #define TRUTH(T, condition) ((condition) ? (T)1 : (T)0)
 
+#define LANE_BY_LANE(name, N, HALF_N)                                                              \
+    INLINE float##N name##_float##N(float##N x)                                                    \
+    {                                                                                              \
+        return (float##N)(name##_float##HALF_N(x.lo), name##_float##HALF_N(x.hi));                 \
+    }
+
 /* fast_exp2_T is within two units in the last place, but 0 below -126 and infinite above 127. */
 #if HAS_PTX
 INLINE float fast_exp2_float(float x)
@@ -29,14 +35,8 @@ INLINE float reciprocal_float(float x)
 
 #define quotient_float rounded_quotient
 #define PRIMITIVES(N, HALF_N)                                                                      \
-    INLINE float##N fast_exp2_float##N(float##N x)                                                 \
-    {                                                                                              \
-        return (float##N)(fast_exp2_float##HALF_N(x.lo), fast_exp2_float##HALF_N(x.hi));           \
-    }                                                                                              \
-    INLINE float##N reciprocal_float##N(float##N x)                                                \
-    {                                                                                              \
-        return (float##N)(reciprocal_float##HALF_N(x.lo), reciprocal_float##HALF_N(x.hi));         \
-    }                                                                                              \
+    LANE_BY_LANE(fast_exp2, N, HALF_N)                                                             \
+    LANE_BY_LANE(reciprocal, N, HALF_N)                                                            \
     INLINE float##N quotient_float##N(float##N a, float##N b)                                      \
     {                                                                                              \
         return (float##N)(quotient_float##HALF_N(a.lo, b.lo), quotient_float##HALF_N(a.hi, b.hi)); \
@@ -70,10 +70,18 @@ INLINE float reciprocal_float(float x)
 PRIMITIVES(, )
 #endif
 
-PRIMITIVES(2, )
-PRIMITIVES(4, 2)
-PRIMITIVES(8, 4)
-PRIMITIVES(16, 8)
+/* On PoCL 3.1, one huge lane spoils the others in a vector's sin and cos. */
+#define sin_float sin
+#define cos_float cos
+#define WIDER(N, HALF_N)                                                                           \
+    PRIMITIVES(N, HALF_N)                                                                          \
+    LANE_BY_LANE(sin, N, HALF_N)                                                                   \
+    LANE_BY_LANE(cos, N, HALF_N)
+
+WIDER(2, )
+WIDER(4, 2)
+WIDER(8, 4)
+WIDER(16, 8)
 
 /* ceil_div goes through the remainder, which is exact where a device's division is not.
  * gelu's polynomial is a fit of log2 of the normal distribution's tail, which it gives to 4e-8.
