@@ -52,6 +52,11 @@ def parse_case(record: Json) -> Case:
     )
 
 
+def output_name(case: Case) -> str:
+    """What tune-bench --save calls the result."""
+    return "y.out" if "y" in case.inputs else "y"
+
+
 def dense_twin(sparse: Case, cases: list[Case]) -> Case | None:
     """The case of plain dense attention on a sparse case's q, k and v, if there is one."""
     if sparse.op not in ("video_sparse_attention", "block_sparse_attention"):

@@ -22,7 +22,7 @@ import chart
 import first_result
 import report
 import torch_side
-from cases import Case, parse_case
+from cases import Case, output_name, parse_case
 from hone_side import Bench, Deadline, find_program
 from results import Results
 from slices import choose_slices
@@ -227,7 +227,7 @@ class Comparison:
         import torch_check
 
         folder = saved_folder(self.scratch, case.name)
-        if not (folder / "y.npy").exists():
+        if not (folder / f"{output_name(case)}.npy").exists():
             return False
         with self.surviving(f"{case.name}, check"):
             self.results.add_check(case.name, torch_check.check(case, folder))

@@ -26,8 +26,17 @@ def along_kept_axes(case: Case, rank: int) -> list[str | None]:
 
 
 def operand_labels(case: Case, name: str, rank: int) -> list[str | None]:
-    if case.op == "add":
+    if case.op in ("add", "map"):
         return batch_labels(rank)
+    if case.op in ("rms_norm", "layer_norm", "top_k") or name in ("rows", "frequencies"):
+        return [*batch_labels(rank - 1), None][:rank]
+    if case.op in ("gather", "scatter"):
+        return [*batch_labels(rank - 2), None, "column"]
+    if case.op == "rope":
+        axes: list[str | None] = (
+            ["batch", "token"] if name == "positions" else ["batch", "head", "token", None]
+        )
+        return axes[len(axes) - rank :]
     if case.op == "matmul":
         matrix = {"a": ["m", None], "b": [None, "n"]}.get(name, ["m", "n"])
         return [*batch_labels(rank - 2), *matrix[max(2 - rank, 0) :]]
@@ -48,11 +57,22 @@ def spread(extent: int, count: int) -> tuple[int, int]:
     return extent - 1 - step * (count - 1), step
 
 
+def last_group(case: Case, shapes: dict[str, tuple[int, ...]]) -> dict[str, list[list[int]]]:
+    """A group's channels are neighbours, so these cannot be spread."""
+    batches, channels, *rest = shapes["x"]
+    width = channels // case.attrs["groups"]
+    group = [channels - width, width, 1]
+    whole = [[batches - 1, 1, 1], group, *([0, extent, 1] for extent in rest)]
+    return {name: whole if name in "xy" else [group] for name in shapes}
+
+
 def choose_slices(case: Case) -> dict[str, list[list[int]]]:
     """For tune-bench --save-slices. Empty if the case is small enough to save whole."""
     shapes = {name: tensor.shape for name, tensor in (case.inputs | case.outputs).items()}
     if any(0 in shape for shape in shapes.values()):
         return {}
+    if case.op == "group_norm":
+        return last_group(case, shapes)
     labels = {name: operand_labels(case, name, len(shape)) for name, shape in shapes.items()}
 
     # Grouped heads and coarse rows give one index two extents: the smaller one counts.

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from cases import Case, Json
-from torch_peers import OPERATORS, Tensors, visible_keys
+from cases import Case, Json, output_name
+from torch_peers import DTYPES, OPERATORS, Tensors, visible_keys
 
 # On the norm of the error over the norm of the result. TF32, near 3e-4, fails as f32.
 TOLERANCES = {"f32": 5e-5, "f16": 1.5e-3, "bf16": 1.2e-2}
@@ -116,11 +116,44 @@ def sparse_attention(case: Case, inputs: Tensors, y: torch.Tensor) -> Pair:
     return torch.cat([pair[0] for pair in pairs]), torch.cat([pair[1] for pair in pairs])
 
 
+def rows_of(table: torch.Tensor, rows: torch.Tensor, shape: torch.Size) -> Pair:
+    """The table's rows at that shape, and which of them exist."""
+    places = rows[..., None].expand(shape)
+    exists = (places >= 0) & (places < table.shape[-2])
+    whole = table.expand(*shape[:-2], *table.shape[-2:])
+    return whole.gather(-2, places * exists), exists
+
+
+def scatter(inputs: Tensors, y: torch.Tensor) -> Pair:
+    x = inputs["x"].expand(*y.shape[:-2], *inputs["x"].shape[-2:])
+    past_the_end = y.shape[-2]
+    places = inputs["rows"][..., None].expand(x.shape)
+    places = torch.where((places >= 0) & (places < past_the_end), places, past_the_end)
+    padded = torch.nn.functional.pad(inputs["y"], (0, 0, 0, 1))
+    return y, padded.scatter(-2, places, x)[..., :past_the_end, :]
+
+
 def result_and_reference(case: Case, inputs: Tensors, y: torch.Tensor) -> Pair:
     if case.op == "attention":
         return attention(case, inputs, y)
     if case.op.endswith("sparse_attention"):
         return sparse_attention(case, inputs, y)
+    if case.op == "gather":
+        found, exists = rows_of(inputs["x"], inputs["rows"], y.shape)
+        return y, torch.where(exists, found, 0)
+    if case.op == "scatter":
+        return scatter(inputs, y)
+    if case.op == "top_k":  # topk breaks ties as it likes
+        return y, inputs["x"].argsort(dim=-1, descending=True, stable=True)[..., : y.shape[-1]]
+    if case.op == "map":
+        doubles = {name: x.double() for name, x in inputs.items()}
+        right = OPERATORS["map"](case, doubles)["eager"]().expand(y.shape)
+        return y, right if y.is_floating_point() else right.long().to(
+            DTYPES[case.outputs["y"].dtype]
+        ).long()
+    if case.op == "group_norm":  # a slice may have fewer groups
+        groups = case.attrs["groups"] * y.shape[1] // case.inputs["x"].shape[1]
+        case = replace(case, attrs=case.attrs | {"groups": groups})
     if case.op == "vsa_combine":  # a slice has fewer rows for each coarse one
         case = replace(case, attrs={"block": y.shape[2] // inputs["coarse"].shape[2]})
     plainest = next(iter(OPERATORS[case.op](case, inputs).values()))
@@ -140,10 +173,11 @@ def relative_error(result: torch.Tensor, right: torch.Tensor) -> float:
 
 def check(case: Case, folder: Path) -> Json:
     inputs = {name: load(folder, name) for name in case.inputs}
-    result, right = result_and_reference(case, inputs, load(folder, "y"))
+    result, right = result_and_reference(case, inputs, load(folder, output_name(case)))
     error = relative_error(result, right)
+    narrows = case.attrs.get("precision", "exact") != "exact"
     return {
-        "passed": error <= TOLERANCES.get(case.outputs["y"].dtype, 0),
+        "passed": error <= TOLERANCES.get("bf16" if narrows else case.outputs["y"].dtype, 0),
         "error": min(error, 1e30),  # JSON has no infinity
         "elements": result.numel(),
     }

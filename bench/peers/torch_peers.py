@@ -10,15 +10,40 @@ import torch
 import torch.nn.functional as F
 from cases import Case
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch_expression import Value, formula
 
 Tensors = dict[str, torch.Tensor]
 Call = Callable[[], torch.Tensor]
 Forms = dict[str, Call]
 
+DTYPES = {
+    "f32": torch.float32,
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "i32": torch.int32,
+    "i64": torch.int64,
+    "i8": torch.int8,
+    "u8": torch.uint8,
+    "i16": torch.int16,
+    "u16": torch.uint16,
+    "u32": torch.uint32,
+}
+
 
 def overwritten(case: Case, inputs: Tensors) -> torch.Tensor | None:
     alias = case.outputs["y"].alias
     return inputs[alias] if alias else None
+
+
+def as_output(case: Case, result: Value) -> torch.Tensor:
+    """In y's type and layout. The check's results stay in double precision."""
+    y, tensor = case.outputs["y"], torch.as_tensor(result)
+    if tensor.dtype == torch.float64:
+        return tensor
+    if tensor.stride() == y.strides:
+        return tensor.to(DTYPES[y.dtype])
+    output = torch.empty_strided(y.shape, y.strides, dtype=DTYPES[y.dtype], device=tensor.device)
+    return output.copy_(tensor)
 
 
 def axis_list(case: Case) -> list[int]:
@@ -55,6 +80,85 @@ def add(case: Case, inputs: Tensors) -> Forms:
         return {"eager": lambda: a + b}
     other = b if y is a else a
     return {"eager": lambda: y.add_(other)}
+
+
+def elementwise(case: Case, inputs: Tensors) -> Forms:
+    compute = formula(case.attrs["expression"])
+    names = {name: case.attrs[name] for name in "stu" if name in case.attrs} | inputs
+
+    def run() -> torch.Tensor:
+        result = as_output(case, compute(names))
+        return result.clone() if any(result is x for x in inputs.values()) else result
+
+    return {"eager": run}
+
+
+def norm(case: Case, inputs: Tensors) -> Forms:
+    x, eps = inputs["x"], case.attrs.get("eps", 1e-5)
+    weight, bias = (inputs[n].to(x.dtype) if n in inputs else None for n in ("weight", "bias"))
+
+    def run() -> torch.Tensor:
+        if case.op == "group_norm":
+            return F.group_norm(x, case.attrs["groups"], weight, bias, eps)
+        if case.op == "layer_norm":
+            return F.layer_norm(x, x.shape[-1:], weight, bias, eps)
+        y = F.rms_norm(x, x.shape[-1:], weight, eps)
+        return y if bias is None else y + bias
+
+    return {"eager": lambda: as_output(case, run())}
+
+
+def rope(case: Case, inputs: Tensors) -> Forms:
+    """As models do it: the tables are made beforehand, since all layers share them."""
+    x, attrs = inputs["x"], case.attrs
+    dims = attrs.get("dims", x.shape[-1])
+    steps = torch.arange(0, dims, 2, device=x.device, dtype=torch.float64)
+    frequencies = inputs.get("frequencies", attrs.get("base", 10000) ** (-steps / dims))
+    angles = inputs["positions"].expand(x.shape[0], x.shape[2])[:, None, :, None] * frequencies
+    cos, sin = ((attrs.get("scale", 1) * t).to(x.dtype) for t in (angles.cos(), angles.sin()))
+
+    def run() -> torch.Tensor:
+        if attrs.get("style") == "pairs":
+            a, b = x[..., :dims:2], x[..., 1:dims:2]
+            y = torch.stack([a * cos - b * sin, b * cos + a * sin], -1).flatten(-2)
+        else:
+            a, b = x[..., :dims].chunk(2, -1)
+            y = torch.cat([a * cos - b * sin, b * cos + a * sin], -1)
+        y = y if dims == x.shape[-1] else torch.cat([y, x[..., dims:]], -1)
+        return y if y.dtype == torch.float64 else y.to(DTYPES[case.outputs["y"].dtype])
+
+    return {"eager": run}
+
+
+def spread_rows(count: int, rows: torch.Tensor) -> torch.Tensor:
+    """Rows in range, as PyTorch needs them, and distinct where there are enough."""
+    order = torch.randperm(max(count, rows.numel()), device=rows.device)
+    return order[: rows.numel()].reshape(rows.shape) % count
+
+
+def gather(case: Case, inputs: Tensors) -> Forms:
+    x, shape = inputs["x"], case.outputs["y"].shape
+    rows = spread_rows(x.shape[-2], inputs["rows"])
+    if x.dim() == 2:
+        return {"eager": lambda: as_output(case, F.embedding(rows, x))}
+    if rows.dim() == 1:
+        return {"eager": lambda: as_output(case, x.index_select(-2, rows))}
+    table = x.expand(*shape[:-2], *x.shape[-2:])
+    return {"eager": lambda: as_output(case, table.gather(-2, rows[..., None].expand(shape)))}
+
+
+def scatter(case: Case, inputs: Tensors) -> Forms:
+    x, y = inputs["x"], inputs["y"]
+    rows = spread_rows(y.shape[-2], inputs["rows"])
+    shape = (*y.shape[:-2], *x.shape[-2:])
+    if rows.dim() == 1:
+        return {"eager": lambda: y.index_copy_(-2, rows, x.to(y.dtype).expand(shape))}
+    places = rows[..., None].expand(shape)
+    return {"eager": lambda: y.scatter_(-2, places, x.to(y.dtype).expand(shape))}
+
+
+def top_k(case: Case, inputs: Tensors) -> Forms:
+    return {"eager": lambda: inputs["x"].topk(case.attrs["k"]).indices}
 
 
 def pool(case: Case, x: torch.Tensor) -> torch.Tensor:
@@ -98,6 +202,25 @@ def vsa_combine(case: Case, inputs: Tensors) -> Forms:
 
 
 def matmul(case: Case, inputs: Tensors) -> Forms:
+    if (
+        "epilogue" not in case.attrs
+        and len({x.dtype for x in inputs.values()} | {DTYPES[case.outputs["y"].dtype]}) == 1
+    ):
+        return plain_matmul(case, inputs)
+    finish = formula(case.attrs.get("epilogue", "x"))
+    # PyTorch multiplies one type: b's if the precision allows, and otherwise the wider.
+    dtype = inputs["b"].dtype
+    if case.attrs.get("precision", "exact") == "exact":
+        dtype = torch.promote_types(inputs["a"].dtype, dtype)
+
+    def run() -> torch.Tensor:
+        terms = {name: x.to(dtype) for name, x in inputs.items() if name in "abc"}
+        return as_output(case, finish({"x": plain_matmul(case, terms)["eager"](), **inputs}))
+
+    return {"eager": run}
+
+
+def plain_matmul(case: Case, inputs: Tensors) -> Forms:
     a, b, c = inputs["a"], inputs["b"], inputs.get("c")
     alpha, beta = case.attrs.get("alpha", 1), case.attrs.get("beta", 1)
     if c is None or beta == 0:
@@ -178,6 +301,14 @@ OPERATORS: dict[str, Callable[[Case, Tensors], Forms]] = {
     "softmax": softmax,
     "log_softmax": softmax,
     "add": add,
+    "map": elementwise,
+    "rms_norm": norm,
+    "layer_norm": norm,
+    "group_norm": norm,
+    "rope": rope,
+    "gather": gather,
+    "scatter": scatter,
+    "top_k": top_k,
     "avg_pool": avg_pool,
     "vsa_combine": vsa_combine,
     "matmul": matmul,

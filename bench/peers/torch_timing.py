@@ -9,16 +9,9 @@ from importlib import import_module
 import numpy as np
 import torch
 from cases import Case, Json, Operand
-from torch_peers import OPERATORS, Call, overwritten
+from torch_peers import DTYPES, OPERATORS, Call, overwritten
 from turns import Turn, device_turn, resume, stepping_aside
 
-DTYPES = {
-    "f32": torch.float32,
-    "f16": torch.float16,
-    "bf16": torch.bfloat16,
-    "i32": torch.int32,
-    "i64": torch.int64,
-}
 FLUSH_BYTES = 256 << 20
 MOST_IDLE_BYTES = 1 << 30
 GPU_CYCLES_PER_US = 2000

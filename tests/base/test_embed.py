@@ -1,4 +1,4 @@
-"""A built-in kernel's digest stands for it in caches, so only a change to its code may change it."""
+"""A built-in kernel's digest stands for it in caches, so only its code may change it."""
 
 import os
 import runpy
