@@ -15,6 +15,7 @@ subdir('support')
 
 subdir('base')
 subdir('problem')
+subdir('device')
 subdir('cache')
 subdir('search')
 subdir('tuner')

@@ -37,21 +37,17 @@
 
 #define TEAM_CELLS(items) (items)
 
+/* A tree would need fewer barriers, but PoCL 7 miscompiles it when `team` is not a constant. */
 #define DEFINE_TEAM_REDUCE(name, type, merge)                                                      \
     INLINE type name(type value, int team, local type *exchange)                                   \
     {                                                                                              \
-        if (team == 1)                                                                             \
-            return value;                                                                          \
         int item = get_local_id(0);                                                                \
-        exchange[item] = value;                                                                    \
-        barrier(CLK_LOCAL_MEM_FENCE);                                                              \
-        for (int reach = team / 2; reach > 0; reach /= 2) {                                        \
-            if (item % team < reach)                                                               \
-                exchange[item] = merge(exchange[item], exchange[item + reach]);                    \
+        for (int mask = team / 2; mask > 0; mask /= 2) {                                           \
+            exchange[item] = value;                                                                \
+            barrier(CLK_LOCAL_MEM_FENCE);                                                          \
+            value = merge(value, exchange[item ^ mask]);                                           \
             barrier(CLK_LOCAL_MEM_FENCE);                                                          \
         }                                                                                          \
-        value = exchange[item - item % team];                                                      \
-        barrier(CLK_LOCAL_MEM_FENCE);                                                              \
         return value;                                                                              \
     }
 

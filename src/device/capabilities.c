@@ -55,18 +55,37 @@ static hone_status find_nvidia_capabilities(cl_device_id id, hone_device_info *i
 
 /* Only a size that a kernel can require is certain: otherwise the compiler picks one each time.
  * 16 comes first, since every Intel GPU has it, and 32 leaves a lane half the registers. */
-static hone_status find_subgroup_size(cl_device_id id, hone_device_info *info)
+static int32_t find_subgroup_size(cl_device_id id)
 {
     size_t sizes[MAX_SUBGROUP_SIZES] = {0};
-    HN_TRY(hn_query_device(id, CL_DEVICE_SUB_GROUP_SIZES_INTEL, sizes, sizeof sizes));
+    int32_t found = 0;
+    /* PoCL lists the extension, but refuses its query. */
+    if (clGetDeviceInfo(id, CL_DEVICE_SUB_GROUP_SIZES_INTEL, sizeof sizes, sizes, NULL) !=
+        CL_SUCCESS)
+        return 0;
     for (int at = 0; at < MAX_SUBGROUP_SIZES; at++)
-        if (sizes[at] == 16 || (sizes[at] == 32 && !info->subgroup_size))
-            info->subgroup_size = (int32_t)sizes[at];
+        if (sizes[at] == 16 || (sizes[at] == 32 && !found))
+            found = (int32_t)sizes[at];
+    return found;
+}
+
+/* Every kernel takes its offsets as `long`, which only the embedded profile may lack. */
+static hone_status require_long(cl_device_id id, const char *extensions,
+                                const hone_device_info *info)
+{
+    char profile[KIB] = "";
+    HN_TRY(hn_query_device(id, CL_DEVICE_PROFILE, profile, sizeof profile - 1));
+    if (strcmp(profile, "EMBEDDED_PROFILE") == 0 && !has_extension(extensions, "cles_khr_int64"))
+        return hn_fail(HONE_ERROR_ARGUMENT,
+                       "the device %s has the embedded profile without cles_khr_int64; Hone's "
+                       "kernels need 64-bit integers",
+                       info->name);
     return HONE_OK;
 }
 
 static hone_status read_extensions(cl_device_id id, const char *extensions, hone_device_info *info)
 {
+    HN_TRY(require_long(id, extensions, info));
     info->half_arithmetic = has_extension(extensions, "cl_khr_fp16");
     info->integer_dot_product = has_extension(extensions, "cl_khr_integer_dot_product");
     if (has_extension(extensions, "cl_nv_device_attribute_query"))
@@ -74,7 +93,7 @@ static hone_status read_extensions(cl_device_id id, const char *extensions, hone
     /* A CPU's kernels fill its vectors themselves, and a required size would widen them again. */
     if (info->kind == HONE_DEVICE_GPU && has_extension(extensions, "cl_khr_subgroup_shuffle") &&
         has_extension(extensions, "cl_intel_required_subgroup_size"))
-        return find_subgroup_size(id, info);
+        info->subgroup_size = find_subgroup_size(id);
     return HONE_OK;
 }
 

@@ -4,7 +4,8 @@
 
 #include <hone/extend.h>
 
-/* Asks the driver for `nvidia_sm` and the capabilities. `kind` and the limits must be set. */
+/* Asks the driver for `nvidia_sm` and the capabilities. The name, the kind and the limits must be
+ * set. It fails for a device that cannot run Hone's kernels. */
 hone_status hn_find_capabilities(cl_device_id id, hone_device_info *info);
 
 /* Sets `nvidia_sm` and all that follows from it: sub-groups, the matrix unit and ordered groups.

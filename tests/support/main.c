@@ -1,5 +1,6 @@
 #include "main.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,6 +18,12 @@ bool test_is_full(void)
 {
     const char *full = getenv("HONE_TEST_FULL");
     return full && strcmp(full, "1") == 0;
+}
+
+void test_skip(const char *reason)
+{
+    printf("Skipped %s: %s\n", tcase_name(), reason);
+    fflush(stdout);
 }
 
 bool test_error_mentions(const char *part)

@@ -13,6 +13,9 @@ TCase *test_case(Suite *suite, const char *name);
 /* True under `./dev test --full`. */
 bool test_is_full(void);
 
+/* Says that the running test, or a part of it, cannot run here. The test then returns. */
+void test_skip(const char *reason);
+
 #define assert_ok(call)                                                                            \
     do {                                                                                           \
         hone_status status_ = (call);                                                              \

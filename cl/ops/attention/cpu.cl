@@ -1,17 +1,16 @@
 /* Attention as problem.cl defines it, for CPUs.
  *
- * A work-item owns several strips of queries, and converts each tile of keys and values to float
- * once for all of them. The lanes of a vector are queries, so the softmax never crosses lanes, and
- * both products multiply vectors by single elements of k or v.
+ * A work-item owns several strips of queries, and converts each tile of KEYS keys and values to
+ * float once for all of them. The lanes of a vector are queries, so the softmax never crosses
+ * lanes, and both products multiply vectors by single elements of k or v.
  *
  *   STRIP   vectors of queries in a strip
  *   STEP    keys, or columns of the values, whose sums are in registers at once
- *   STRIPS  strips for each work-item, up to MOST_STRIPS */
+ *   STRIPS  strips for each work-item, up to the MOST_STRIPS that fit on the stack */
 #include "lib/decay.cl"
 #include "ops/attention/order.cl"
 
 #define STRIP_ROWS (STRIP * VECTOR)
-#define KEYS 64
 
 /* A number for each query of a strip. */
 typedef union {
@@ -91,7 +90,8 @@ static void mask_scores(const attention *p, query_tile tile, key_tile keys, stri
 #if MASK_DTYPE
         const global mask_element *mask = mask_row(p, tile.batch, tile.head, query);
         for (int key = 0; key < visible; key++)
-            scores[key].of[row] += read_mask(mask, (keys.first + key) * p->shape.mask.column);
+            scores[key].of[row] =
+                masked(scores[key].of[row], mask, (keys.first + key) * p->shape.mask.column);
 #endif
         for (int key = visible; key < keys.count; key++)
             scores[key].of[row] = -INFINITY;

@@ -26,7 +26,7 @@
 
 #include "ops/attention/merge.cl"
 #include "ops/attention/mma_tiles.cl"
-#include "ops/attention/strip_masks.cl"
+#include "ops/attention/strip_softmax.cl"
 
 #define TILE_ROWS (16 * STRIPS * WARPS / SLICES)
 #define DEPTH_STEPS (DEPTH / 16)
@@ -143,15 +143,15 @@ INLINE void weigh_keys(const attention *p, warp_work *work, const local ushort *
         scores[i] = 0;
     multiply_keys(work, scores, tile);
 
+    key_tile slice = slice_of(keys, work->slice);
     UNROLLED
     for (int strip = 0; strip < STRIPS; strip++) {
         int row = work->first_strip + 16 * strip;
         mask_vectors mask;
-        fetch_mask(p, &mask, work->tile, row, slice_of(keys, work->slice));
-        mask_strip(work->exchange, p, scores + strip * SCORES, &mask, work->tile, row,
-                   slice_of(keys, work->slice));
+        fetch_mask(p, &mask, work->tile, row, slice);
+        mask_strip(work->exchange, p, scores + strip * SCORES, &mask, work->tile, row, slice);
         weigh_strip(work->exchange, p, &work->states[strip], scores + strip * SCORES,
-                    work->weights[strip], work->sums[strip]);
+                    work->weights[strip], work->sums[strip], work->tile, row, slice);
     }
 }
 

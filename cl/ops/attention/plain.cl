@@ -25,7 +25,8 @@ static float score_tile(const attention *p, int batch, int head, int row, key_ti
         int key = tile.first + i;
         scores[i] = product(p, query, keys + key * p->shape.k.row) * p->shape.scale;
         if (MASK_DTYPE)
-            scores[i] += read_mask(mask_row(p, batch, head, row), key * p->shape.mask.column);
+            scores[i] =
+                masked(scores[i], mask_row(p, batch, head, row), key * p->shape.mask.column);
         highest = fmax(highest, scores[i]);
     }
     return highest;

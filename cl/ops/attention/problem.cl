@@ -79,6 +79,13 @@ INLINE float read_mask(const global mask_element *row, long offset)
     return load_as(MASK_TYPE, 1, row + offset);
 }
 
+/* A mask of -infinity hides its key, even if the score is NaN or infinite. */
+INLINE float masked(float score, const global mask_element *row, long offset)
+{
+    float bias = read_mask(row, offset);
+    return bias == -INFINITY ? bias : score + bias;
+}
+
 /* What to multiply a row's weighted sum by. A row that saw no key gives zeros. */
 INLINE float normaliser(float total_weight)
 {

@@ -99,8 +99,8 @@ INLINE void score_key(const attention *p, const local shared_memory *memory, que
         query_place place = real_place(p, tile, row);
         scores[row] = sum_of_eight(products[row]) * p->shape.scale;
         if (MASK_DTYPE)
-            scores[row] += read_mask(mask_row(p, tile.batch, place.head, place.query),
-                                     key * p->shape.mask.column);
+            scores[row] = masked(scores[row], mask_row(p, tile.batch, place.head, place.query),
+                                 key * p->shape.mask.column);
         if ((int)get_local_id(0) >= visible_keys(p, keys, place.query))
             scores[row] = -INFINITY;
     }

@@ -1,4 +1,4 @@
-/* The online softmax and the output of a strip: 16 query rows in a warp's accumulators.
+/* The state and the output of a strip: 16 query rows in a warp's accumulators.
  *
  * mma.sync and wgmma lay these out alike. Of each 8 columns a lane holds four values: two
  * neighbours in row lane / 4, which is its side 0, and the same two in side 1, eight rows down.
@@ -14,15 +14,10 @@
 #define WEIGHT_WORDS (KEY_TILE / 4)
 #define SUMS (VALUE_DEPTH / 2)
 
-/* Weights are exp(score - highest), where `highest` need not be a row's very highest score: any
- * value will do that keeps them below this. Most tiles therefore skip the search for a maximum, and
- * the rescaling of the sums. Floating-point weights are as precise up here as near 1. */
-#define WEIGHT_LIMIT (DTYPE == F16 ? 0x1p15f : 0x1p30f)
-
 typedef struct {
     float highest[2];
     float total[2]; /* of this lane's weights */
-    bool rising;    /* the last tile passed the limit, so the next may well do so too */
+    bool rising;    /* the next tile must look for its highest score: see strip_softmax.cl */
 } strip_state;
 
 INLINE int side_of(int i)
@@ -58,84 +53,6 @@ INLINE void clear_sums(float *sums)
     UNROLLED
     for (int i = 0; i < SUMS; i++)
         sums[i] = 0;
-}
-
-/* ---- Softmax ---- */
-
-/* Brings a score to the units of `highest`: natural with PRESCALED, and else powers of two. */
-INLINE float score_unit(const attention *p)
-{
-    return PRESCALED ? 1 : p->shape.scale * M_LOG2E_F;
-}
-
-INLINE float lane_max(const float *scores, int side)
-{
-    float even = scores[2 * side];
-    float odd = scores[2 * side + 1];
-    UNROLLED
-    for (int i = 4 + 2 * side; i < SCORES; i += 4) {
-        even = fmax(even, scores[i]);
-        odd = fmax(odd, scores[i + 1]);
-    }
-    return fmax(even, odd);
-}
-
-INLINE void raise_highest(warp_exchange exchange, const attention *p, strip_state *state,
-                          const float *scores, float *sums)
-{
-    float factor[2];
-    UNROLLED
-    for (int side = 0; side < 2; side++) {
-        float peak = quad_max(exchange, lane_max(scores, side)) * score_unit(p);
-        float raised = fmax(state->highest[side], peak);
-        factor[side] = fast_exp2((state->highest[side] - raised) * POWERS_OF_TWO);
-        state->highest[side] = raised;
-        state->total[side] *= factor[side];
-    }
-    UNROLLED
-    for (int i = 0; i < SUMS; i++)
-        sums[i] *= factor[side_of(i)];
-    state->rising = subgroup_any(exchange, fmin(factor[0], factor[1]) * WEIGHT_LIMIT < 1);
-}
-
-INLINE float weight_of(const attention *p, const strip_state *state, const float *scores, int i)
-{
-    float exponent = fma(scores[i], score_unit(p), -state->highest[side_of(i)]);
-    return fast_exp2(exponent * POWERS_OF_TWO);
-}
-
-/* Gives the lane's sum of weights for each side. */
-INLINE float2 make_weights(const attention *p, const strip_state *state, const float *scores,
-                           uint *weights)
-{
-    float added[2];
-    UNROLLED
-    for (int word = 0; word < WEIGHT_WORDS; word++) {
-        float first = weight_of(p, state, scores, 2 * word);
-        float second = weight_of(p, state, scores, 2 * word + 1);
-        weights[word] = pack_pair(first, second);
-        added[word % 2] = word < 2 ? first + second : added[word % 2] + (first + second);
-    }
-    return (float2)(added[0], added[1]);
-}
-
-/* Each four words of `weights` are the left operand of the product with 16 keys' values. The sums
- * must hold all earlier tiles. If the weights come out too large, they are made a second time. */
-INLINE void weigh_strip(warp_exchange exchange, const attention *p, strip_state *state,
-                        const float *scores, uint *weights, float *sums)
-{
-    float2 added = 0;
-    bool raise = state->rising;
-    if (!raise) {
-        added = make_weights(p, state, scores, weights);
-        raise = subgroup_any(exchange, fmax(added.x, added.y) > WEIGHT_LIMIT);
-    }
-    if (raise) {
-        raise_highest(exchange, p, state, scores, sums);
-        added = make_weights(p, state, scores, weights);
-    }
-    state->total[0] += added.x;
-    state->total[1] += added.y;
 }
 
 /* ---- Output ---- */

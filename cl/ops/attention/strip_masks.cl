@@ -118,3 +118,26 @@ INLINE void mask_strip(warp_exchange exchange, const attention *p, float *scores
         hide_columns_from(scores, side, visible_keys(p, keys, query));
     }
 }
+
+/* A NaN or infinite product plus a mask of -infinity is NaN, but the key must stay hidden. Testing
+ * each mask as it is added would slow every tile, so this reads it again if a score is NaN. */
+INLINE void hide_masked_nan(warp_exchange exchange, const attention *p, float *scores,
+                            query_tile tile, int strip, key_tile keys)
+{
+#if MASK_DTYPE
+    bool has_nan = false;
+    UNROLLED
+    for (int i = 0; i < SCORES; i += 2)
+        has_nan |= isunordered(scores[i], scores[i + 1]);
+    if (!subgroup_any(exchange, has_nan))
+        return;
+
+    const global mask_element *rows[2] = {mask_of_side(p, tile, strip, 0) + keys.first,
+                                          mask_of_side(p, tile, strip, 1) + keys.first};
+    UNROLLED
+    for (int i = 0; i < SCORES; i++) {
+        uint column = min(first_lane_column() + column_of(i), max(keys.count - 1, 0));
+        scores[i] = read_mask(rows[side_of(i)], column) == -INFINITY ? -INFINITY : scores[i];
+    }
+#endif
+}

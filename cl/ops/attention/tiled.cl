@@ -186,9 +186,8 @@ INLINE void finish_scores(const attention *p, local shared_memory *memory, query
             int place = own_lane() + key * LANES;
             float score = scores[row][key] * p->shape.scale;
             if (MASK_DTYPE)
-                score +=
-                    read_mask(mask_row(p, tile.batch, tile.head, query),
-                              (keys.first + min(place, keys.count - 1)) * p->shape.mask.column);
+                score = masked(score, mask_row(p, tile.batch, tile.head, query),
+                               (keys.first + min(place, keys.count - 1)) * p->shape.mask.column);
             scores[row][key] = place < visible ? score : -INFINITY;
             highest = fmax(highest, scores[row][key]);
         }

@@ -14,7 +14,7 @@
  *   SPLIT_KEYS       1 divides the keys along the launch's second dimension, for merge.cl to join
  *   FUSED            1 joins them in the last group to finish, and 0 in a second launch */
 #include "lib/ptx/wgmma.cl"
-#include "ops/attention/strip_masks.cl"
+#include "ops/attention/strip_softmax.cl"
 #include "ops/attention/wgmma_producers.cl"
 
 #define GROUP_ITEMS (128 * (1 + CONSUMERS))
@@ -171,7 +171,8 @@ INLINE void weigh_scores(const attention *p, consumer *self)
 #else
     mask_strip(0, p, self->scores, &self->mask, self->tile, self->strip, keys);
 #endif
-    weigh_strip(0, p, &self->state, self->scores, self->weights, self->sums);
+    weigh_strip(0, p, &self->state, self->scores, self->weights, self->sums, self->tile,
+                self->strip, keys);
     self->count++;
 }
 

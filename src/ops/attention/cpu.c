@@ -1,11 +1,16 @@
 /* The variant for CPUs: cl/ops/attention/cpu.cl. */
 #include "../common/launch.h"
+#include "../common/sizes.h"
 #include "tiling.h"
 
 extern const char hn_cl_ops_attention_cpu[];
 
 enum { STRIP, STEP, STRIPS };
-enum { MOST_STRIPS = 8 };
+enum {
+    MOST_STRIPS = 8,
+    KEYS = 64,               /* in a tile */
+    STACK_BYTES = 320 * 1024 /* for a work-item's arrays: a driver's thread may have only 512 KiB */
+};
 
 static const hone_knob knob_list[] = {
     HONE_KNOB("STRIP", 2, 1, 2, 3, 4),
@@ -13,6 +18,15 @@ static const hone_knob knob_list[] = {
     HONE_HOST_KNOB("STRIPS", 4, 1, 2, 4, MOST_STRIPS),
     HONE_END,
 };
+
+/* At least one, at any head size. */
+static int32_t strips_on_stack(const hn_attention_shape *shape, int32_t strip_rows)
+{
+    const int32_t columns =
+        hn_attention_padded(shape->depth) + hn_attention_padded(shape->value_depth);
+    const int32_t left = STACK_BYTES / (int32_t)sizeof(float) - KEYS * (columns + strip_rows);
+    return (int32_t)hn_min(left / (strip_rows * (columns + 2)), MOST_STRIPS);
+}
 
 static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
                      hone_recipe *recipe)
@@ -26,7 +40,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     if (knobs[STRIP] * knobs[STEP] > 3 * lanes / 2)
         return hone_refuse(recipe, "the sums do not fit in registers");
 
-    int32_t rows = knobs[STRIPS] * knobs[STRIP] * lanes;
+    const int32_t most_strips = strips_on_stack(shape, knobs[STRIP] * lanes);
+    int32_t rows = (int32_t)hn_min(knobs[STRIPS], most_strips) * knobs[STRIP] * lanes;
     while (shape->block % rows != 0)
         rows--;
     hn_attention_order order;
@@ -35,7 +50,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 
     hn_attention_define(recipe, &attention);
     hone_define(recipe, "VECTOR", lanes);
-    hone_define(recipe, "MOST_STRIPS", MOST_STRIPS);
+    hone_define(recipe, "MOST_STRIPS", most_strips);
+    hone_define(recipe, "KEYS", KEYS);
     hone_define(recipe, "DEPTH", hn_attention_padded(shape->depth));
     hone_define(recipe, "VALUE_DEPTH", hn_attention_padded(shape->value_depth));
     hone_launch_1d(recipe, "attention_cpu", order.units, 1);

@@ -82,7 +82,7 @@ static score score_key(const hn_attention *attention, const hone_data *data, con
     if (attention->mask) {
         const int64_t index[] = {row[0], row[1], row[2], key};
         const double bias = hone_read(data, HN_ATTENTION_MASK, index + 4 - attention->mask->rank);
-        result.value += bias;
+        result.value = bias == -INFINITY ? bias : result.value + bias;
         result.magnitude += fabs(bias);
     }
     return result;

@@ -103,31 +103,42 @@ START_TEST(a_mask_broadcasts_and_joins_a_causal_anchor)
 }
 END_TEST
 
+/* Otherwise the test is skipped. */
+static bool has_wgmma(void)
+{
+    const bool has = test_persona(0)->device.info.matrix_unit == HONE_MATRIX_WGMMA;
+    if (!has)
+        test_skip("the device has no wgmma");
+    return has;
+}
+
 /* Its rows are whole 16-byte vectors, and the last tile of keys is not full. */
 START_TEST(an_aligned_mask_is_read_by_vectors)
 {
     static const char *const variants[][2] = {{"mma", "KEY_TILE=64"},
                                               {"mma_split", "SLICES=2,KEY_TILE=32"},
                                               {"wgmma", "CONSUMERS=2,KEY_TILE=128"}};
-    const bool is_hopper = test_persona(0)->device.info.nvidia_sm == 90;
-    const int64_t heads = is_hopper && _i == 2 ? 150 : 2;
+    if (_i == 2 && !has_wgmma())
+        return;
+    const int64_t heads = _i == 2 ? 150 : 2;
     const inputs given = make_inputs(HONE_F16, heads, heads, _i == 1 ? 5 : 70, 168);
     const hone_tensor mask = hone_dense(NULL, HONE_F16, SHAPE(heads, given.q.shape[2], 168));
     variant_test test = make_test(&given, "bottom_right");
     test.operands[MASK] = &mask;
     test.only_variant = variants[_i][0];
     test.knobs = variants[_i][1];
-    if (is_hopper || _i < 2)
-        ck_assert_int_eq(check_every_variant(&test), 1);
+    ck_assert_int_eq(check_every_variant(&test), 1);
 }
 END_TEST
 
 /* Under top_left most parts see no key at all. */
 START_TEST(wgmma_splits_long_keys_among_groups)
 {
+    if (!has_wgmma())
+        return;
     const inputs given = make_inputs(HONE_F16, 4, 2, 150, 1304);
     const hone_tensor mask = hone_dense(NULL, HONE_F16, SHAPE(150, 1304));
-    for (int i = 0; test_persona(0)->device.info.nvidia_sm == 90 && i < 4; i++) {
+    for (int i = 0; i < 4; i++) {
         variant_test test = make_test(&given, i % 2 ? "top_left" : "bottom_right");
         test.operands[MASK] = i / 2 ? &mask : NULL;
         test.only_variant = "wgmma";
@@ -139,6 +150,8 @@ END_TEST
 
 START_TEST(wgmma_decodes_grouped_heads_as_rows)
 {
+    if (!has_wgmma())
+        return;
     static const struct {
         int64_t heads, key_heads, keys;
         const char *knobs;
@@ -146,7 +159,7 @@ START_TEST(wgmma_decodes_grouped_heads_as_rows)
                  {70, 1, 1304, "SPLIT_KEYS=1,FUSED=1"},
                  {3, 3, 1304, "SPLIT_KEYS=1,FUSED=0"},
                  {900, 300, 77, "SPLIT_KEYS=0,FUSED=0"}};
-    for (int i = 0; test_persona(0)->device.info.nvidia_sm == 90 && i < COUNT_OF(cases); i++) {
+    for (int i = 0; i < COUNT_OF(cases); i++) {
         const inputs given =
             make_inputs(HONE_F16, cases[i].heads, cases[i].key_heads, 1, cases[i].keys);
         const hone_tensor mask =
@@ -238,6 +251,86 @@ START_TEST(scores_that_leap_or_climb_late_do_not_overflow)
 }
 END_TEST
 
+/* Every score is the same, and far too large for an f32 to hold exactly. */
+static void make_scores_huge(const hone_problem *problem, hone_data *data)
+{
+    number_the_keys(problem, data);
+    const double huge = hone_operand(problem, Q)->dtype == HONE_F16 ? 49152 : 98304;
+    hone_fill_uniform(data, Q, huge, huge);
+    hone_fill_uniform(data, K, huge, huge);
+}
+
+START_TEST(huge_equal_scores_give_the_mean_of_v)
+{
+    enum { QUERIES = 40, KEYS = 256 };
+    const inputs given =
+        make_inputs(_i < 2 ? HONE_F16 : HONE_BF16, 1, 1, _i == 1 ? 1 : QUERIES, KEYS);
+    double expected[QUERIES * DEPTH];
+    for (int at = 0; at < COUNT_OF(expected); at++)
+        expected[at] = (KEYS - 1) / 2.0;
+    variant_test test = make_test(&given, "none");
+    test.attrs[1] = hone_real("scale", _i == 3 ? -0.3 : 0.3);
+    test.fill = make_scores_huge;
+    test.expected = expected;
+    check_every_variant(&test);
+}
+END_TEST
+
+/* One in the first tile, where the highest score is still sought, and two in later ones. */
+static const int64_t spoilt_keys[] = {3, 290, 419};
+enum { SPOILT_KEYS = 424 };
+
+/* Only the last query's mask lets it see one of those keys. */
+static void spoil_masked_keys(const hone_problem *problem, hone_data *data)
+{
+    const int64_t queries = hone_operand(problem, Q)->shape[2];
+    number_the_keys(problem, data);
+    hone_fill_uniform(data, MASK, 0, 0);
+    for (int at = 0; at < COUNT_OF(spoilt_keys); at++) {
+        hone_write(data, K, (int64_t[]){0, 0, spoilt_keys[at], at}, at == 1 ? INFINITY : NAN);
+        for (int64_t query = 0; query < queries - (at == 2); query++)
+            hone_write(data, MASK, (int64_t[]){query, spoilt_keys[at]}, -INFINITY);
+    }
+}
+
+START_TEST(nan_in_a_masked_key_has_no_effect)
+{
+    enum { MOST_QUERIES = 70 };
+    const int queries = _i == 0 ? 5 : MOST_QUERIES;
+    const inputs given = make_inputs(HONE_F16, 1, 1, queries, SPOILT_KEYS);
+    const hone_tensor mask =
+        hone_dense(NULL, _i == 2 ? HONE_F16 : HONE_F32, SHAPE(queries, SPOILT_KEYS));
+    double sum = SPOILT_KEYS * (SPOILT_KEYS - 1) / 2.0;
+    for (int at = 0; at < COUNT_OF(spoilt_keys); at++)
+        sum -= (double)spoilt_keys[at];
+    double expected[MOST_QUERIES * DEPTH];
+    for (int at = 0; at < queries * DEPTH; at++)
+        expected[at] = at / DEPTH < queries - 1 ? sum / (SPOILT_KEYS - COUNT_OF(spoilt_keys)) : NAN;
+
+    variant_test test = make_test(&given, "none");
+    test.operands[MASK] = &mask;
+    test.fill = spoil_masked_keys;
+    test.expected = expected;
+    test.tolerance = 1e-3;
+    check_every_variant(&test);
+}
+END_TEST
+
+/* meson.build runs it with small stacks, which a CPU driver's threads inherit. */
+START_TEST(the_largest_heads_fit_a_small_stack)
+{
+    const hone_tensor all = hone_dense(NULL, HONE_F32, SHAPE(1, 2, 600, 256));
+    if (test_persona(0)->device.info.kind != HONE_DEVICE_CPU) {
+        test_skip("the device is not a CPU");
+        return;
+    }
+    variant_test test = make_test(&(inputs){all, all, all}, "top_left");
+    test.only_variant = "cpu";
+    test.knobs = "STRIP=3,STEP=4,STRIPS=8";
+    check_every_variant(&test);
+}
+END_TEST
+
 static void make_values_one(const hone_problem *problem, hone_data *data)
 {
     hone_fill_uniform(data, V, 1, 1);
@@ -302,6 +395,10 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, scores_that_leap_or_climb_late_do_not_overflow, 0, 2);
     tcase_add_test(tests, a_long_mean_of_ones_stays_one);
     tcase_add_test(tests, no_keys_give_zeros);
+    TCase *extremes = test_case(suite, "extremes");
+    tcase_add_loop_test(extremes, huge_equal_scores_give_the_mean_of_v, 0, test_is_full() ? 4 : 2);
+    tcase_add_loop_test(extremes, nan_in_a_masked_key_has_no_effect, 0, test_is_full() ? 3 : 2);
+    tcase_add_test(test_case(suite, "stack"), the_largest_heads_fit_a_small_stack);
     if (!test_is_full())
         return suite;
 

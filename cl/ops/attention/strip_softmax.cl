@@ -1,0 +1,112 @@
+/* The online softmax of a strip: from a tile's scores to its weights. */
+#include "ops/attention/strip_masks.cl"
+
+/* Weights are exp(score - highest), where `highest` need not be a row's very highest score: any
+ * value will do that keeps them below this. Most tiles therefore skip the search for a maximum, and
+ * the rescaling of the sums. Floating-point weights are as precise up here as near 1. */
+#define WEIGHT_LIMIT (DTYPE == F16 ? 0x1p15f : 0x1p30f)
+
+/* `highest` is a rounded product, and an exponent an exact one less that. From here on the rounding
+ * alone could overflow a weight, so the scores are rounded too. */
+#define HUGE_SCORE 0x1p24f
+
+/* Brings a score to the units of `highest`: natural with PRESCALED, and else powers of two. */
+INLINE float score_unit(const attention *p)
+{
+    return PRESCALED ? 1 : p->shape.scale * M_LOG2E_F;
+}
+
+INLINE float lane_max(const float *scores, int side)
+{
+    float even = scores[2 * side];
+    float odd = scores[2 * side + 1];
+    UNROLLED
+    for (int i = 4 + 2 * side; i < SCORES; i += 4) {
+        even = fmax(even, scores[i]);
+        odd = fmax(odd, scores[i + 1]);
+    }
+    return fmax(even, odd);
+}
+
+INLINE bool has_huge_scores(const strip_state *state)
+{
+    return !PRESCALED && fmax(fabs(state->highest[0]), fabs(state->highest[1])) >= HUGE_SCORE;
+}
+
+INLINE void raise_highest(warp_exchange exchange, const attention *p, strip_state *state,
+                          const float *scores, float *sums)
+{
+    float factor[2];
+    UNROLLED
+    for (int side = 0; side < 2; side++) {
+        float peak = quad_max(exchange, lane_max(scores, side)) * score_unit(p);
+        float raised = fmax(state->highest[side], peak);
+        factor[side] = fast_exp2((state->highest[side] - raised) * POWERS_OF_TWO);
+        state->highest[side] = raised;
+        state->total[side] *= factor[side];
+    }
+    UNROLLED
+    for (int i = 0; i < SUMS; i++)
+        sums[i] *= factor[side_of(i)];
+    bool leapt = fmin(factor[0], factor[1]) * WEIGHT_LIMIT < 1;
+    state->rising = subgroup_any(exchange, leapt | has_huge_scores(state));
+}
+
+INLINE float weight_of(float unit, const strip_state *state, const float *scores, int i)
+{
+    float exponent = fma(scores[i], unit, -state->highest[side_of(i)]);
+    return fast_exp2(exponent * POWERS_OF_TWO);
+}
+
+/* Gives the lane's sum of weights for each side. */
+INLINE float2 make_weights(float unit, const strip_state *state, const float *scores, uint *weights)
+{
+    float added[2];
+    UNROLLED
+    for (int word = 0; word < WEIGHT_WORDS; word++) {
+        float first = weight_of(unit, state, scores, 2 * word);
+        float second = weight_of(unit, state, scores, 2 * word + 1);
+        weights[word] = pack_pair(first, second);
+        added[word % 2] = word < 2 ? first + second : added[word % 2] + (first + second);
+    }
+    return (float2)(added[0], added[1]);
+}
+
+/* Returns the unit that the scores have afterwards. */
+INLINE float round_huge_scores(const attention *p, const strip_state *state, float *scores)
+{
+    if (!has_huge_scores(state))
+        return score_unit(p);
+    UNROLLED
+    for (int i = 0; i < SCORES; i++)
+        scores[i] *= score_unit(p);
+    return 1;
+}
+
+/* With a mask, NaN counts too: hide_masked_nan may yet remove it. */
+INLINE bool passes_limit(float2 added)
+{
+    return MASK_DTYPE ? !(added.x + added.y <= WEIGHT_LIMIT)
+                      : fmax(added.x, added.y) > WEIGHT_LIMIT;
+}
+
+/* Each four words of `weights` are the left operand of the product with 16 keys' values. The sums
+ * must hold all earlier tiles. If the weights come out too large, they are made a second time. */
+INLINE void weigh_strip(warp_exchange exchange, const attention *p, strip_state *state,
+                        float *scores, uint *weights, float *sums, query_tile tile, int strip,
+                        key_tile keys)
+{
+    float2 added = 0;
+    bool raise = state->rising;
+    if (!raise) {
+        added = make_weights(score_unit(p), state, scores, weights);
+        raise = subgroup_any(exchange, passes_limit(added));
+    }
+    if (raise) {
+        hide_masked_nan(exchange, p, scores, tile, strip, keys);
+        raise_highest(exchange, p, state, scores, sums);
+        added = make_weights(round_huge_scores(p, state, scores), state, scores, weights);
+    }
+    state->total[0] += added.x;
+    state->total[1] += added.y;
+}
