@@ -115,7 +115,7 @@ static hone_status measure_rate(hone_runtime *runtime, hn_stopwatch *stopwatch, 
     }
     item.call = hone_make_call(ceiling_operator.name, item.operands, 2, NULL, 0);
 
-    hn_choice choice = {.variant = probes[kind].name};
+    hn_bench_choice choice = {.variant = probes[kind].name};
     snprintf(choice.label, sizeof choice.label, "%s", choice.variant);
     const hn_runner runner = {runtime, stopwatch, &choice, 1, 0, NULL, NULL};
     hn_result result;

@@ -14,7 +14,7 @@ typedef struct choice_flags {
     bool untuned;
 } choice_flags;
 
-static void add_choice(hn_bench_options *options, const char *name, hn_choice choice)
+static void add_choice(hn_bench_options *options, const char *name, hn_bench_choice choice)
 {
     snprintf(choice.label, sizeof choice.label, "%s%s%s", name, choice.knobs ? ":" : "",
              choice.knobs ? choice.knobs : "");
@@ -29,16 +29,16 @@ static int gather_choices(const choice_flags *flags, hn_bench_options *options)
         return hn_cli_usage_error("there are too many values of --variant and --knobs");
 
     if (flags->tuned || (!flags->untuned && flags->variants.count == 0))
-        add_choice(options, "tuned", (hn_choice){.untuned = false});
+        add_choice(options, "tuned", (hn_bench_choice){.untuned = false});
     if (flags->untuned)
-        add_choice(options, "untuned", (hn_choice){.untuned = true});
+        add_choice(options, "untuned", (hn_bench_choice){.untuned = true});
     for (size_t i = 0; i < flags->variants.count; i++) {
         const char *variant = flags->variants.items[i];
         if (flags->knobs.count == 0)
-            add_choice(options, variant, (hn_choice){.variant = variant});
+            add_choice(options, variant, (hn_bench_choice){.variant = variant});
         for (size_t j = 0; j < flags->knobs.count; j++)
             add_choice(options, variant,
-                       (hn_choice){.variant = variant, .knobs = flags->knobs.items[j]});
+                       (hn_bench_choice){.variant = variant, .knobs = flags->knobs.items[j]});
     }
     return HN_CLI_CONTINUE;
 }

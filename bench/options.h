@@ -11,7 +11,7 @@ typedef struct hn_bench_options {
     hn_filter filter;
     hn_list plugins;
     hone_options runtime;
-    hn_choice choices[HN_MAX_CHOICES];
+    hn_bench_choice choices[HN_MAX_CHOICES];
     size_t choice_count;
     int64_t iterations; /* 0: by the case's length */
     bool list;

@@ -7,12 +7,12 @@
 enum { HN_LABEL_SIZE = 512 };
 
 /* One way of choosing the candidate for a case. */
-typedef struct hn_choice {
+typedef struct hn_bench_choice {
     char label[HN_LABEL_SIZE]; /* "tuned", "untuned", "VARIANT" or "VARIANT:KNOBS" */
     const char *variant;
     const char *knobs;
     bool untuned;
-} hn_choice;
+} hn_bench_choice;
 
 typedef struct hn_timing {
     double median_us;
@@ -24,7 +24,7 @@ typedef struct hn_timing {
 
 typedef struct hn_result {
     const hn_case *item;
-    const hn_choice *choice;
+    const hn_bench_choice *choice;
     char *error; /* if not NULL, the fields below mean nothing */
     char variant[HN_LABEL_SIZE];
     char knobs[HN_LABEL_SIZE];

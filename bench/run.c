@@ -99,7 +99,7 @@ int hn_run_case(const hn_runner *runner, const hn_case *item, hn_result *results
     return status;
 }
 
-static bool operator_allows(const hn_operator *op, const hn_choice *choice, hn_fault *fault)
+static bool operator_allows(const hn_operator *op, const hn_bench_choice *choice, hn_fault *fault)
 {
     const hn_variant *variant = hn_find_variant(op, choice->variant);
     if (variant) {
@@ -120,7 +120,7 @@ bool hn_check_choices(const hn_runner *runner, const hn_workload *workload, hn_f
 {
     const hn_registry *registry = hn_runtime_registry(runner->runtime);
     for (size_t i = 0; i < runner->choice_count; i++) {
-        const hn_choice *choice = &runner->choices[i];
+        const hn_bench_choice *choice = &runner->choices[i];
         bool allowed = !choice->variant;
         for (size_t j = 0; j < workload->count && !allowed; j++)
             allowed = operator_allows(hn_registry_find(registry, workload->cases[j]->op->name),

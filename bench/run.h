@@ -8,7 +8,7 @@
 typedef struct hn_runner {
     hone_runtime *runtime;
     hn_stopwatch *stopwatch;
-    const hn_choice *choices;
+    const hn_bench_choice *choices;
     size_t choice_count;
     int iterations;   /* as for hn_fixture_time */
     const char *save; /* a folder for the first choice's tensors, or NULL */

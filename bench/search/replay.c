@@ -45,10 +45,10 @@ static bool has_row(void *user, const hn_point *point)
     return hn_history_find(&recorded->rows, point) != NULL;
 }
 
-static hn_choice timed_choice(replay *run, hn_point *point)
+static hn_search_outcome timed_choice(replay *run, hn_point *point)
 {
     const double start = processor_seconds();
-    hn_choice choice = HN_CHOICE_LOOKING;
+    hn_search_outcome choice = HN_CHOICE_LOOKING;
     while (choice == HN_CHOICE_LOOKING)
         choice = hn_search_next(run->search, point);
     const double seconds = processor_seconds() - start;
@@ -58,10 +58,10 @@ static hn_choice timed_choice(replay *run, hn_point *point)
     return choice;
 }
 
-static hn_choice evaluate_batch(replay *run, long size)
+static hn_search_outcome evaluate_batch(replay *run, long size)
 {
     hn_point points[MAX_BATCH];
-    hn_choice choice = HN_CHOICE_MADE;
+    hn_search_outcome choice = HN_CHOICE_MADE;
     long count = 0;
     while (count < size && (choice = timed_choice(run, &points[count])) == HN_CHOICE_MADE)
         count++;
@@ -79,7 +79,7 @@ static bool search_once(replay *run, const settings *wanted, uint64_t seed)
 {
     run->best_time = INFINITY;
     run->search = hn_search_create(&run->recorded->space, 1, has_row, run->recorded, seed);
-    hn_choice choice = run->search ? HN_CHOICE_MADE : HN_CHOICE_NO_MEMORY;
+    hn_search_outcome choice = run->search ? HN_CHOICE_MADE : HN_CHOICE_NO_MEMORY;
     for (long left = wanted->evaluations; left > 0 && choice == HN_CHOICE_MADE;
          left -= wanted->batch)
         choice = evaluate_batch(run, left < wanted->batch ? left : wanted->batch);

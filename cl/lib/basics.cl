@@ -28,6 +28,13 @@
 #define WIDTH_8 8
 #define WIDTH_16 16
 
+/* A vector whose lanes can also be named by number. */
+#define LANES_OF(scalar, N)                                                                        \
+    union {                                                                                        \
+        vector_of(scalar, N) all;                                                                  \
+        scalar of[N];                                                                              \
+    }
+
 /* Real NVIDIA hardware, as opposed to a test that poses as it. */
 #if HONE_NVIDIA_SM && !defined(HONE_EMULATE_PTX)
 #define HAS_PTX 1

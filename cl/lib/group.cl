@@ -55,11 +55,3 @@
 
 DEFINE_TEAM_REDUCE(team_sum, float, add_floats)
 DEFINE_TEAM_REDUCE(team_max, float, max_or_nan)
-
-/* Older names. */
-#define WARP 32
-#define shuffle_xor_uint(value, mask) subgroup_shuffle_xor(0, value, mask)
-#define shuffle_xor(value, mask) subgroup_shuffle_xor_float(0, value, mask)
-typedef enum { TEAM_SUM, TEAM_MAX } team_operation;
-#define team_reduce(operation, value, team, exchange)                                              \
-    ((operation) == TEAM_SUM ? team_sum(value, team, exchange) : team_max(value, team, exchange))

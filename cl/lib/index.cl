@@ -21,7 +21,11 @@ typedef POSITION position;
 typedef PASTE(POSITION, 4) position4;
 typedef PASTE(POSITION, WALK_VIEWS) positions;
 typedef hn_divisor divisor;
+#if WALK_VIEWS == 4
+typedef hn_walk walk;
+#else
 typedef WALK_OF(WALK_VIEWS) walk;
+#endif
 
 INLINE position divide(position dividend, divisor by)
 {

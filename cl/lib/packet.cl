@@ -85,35 +85,3 @@ INLINE int elements_before_packet(long offset)
 {
     return (int)-offset & (VECTOR - 1);
 }
-
-#if DTYPE != I32
-/* Rounds VECTOR floats, and writes them to an aligned packet. */
-INLINE void store_packet(global element *to, const float *values)
-{
-    uint words[4] = {0};
-#pragma unroll
-    for (int at = 0; at < (PACKET_BYTES + 3) / 4; at++) {
-#if ELEMENT_BYTES == 4
-        words[at] = as_uint(values[at]);
-#elif VECTOR == 1
-        words[at] = from_float1(values[at]);
-#else
-        words[at] = pack_pair(values[2 * at], values[2 * at + 1]);
-#endif
-    }
-#if HAS_PTX
-    __asm__ volatile("st.global." PACKET_TYPE " [%4], " PACKET_REGISTERS ";"
-                     :
-                     : "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3]), "l"(to)
-                     : "memory");
-#elif PACKET_BYTES == 2
-    *to = (element)words[0];
-#elif PACKET_BYTES == 4
-    *(global uint *)to = words[0];
-#elif PACKET_BYTES == 8
-    *(global uint2 *)to = (uint2)(words[0], words[1]);
-#else
-    *(global uint4 *)to = (uint4)(words[0], words[1], words[2], words[3]);
-#endif
-}
-#endif

@@ -1,11 +1,7 @@
 /* More ways to handle vectors of VECTOR elements. */
 #include "lib/types.cl"
 
-/* A vector whose elements can be named by number. */
-typedef union {
-    floats all;
-    float of[VECTOR];
-} lanes;
+typedef LANES_OF(float, VECTOR) lanes;
 
 /* A stored_vector is as it lies in memory, until `widen` makes floats of it. read_if gives zeros
  * unless `wanted`. On NVIDIA it has no branch, so that many reads can be in flight. */

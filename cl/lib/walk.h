@@ -21,4 +21,6 @@ typedef struct hn_divisor {
         } axes[WALK_AXES];                                                                         \
     }
 
+typedef WALK_OF(4) hn_walk;
+
 #endif

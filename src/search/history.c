@@ -14,7 +14,7 @@ static uint32_t *find_slot(const hn_history *history, const hn_point *point)
     const size_t mask = 2 * history->capacity - 1;
     size_t index = hn_hash_bytes(0, point->at, sizeof point->at) & mask;
     while (history->slots[index] != 0) {
-        const hn_sample *sample = &history->samples[history->slots[index] - 1];
+        const hn_observation *sample = &history->samples[history->slots[index] - 1];
         if (memcmp(sample->point.at, point->at, sizeof point->at) == 0)
             break;
         index = (index + 1) & mask;
@@ -25,7 +25,7 @@ static uint32_t *find_slot(const hn_history *history, const hn_point *point)
 static bool grow(hn_history *history)
 {
     const size_t capacity = history->capacity > 0 ? 2 * history->capacity : FIRST_CAPACITY;
-    hn_sample *samples = realloc(history->samples, capacity * sizeof *samples);
+    hn_observation *samples = realloc(history->samples, capacity * sizeof *samples);
     if (!samples)
         return false;
     history->samples = samples;
@@ -49,7 +49,7 @@ static double least_time(const hn_history *history)
     return least;
 }
 
-const hn_sample *hn_history_find(const hn_history *history, const hn_point *point)
+const hn_observation *hn_history_find(const hn_history *history, const hn_point *point)
 {
     const uint32_t slot = history->count > 0 ? *find_slot(history, point) : 0;
     return slot != 0 ? &history->samples[slot - 1] : NULL;
@@ -66,7 +66,7 @@ bool hn_history_put(hn_history *history, const hn_point *point, double time)
     const bool replaces_best = *slot != 0 && history->samples[*slot - 1].time == history->best_time;
     if (*slot == 0)
         *slot = (uint32_t)++history->count;
-    history->samples[*slot - 1] = (hn_sample){*point, time};
+    history->samples[*slot - 1] = (hn_observation){*point, time};
     history->best_time = replaces_best ? least_time(history) : fmin(history->best_time, time);
     return true;
 }

@@ -4,14 +4,14 @@
 
 #include "search/search.h"
 
-typedef struct hn_sample {
+typedef struct hn_observation {
     hn_point point;
     double time; /* NAN while chosen but not observed; INFINITY for a failure */
-} hn_sample;
+} hn_observation;
 
 /* All zero is an empty history. */
 typedef struct hn_history {
-    hn_sample *samples; /* oldest first */
+    hn_observation *samples; /* oldest first */
     size_t count;
     size_t capacity;
     uint32_t *slots;  /* open addressing, 2 * capacity long: a sample's index plus one, or zero */
@@ -19,7 +19,7 @@ typedef struct hn_history {
 } hn_history;
 
 /* NULL if the point is not there. */
-const hn_sample *hn_history_find(const hn_history *history, const hn_point *point);
+const hn_observation *hn_history_find(const hn_history *history, const hn_point *point);
 
 /* Adds the point or replaces its time. False when out of memory. */
 bool hn_history_put(hn_history *history, const hn_point *point, double time);

@@ -41,7 +41,7 @@ static bool ranks_before(double time, double other)
 }
 
 /* Inserts in order of time. Once there are `limit` samples, the slowest falls off. */
-static void keep(hn_model *model, const hn_sample *sample, size_t limit)
+static void keep(hn_model *model, const hn_observation *sample, size_t limit)
 {
     if (model->count < limit)
         model->count++;
@@ -54,7 +54,7 @@ static void keep(hn_model *model, const hn_sample *sample, size_t limit)
     model->samples[place] = *sample;
 }
 
-static void keep_if_new(hn_model *model, const hn_sample *sample)
+static void keep_if_new(hn_model *model, const hn_observation *sample)
 {
     for (size_t i = 0; i < model->count; i++) {
         if (memcmp(&model->samples[i].point, &sample->point, sizeof sample->point) == 0)

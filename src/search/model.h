@@ -15,7 +15,8 @@ typedef struct hn_model {
     float positions[HN_MAX_AXES][HN_MAX_AXIS_VALUES]; /* of each value in sorted order, 0 to 1 */
     double decay;                                     /* of likeness with distance */
 
-    hn_sample samples[HN_MODEL_SAMPLES]; /* the observed ones, fastest first, then the pending */
+    hn_observation
+        samples[HN_MODEL_SAMPLES]; /* the observed ones, fastest first, then the pending */
     size_t count;
     size_t observed;
     float distances[HN_MAX_AXES][HN_MODEL_SAMPLES]; /* of the point `last` to each sample */

@@ -103,7 +103,7 @@ static bool is_open(const hn_search *search, const hn_point *point)
            search->is_valid(search->user, point);
 }
 
-static hn_choice choose(hn_search *search, const hn_point *point)
+static hn_search_outcome choose(hn_search *search, const hn_point *point)
 {
     const bool added = hn_history_put(&search->arms[point->space].history, point, NAN);
     return added ? HN_CHOICE_MADE : HN_CHOICE_NO_MEMORY;
@@ -275,7 +275,7 @@ bool hn_search_has_starts(hn_search *search)
     return search->next_start < search->start_count;
 }
 
-hn_choice hn_search_next(hn_search *search, hn_point *point)
+hn_search_outcome hn_search_next(hn_search *search, hn_point *point)
 {
     if (hn_search_has_starts(search)) {
         *point = search->starts[search->next_start];
@@ -321,7 +321,7 @@ static uint32_t neediest_free_space(const hn_search *search, double leader)
     return neediest;
 }
 
-hn_choice hn_search_next_free(hn_search *search, hn_point *point)
+hn_search_outcome hn_search_next_free(hn_search *search, hn_point *point)
 {
     const double leader = overall_best_time(search);
     const uint32_t space = neediest_free_space(search, leader);
@@ -333,7 +333,7 @@ hn_choice hn_search_next_free(hn_search *search, hn_point *point)
         chosen->out_of_free = true;
         return HN_CHOICE_LOOKING;
     }
-    const hn_choice choice = choose(search, point);
+    const hn_search_outcome choice = choose(search, point);
     chosen->free_tries += choice == HN_CHOICE_MADE;
     return choice;
 }

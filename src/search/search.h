@@ -31,12 +31,12 @@ typedef struct hn_point {
 /* Says whether a point exists. It is called some thousand times for each choice. */
 typedef bool (*hn_point_test)(void *user, const hn_point *point);
 
-typedef enum hn_choice {
+typedef enum hn_search_outcome {
     HN_CHOICE_MADE,
     HN_CHOICE_LOOKING, /* valid points are rare and none turned up yet: ask again */
     HN_CHOICE_NONE,
     HN_CHOICE_NO_MEMORY
-} hn_choice;
+} hn_search_outcome;
 
 typedef struct hn_search hn_search;
 
@@ -58,10 +58,10 @@ bool hn_search_observe(hn_search *search, const hn_point *point, double time);
  * Chooses a valid point, never the same one twice. Several may be chosen before any is observed:
  * such a batch spreads out, since each choice counts on learning from the ones before it.
  */
-hn_choice hn_search_next(hn_search *search, hn_point *point);
+hn_search_outcome hn_search_next(hn_search *search, hn_point *point);
 
 /* Like hn_search_next, but only among points that share a build with a leading one. */
-hn_choice hn_search_next_free(hn_search *search, hn_point *point);
+hn_search_outcome hn_search_next_free(hn_search *search, hn_point *point);
 
 /* Whether a starting point is still to be chosen. */
 bool hn_search_has_starts(hn_search *search);

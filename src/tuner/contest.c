@@ -99,7 +99,7 @@ static hone_status order_builds(heats *run)
             continue;
         }
         hn_point point;
-        const hn_choice choice = hn_search_next(contest->search, &point);
+        const hn_search_outcome choice = hn_search_next(contest->search, &point);
         if (choice == HN_CHOICE_NO_MEMORY)
             return hn_out_of_memory();
         run->exhausted = choice == HN_CHOICE_NONE;
@@ -192,7 +192,7 @@ static hone_status try_free_candidate(heats *run, bool *tried)
     hn_contest *contest = run->contest;
     const double before = hn_spent(contest);
     hn_point point;
-    hn_choice choice = HN_CHOICE_LOOKING;
+    hn_search_outcome choice = HN_CHOICE_LOOKING;
     while (choice == HN_CHOICE_LOOKING)
         choice = hn_search_next_free(contest->search, &point);
     *tried = choice == HN_CHOICE_MADE;

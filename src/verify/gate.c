@@ -43,6 +43,8 @@ static bool agrees(hone_dtype dtype, double got, const hn_expectation *expected,
 {
     double magnitude = fabs(expected->value);
     *tolerance = 0;
+    if (isinf(expected->allowed_error) && isfinite(expected->value))
+        return true;
     if (!isfinite(expected->value))
         return isnan(expected->value) ? isnan(got) : got == expected->value;
     *tolerance =
@@ -122,6 +124,15 @@ static int64_t count_suspects(const judged_output *output, int64_t start, int64_
     return suspects;
 }
 
+/* An integer may rightly equal the poison. This runs once the samples are known to be right. */
+static bool a_sample_is_poison(const judged_output *output)
+{
+    for (int64_t at = 0; at < output->sample->expected_count; at++)
+        if (is_poison(output, output->sample->expected[at].position))
+            return true;
+    return false;
+}
+
 static bool all_is_written(const judged_output *output, const hone_tensor *lines)
 {
     int last = lines->rank - 1;
@@ -136,6 +147,8 @@ static bool all_is_written(const judged_output *output, const hone_tensor *lines
     int64_t by_chance = 0;
     if (!hn_dtype_is_float(lines->dtype) && output->element_size <= 2)
         by_chance = hone_element_count(lines) / (output->element_size == 1 ? 32 : 1024);
+    if (suspects > by_chance && a_sample_is_poison(output))
+        return true;
     if (suspects > by_chance)
         snprintf(output->reason, output->reason_size,
                  "%lld elements of %s are NaN, or were not written", (long long)suspects,

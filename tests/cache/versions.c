@@ -152,7 +152,7 @@ START_TEST(an_applications_operator_keeps_its_key_and_its_source_hash)
 
 /* Opens the cache as a release with one more step would. Returns what that step put in its new
  * table, or -1 if the cache did not open. */
-static int64_t open_as_next_release(const char *step, hn_access access)
+static int64_t open_as_next_release(const char *step, hn_db_access access)
 {
     const char *steps[16];
     const int version = hn_current_schema.version;

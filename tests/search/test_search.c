@@ -42,7 +42,7 @@ static double bowl(const hn_point *point, size_t axes)
 
 static bool next(hn_search *search, hn_point *point)
 {
-    hn_choice choice = HN_CHOICE_LOOKING;
+    hn_search_outcome choice = HN_CHOICE_LOOKING;
     while (choice == HN_CHOICE_LOOKING)
         choice = hn_search_next(search, point);
     ck_assert_int_ne(choice, HN_CHOICE_NO_MEMORY);
@@ -169,7 +169,8 @@ START_TEST(free_choices_change_only_free_axes)
 
     int count = 0;
     hn_point point;
-    for (hn_choice choice; (choice = hn_search_next_free(search, &point)) != HN_CHOICE_NONE;) {
+    for (hn_search_outcome choice;
+         (choice = hn_search_next_free(search, &point)) != HN_CHOICE_NONE;) {
         if (choice != HN_CHOICE_MADE)
             continue;
         ck_assert(point.at[0] == 3 && point.at[2] == 1);

@@ -6,9 +6,8 @@
  * INPUTS: how many there are.
  * EXACT: the expression is one input, whose values never become floats, which cannot hold them all.
  */
-#include "engines/map/access.h"
 #include "lib/expression.cl"
-#include "lib/index.cl"
+#include "lib/fetch.cl"
 
 /* FOR_INPUTS(X) repeats X for each input, with its name, its macros' prefix and its offset's lane.
  */
@@ -36,10 +35,7 @@
 typedef VALUE value;
 typedef vector_of(VALUE, VECTOR) values;
 
-typedef union {
-    values all;
-    value of[VECTOR];
-} lanes;
+typedef LANES_OF(VALUE, VECTOR) lanes;
 
 #define POINTER(name, NAME, lane) const global element_of(NAME##_TYPE) * name;
 typedef struct {
@@ -71,13 +67,6 @@ INLINE values apply(float4 scalars FOR_INPUTS(VECTOR_OF_VALUES))
     FORMULA(vector_of(VALUE, VECTOR));
 }
 
-INLINE position known_stride(hn_map_access access, position stride)
-{
-    if (access == MAP_STRIDED || access == MAP_TURNED)
-        return stride;
-    return access == MAP_CONSTANT ? 0 : 1;
-}
-
 /* One step along a row, as constants where the accesses tell. */
 #define KNOW_STRIDE(name, NAME, lane) step.lane = known_stride(NAME##_ACCESS, step.lane);
 INLINE positions row_step(const walk *path)
@@ -89,30 +78,15 @@ INLINE positions row_step(const walk *path)
 }
 
 /* fetch_a reads a vector of a, and so on. */
-#define DEFINE_FETCH(name, NAME, lane) DEFINE_FETCH_OF(fetch_##name, NAME##_TYPE)
-#define DEFINE_FETCH_OF(fetch, TYPE)                                                               \
-    INLINE values fetch(hn_map_access access, const global element_of(TYPE) * from,                \
-                        position stride)                                                           \
-    {                                                                                              \
-        if (access == MAP_ALIGNED)                                                                 \
-            return to_values(TYPE, VECTOR,                                                         \
-                             as_elements(TYPE, VECTOR, read_packed(TYPE, VECTOR, from)));          \
-        if (access == MAP_UNALIGNED)                                                               \
-            return to_values(TYPE, VECTOR, read_any_as(TYPE, VECTOR, from));                       \
-        if (access == MAP_CONSTANT)                                                                \
-            return to_values(TYPE, 1, *from);                                                      \
-        lanes read;                                                                                \
-        _Pragma("unroll") for (int at = 0; at < VECTOR; at++) read.of[at] =                        \
-            to_values(TYPE, 1, from[at * stride]);                                                 \
-        return read.all;                                                                           \
-    }
-FOR_INPUTS(DEFINE_FETCH)
+#define DEFINE_INPUT(name, NAME, lane)                                                             \
+    DEFINE_FETCH_AS(fetch_##name, NAME##_TYPE, VECTOR, VALUE, to_values)
+FOR_INPUTS(DEFINE_INPUT)
 
 INLINE void put(global element_of(Y_TYPE) * to, position stride, values results)
 {
-    if (Y_ACCESS == MAP_ALIGNED) {
+    if (Y_ACCESS == ACCESS_ALIGNED) {
         write_packed(Y_TYPE, VECTOR, to, as_packed(Y_TYPE, VECTOR, from_values(VECTOR, results)));
-    } else if (Y_ACCESS == MAP_UNALIGNED) {
+    } else if (Y_ACCESS == ACCESS_UNALIGNED) {
         write_any_as(Y_TYPE, VECTOR, to, from_values(VECTOR, results));
     } else {
         lanes apart = {results};

@@ -37,7 +37,7 @@ INLINE void fetch_later_row(const global void *row, position bytes, position apa
 }
 
 #define FETCH_LATER_ROW(name, NAME, lane)                                                          \
-    if (NAME##_ACCESS == MAP_UNALIGNED)                                                            \
+    if (NAME##_ACCESS == ACCESS_UNALIGNED)                                                         \
         fetch_later_row(views.name + start.lane, length * sizeof *name, down.lane * sizeof *name);
 
 kernel void map_rows(MAP_PARAMETERS, long elements, long span, walk path)

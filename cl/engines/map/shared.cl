@@ -9,10 +9,10 @@
 #define PITCH (SIDE + 1) /* so that a column lies in different banks */
 
 /* This work-item's (row, column) in the tile, for an input: transposed, if that is turned. */
-INLINE int2 place_of(hn_map_access access, int turn)
+INLINE int2 place_of(hn_access access, int turn)
 {
     int2 place = (int2)(get_local_id(0) / SIDE + turn * LINES, get_local_id(0) % SIDE);
-    return access == MAP_TURNED ? place.yx : place;
+    return access == ACCESS_TURNED ? place.yx : place;
 }
 
 INLINE bool is_inside(const tile *area, int2 place)
@@ -49,7 +49,7 @@ INLINE void turn_share(value share[TURNS], local value *exchange)
     value name##_share[TURNS];                                                                     \
     _Pragma("unroll") for (int turn = 0; turn < TURNS; turn++) name##_share[turn] =                \
         to_values(NAME##_TYPE, 1, name##_read[turn]);                                              \
-    if (NAME##_ACCESS == MAP_TURNED)                                                               \
+    if (NAME##_ACCESS == ACCESS_TURNED)                                                            \
         turn_share(name##_share, exchange);
 #define FROM_SHARE(name, NAME, lane) , name##_share[turn]
 
@@ -63,7 +63,7 @@ kernel void map_shared(MAP_PARAMETERS, divisor tile_columns, divisor tile_rows, 
 
 #pragma unroll
     for (int turn = 0; turn < TURNS; turn++) {
-        int2 place = place_of(MAP_UNALIGNED, turn);
+        int2 place = place_of(ACCESS_UNALIGNED, turn);
         value result = apply_to_one(scalars FOR_INPUTS(FROM_SHARE));
         if (is_inside(&area, place))
             views.y[tile_offsets(&area, place.x, place.y).s0] = from_values(1, result);

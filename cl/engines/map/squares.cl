@@ -21,12 +21,12 @@ INLINE void transpose(lanes square[VECTOR])
 #define FETCH_SQUARE(name, NAME, lane)                                                             \
     lanes name##_square[VECTOR];                                                                   \
     _Pragma("unroll") for (int line = 0; line < VECTOR; line++) name##_square[line].all =          \
-        NAME##_ACCESS == MAP_TURNED                                                                \
-            ? fetch_##name(HONE_CPU ? MAP_UNALIGNED : MAP_ALIGNED,                                 \
+        NAME##_ACCESS == ACCESS_TURNED                                                             \
+            ? fetch_##name(HONE_CPU ? ACCESS_UNALIGNED : ACCESS_ALIGNED,                           \
                            views.name + at.lane + line * area->right.lane, 1)                      \
             : fetch_##name(NAME##_ACCESS, views.name + at.lane + line * area->down.lane,           \
                            area->right.lane);                                                      \
-    if (NAME##_ACCESS == MAP_TURNED)                                                               \
+    if (NAME##_ACCESS == ACCESS_TURNED)                                                            \
         transpose(name##_square);
 #define FROM_SQUARE(name, NAME, lane) , name##_square[row].all
 

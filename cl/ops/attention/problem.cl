@@ -6,7 +6,6 @@
  * listed blocks. Either way a kernel calls next_key_tile until the tile is empty.
  *
  * The host defines DTYPE, SPARSE, and MASK_DTYPE (0 without a mask). */
-#include "lib/stdint.cl"
 #include "lib/types.cl"
 #include "ops/attention/shape.h"
 

@@ -4,7 +4,6 @@
  * whether neighbouring work-items take neighbouring channels or neighbouring columns.
  */
 #include "lib/index.cl"
-#include "lib/stdint.cl"
 #include "lib/vectors.cl"
 
 #define hn_divisor divisor

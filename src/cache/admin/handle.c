@@ -89,7 +89,7 @@ hone_status hn_db_conclude(hn_db *db)
 
 /* ---- Opening ---- */
 
-static hone_status choose_access(const char *path, uint32_t flags, hn_access *access_wanted)
+static hone_status choose_access(const char *path, uint32_t flags, hn_db_access *access_wanted)
 {
     HN_TRY(hn_check_flags(flags, HONE_CACHE_WRITE | HONE_CACHE_CREATE));
     if (!path)
@@ -113,7 +113,7 @@ hone_status hone_cache_open(const char *path, uint32_t flags, hone_cache **cache
 
     char space[HN_PATH_BYTES];
     const char *location = hn_cache_location(path, space);
-    hn_access access_wanted = HN_ACCESS_READ;
+    hn_db_access access_wanted = HN_ACCESS_READ;
     HN_TRY(choose_access(location, flags, &access_wanted));
 
     hone_cache *opened = malloc(sizeof *opened);

@@ -21,7 +21,7 @@ static bool is_in_memory(const hn_db *db)
     return strcmp(db->path, HONE_CACHE_IN_MEMORY) == 0;
 }
 
-hn_db *hn_db_new(const char *path, hn_access access, double patience)
+hn_db *hn_db_new(const char *path, hn_db_access access, double patience)
 {
     const size_t path_bytes = strlen(path) + 1;
     hn_db *db = calloc(1, sizeof *db + path_bytes);

@@ -10,7 +10,7 @@
 #include <hone/hone.h>
 #include <sqlite3.h>
 
-typedef enum hn_access { HN_ACCESS_READ, HN_ACCESS_WRITE, HN_ACCESS_CREATE } hn_access;
+typedef enum hn_db_access { HN_ACCESS_READ, HN_ACCESS_WRITE, HN_ACCESS_CREATE } hn_db_access;
 
 typedef struct hn_statement hn_statement;
 
@@ -18,7 +18,7 @@ typedef struct hn_db {
     sqlite3 *handle; /* NULL until a transaction connects */
     const hn_schema *schema;
     hn_statement *statements;
-    hn_access access;
+    hn_db_access access;
     bool works_in_bulk; /* and so keeps more of the file in memory */
     uint64_t site;      /* tells this file's miss counts from another's */
 
@@ -38,7 +38,7 @@ typedef struct hn_db {
 } hn_db;
 
 /* Touches no file. NULL when out of memory. */
-hn_db *hn_db_new(const char *path, hn_access access, double patience);
+hn_db *hn_db_new(const char *path, hn_db_access access, double patience);
 void hn_db_free(hn_db *db);
 
 /* Always follow with hn_db_end, which is true if all went well and was committed. */

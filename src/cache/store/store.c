@@ -89,7 +89,7 @@ void hn_store_write(hn_store *store, hn_layer_function write, void *context)
 
 /* ---- Opening ---- */
 
-static bool add_layer(hn_store *store, const char *path, hn_access access)
+static bool add_layer(hn_store *store, const char *path, hn_db_access access)
 {
     hn_db *db = hn_db_new(path, access, LOCK_PATIENCE_SECONDS);
     if (db)

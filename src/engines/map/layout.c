@@ -43,14 +43,14 @@ static bool lines_are_aligned(const hone_tensor *view, int32_t along, int32_t wi
     return (bits & (width - 1)) == 0;
 }
 
-static hn_map_access classify(const hone_tensor *view, int32_t vector)
+static hn_access classify(const hone_tensor *view, int32_t vector)
 {
     int32_t last = view->rank - 1;
     if (view->strides[last] == 0)
-        return MAP_CONSTANT;
+        return ACCESS_CONSTANT;
     if (view->strides[last] > 1)
-        return last > 0 && turned_axis(view) == last - 1 ? MAP_TURNED : MAP_STRIDED;
-    return lines_are_aligned(view, last, vector) ? MAP_ALIGNED : MAP_UNALIGNED;
+        return last > 0 && turned_axis(view) == last - 1 ? ACCESS_TURNED : ACCESS_STRIDED;
+    return lines_are_aligned(view, last, vector) ? ACCESS_ALIGNED : ACCESS_UNALIGNED;
 }
 
 static int32_t widest_vector(const hn_map *map)
@@ -87,7 +87,7 @@ void hn_map_analyse(const hone_problem *problem, hn_map *map)
         const hone_tensor *view = &map->views[at];
         map->access[at] = classify(view, map->vector);
         map->wide |= hn_is_wide(view);
-        if (map->access[at] == MAP_TURNED) {
+        if (map->access[at] == ACCESS_TURNED) {
             map->turned = true;
             map->turned_aligned &= lines_are_aligned(view, y->rank - 2, map->vector);
         }
@@ -106,7 +106,6 @@ static const struct {
 
 void hn_map_bucket(void *user, const hone_problem *problem, hone_bucket *bucket)
 {
-    static const char *const words[] = {"strided", "constant", "unaligned", "aligned", "turned"};
     hn_map map;
     hn_map_analyse(problem, &map);
     const hone_tensor *y = &map.views[0];
@@ -117,7 +116,7 @@ void hn_map_bucket(void *user, const hone_problem *problem, hone_bucket *bucket)
     hone_bucket_int(bucket, "rank", map.rank);
     hone_bucket_int(bucket, "vector", map.vector);
     for (int at = 0; at < map.count && at < HN_MAP_VIEWS; at++) {
-        hone_bucket_word(bucket, names[at].access_field, words[map.access[at]]);
+        hone_bucket_word(bucket, names[at].access_field, hn_access_name(map.access[at]));
         if (map.views[at].dtype != y->dtype)
             hone_bucket_word(bucket, names[at].type_field, hone_dtype_name(map.views[at].dtype));
     }
@@ -127,7 +126,7 @@ void hn_map_bucket(void *user, const hone_problem *problem, hone_bucket *bucket)
         hone_bucket_int(bucket, "wide", 1);
 }
 
-void hn_map_replace_access(hn_map *map, hn_map_access from, hn_map_access to)
+void hn_map_replace_access(hn_map *map, hn_access from, hn_access to)
 {
     for (int at = 0; at < map->count; at++)
         if (map->access[at] == from)

@@ -23,7 +23,7 @@ static bool describe_vector(void *user, const hone_problem *problem, const int32
     hn_map map;
     hn_map_analyse(problem, &map);
 
-    hn_map_replace_access(&map, MAP_TURNED, MAP_STRIDED);
+    hn_map_replace_access(&map, ACCESS_TURNED, ACCESS_STRIDED);
     hone_define(recipe, "RANK", map.rank);
 
     int64_t vectors = map.elements / map.vector;
@@ -77,8 +77,8 @@ static bool describe_rows(void *user, const hone_problem *problem, const int32_t
 
     hn_map map;
     hn_map_analyse(problem, &map);
-    hn_map_replace_access(&map, MAP_TURNED, MAP_STRIDED);
-    hn_map_replace_access(&map, MAP_ALIGNED, MAP_UNALIGNED);
+    hn_map_replace_access(&map, ACCESS_TURNED, ACCESS_STRIDED);
+    hn_map_replace_access(&map, ACCESS_ALIGNED, ACCESS_UNALIGNED);
     map.vector = hn_cpu_lanes(recipe);
     map.wide = true;
 

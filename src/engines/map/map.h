@@ -10,7 +10,7 @@
 #ifndef HN_MAP_H
 #define HN_MAP_H
 
-#include "../../../cl/engines/map/access.h"
+#include "../../../cl/lib/access.h"
 #include "problem/builtin.h"
 
 enum { HN_MAP_INPUTS = 6, HN_MAP_SCALARS = 3, HN_MAP_VIEWS = 1 + HN_MAP_INPUTS };
@@ -30,7 +30,7 @@ typedef struct hn_map {
     int32_t rank;
     int64_t elements;
     int32_t vector; /* the widest that y allows, up to 16 bytes of any view */
-    hn_map_access access[HN_MAP_VIEWS];
+    hn_access access[HN_MAP_VIEWS];
     bool turned;         /* some input is */
     bool turned_aligned; /* all of those are aligned to `vector` from row to row */
     bool wide;
@@ -54,7 +54,7 @@ bool hn_map_copies_exactly(hone_dtype from, hone_dtype to);
 /* Merges the operator's axes. If an input is turned, its contiguous axis becomes second to last. */
 void hn_map_analyse(const hone_problem *problem, hn_map *map);
 /* For kernels that treat two accesses alike, so that they share a build. */
-void hn_map_replace_access(hn_map *map, hn_map_access from, hn_map_access to);
+void hn_map_replace_access(hn_map *map, hn_access from, hn_access to);
 /* Makes the defines that operands.cl needs, starts the launch, and adds MAP_PARAMETERS. */
 void hn_map_launch(hone_recipe *recipe, const hn_map *map, const char *kernel, int64_t items,
                    int64_t group);

@@ -41,7 +41,7 @@ static bool describe_squares(void *user, const hone_problem *problem, const int3
 
     int32_t group = 1;
     if (hn_on_cpu(recipe)) {
-        hn_map_replace_access(&map, MAP_ALIGNED, MAP_UNALIGNED);
+        hn_map_replace_access(&map, ACCESS_ALIGNED, ACCESS_UNALIGNED);
         map.vector = WIDEST_SQUARE;
     } else if (hone_dtype_size(map.views[0].dtype) >= sizeof(float)) {
         return hone_refuse(recipe, "on GPUs, shared is quicker for wide types");
@@ -92,7 +92,7 @@ static bool describe_shared(void *user, const hone_problem *problem, const int32
     if (!map.turned)
         return hone_refuse(recipe, "no input is transposed");
 
-    hn_map_replace_access(&map, MAP_ALIGNED, MAP_UNALIGNED);
+    hn_map_replace_access(&map, ACCESS_ALIGNED, ACCESS_UNALIGNED);
     map.vector = 1;
     launch_tiles(recipe, "map_shared", &map, knobs[SIDE], knobs[SIDE] * knobs[LINES]);
     return true;

@@ -11,7 +11,7 @@ enum { GROUP = 256 };
 static int32_t common_vector(const hn_map *map)
 {
     for (int at = 0; at < map->count; at++) {
-        if (map->access[at] != MAP_ALIGNED)
+        if (map->access[at] != ACCESS_ALIGNED)
             return 1;
     }
     /* A single row may end in part of a vector. */

@@ -55,3 +55,9 @@ bool hn_is_wide(const hone_tensor *view)
     uint64_t limit = NARROW_LIMIT - NARROW_MARGIN;
     return count > 0 && (count >= limit || span >= limit);
 }
+
+const char *hn_access_name(hn_access access)
+{
+    static const char *const names[] = {"strided", "constant", "unaligned", "aligned", "turned"};
+    return names[access];
+}

@@ -5,11 +5,10 @@
 #include <hone/extend.h>
 
 /* After stdint.h. */
+#include "../../../cl/lib/access.h"
 #include "../../../cl/lib/walk.h"
 
 enum { HN_WALK_VIEWS = 4, HN_MOST_WALK_VIEWS = 8 };
-
-typedef WALK_OF(HN_WALK_VIEWS) hn_walk;
 
 /* 0 is taken as 1: an empty axis is never walked. */
 hn_divisor hn_make_divisor(int64_t value);
@@ -23,5 +22,8 @@ void hn_arg_walk(hone_recipe *recipe, const hone_tensor *views, int count, int32
 /* True if the view's elements, or the distance that they span, come near 2^31. Kernels then need
  * WIDE defined as 1, so the answer belongs in the bucket. */
 bool hn_is_wide(const hone_tensor *view);
+
+/* For buckets. */
+const char *hn_access_name(hn_access access);
 
 #endif

@@ -1,5 +1,7 @@
 #include "views.h"
 
+#include "sizes.h"
+
 #include <string.h>
 
 hone_status hn_require_like(const hone_problem *problem, const char *name,
@@ -51,4 +53,31 @@ hone_tensor hn_split_axis(const hone_tensor *tensor, int32_t axis, int64_t outer
     split.shape[axis + 1] = inner;
     split.strides[axis] = outer > 1 ? tensor->strides[axis] * inner : 0;
     return split;
+}
+
+int32_t hn_common_vector(const hone_tensor *x, const hone_tensor *y)
+{
+    int64_t size = hn_max((int64_t)hone_dtype_size(x->dtype), (int64_t)hone_dtype_size(y->dtype));
+    return hone_vector_width(y, y->rank - 1,
+                             hone_vector_width(x, x->rank - 1, (int32_t)(16 / size)));
+}
+
+void hn_bucket_pair(hone_bucket *bucket, const hone_tensor *x, const hone_tensor *y, int32_t vector,
+                    bool wide)
+{
+    hone_bucket_word(bucket, "dtype", hone_dtype_name(x->dtype));
+    if (y->dtype != x->dtype)
+        hone_bucket_word(bucket, "y.type", hone_dtype_name(y->dtype));
+    hone_bucket_int(bucket, "vector", vector);
+    if (wide)
+        hone_bucket_int(bucket, "wide", 1);
+}
+
+void hn_define_pair(hone_recipe *recipe, const hone_tensor *x, const hone_tensor *y, int32_t vector,
+                    bool wide)
+{
+    hone_define(recipe, "X_TYPE", x->dtype);
+    hone_define(recipe, "Y_TYPE", y->dtype);
+    hone_define(recipe, "VECTOR", vector);
+    hone_define(recipe, "WIDE", wide);
 }

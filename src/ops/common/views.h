@@ -32,4 +32,13 @@ static inline double hn_read_broadcast(const hone_problem *problem, const hone_d
 /* Makes two axes of one: `outer` runs of `inner` positions. The rank must have room. */
 hone_tensor hn_split_axis(const hone_tensor *tensor, int32_t axis, int64_t outer, int64_t inner);
 
+/* The widest vector along the last axis that suits both views, up to 16 bytes of either. */
+int32_t hn_common_vector(const hone_tensor *x, const hone_tensor *y);
+/* For `bucket`: the types of x and y, that vector, and whether positions need 64 bits. */
+void hn_bucket_pair(hone_bucket *bucket, const hone_tensor *x, const hone_tensor *y, int32_t vector,
+                    bool wide);
+/* The same for kernels, as X_TYPE, Y_TYPE, VECTOR and WIDE. */
+void hn_define_pair(hone_recipe *recipe, const hone_tensor *x, const hone_tensor *y, int32_t vector,
+                    bool wide);
+
 #endif

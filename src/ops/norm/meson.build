@@ -1,0 +1,2 @@
+op_sources += files('norm.c', 'reference.c')
+op_names += ['rms_norm', 'layer_norm']

@@ -1,23 +1,19 @@
 /* sum, mean, max, min, argmax and argmin: their checks, definitions and typed calls. */
-#include "reduce.h"
+#include "base/error.h"
+#include "reference.h"
 
-const hn_reduce_operation hn_reduce_operations[REDUCE_OPERATIONS] = {
-    REDUCE_SUM, REDUCE_MEAN, REDUCE_MAX, REDUCE_MIN, REDUCE_ARGMAX, REDUCE_ARGMIN};
-
-static hone_status check_axes(hn_reduce_operation operation, const hone_problem *problem)
+static hone_status check_axes(int formula, const hone_problem *problem)
 {
-    const hone_tensor *x = hone_operand(problem, REDUCE_X);
+    const hone_tensor *x = hone_operand(problem, X);
     const int64_t *axes;
-    int32_t count = hone_attr_ints(problem, REDUCE_AXIS, &axes);
-    if (count > 1 && hn_reduce_is_arg(operation))
+    int32_t count = hone_attr_ints(problem, AXIS, &axes);
+    if (count > 1 && hn_rows_is_arg(formula))
         return hone_reject(problem, "axis lists %d axes; give one, or none for the flat index",
                            (int)count);
 
     uint32_t seen = 0;
     for (int32_t i = 0; i < count; i++) {
-        hone_status status = hn_check_axis(problem, x, axes[i]);
-        if (status != HONE_OK)
-            return status;
+        HN_TRY(hn_check_axis(problem, x, axes[i]));
         int32_t axis = hn_axis_from_start(x, axes[i]);
         if (seen >> axis & 1)
             return hone_reject(problem, "axis lists axis %d of x twice; each may appear once",
@@ -29,30 +25,28 @@ static hone_status check_axes(hn_reduce_operation operation, const hone_problem 
 
 static hone_status check(void *user, hone_problem *problem)
 {
-    hn_reduce_operation operation = hn_reduce_operation_of(user);
-    hone_status status = check_axes(operation, problem);
-    if (status != HONE_OK)
-        return status;
+    int formula = hn_rows_formula(user);
+    HN_TRY(check_axes(formula, problem));
 
-    const hone_tensor *x = hone_operand(problem, REDUCE_X);
+    const hone_tensor *x = hone_operand(problem, X);
     uint32_t mask = hn_reduced_axes(problem);
     int64_t shape[HONE_MAX_RANK];
     for (int32_t axis = 0; axis < x->rank; axis++) {
         bool is_reduced = mask >> axis & 1;
-        if (is_reduced && x->shape[axis] == 0 && !hn_reduce_adds(operation))
+        if (is_reduced && x->shape[axis] == 0 && !hn_rows_adds(formula))
             return hone_reject(problem, "x is %s; axis %d is reduced, so it must not be empty",
                                hone_shape_text(x).text, (int)axis);
         shape[axis] = is_reduced ? 1 : x->shape[axis];
     }
 
-    bool widens = hn_reduce_is_arg(operation) || (operation == REDUCE_SUM && x->dtype == HONE_I32);
+    bool widens = hn_rows_is_arg(formula) || (formula == ROWS_SUM && x->dtype == HONE_I32);
     hone_tensor y = hone_dense(NULL, widens ? HONE_I64 : x->dtype, x->rank, shape);
-    return hone_expect_output(problem, REDUCE_Y, &y);
+    return hone_expect_output(problem, Y, &y);
 }
 
 static void count_work(void *user, const hone_problem *problem, hone_work *work)
 {
-    work->operations = (double)hone_element_count(hone_operand(problem, REDUCE_X));
+    work->operations = (double)hone_element_count(hone_operand(problem, X));
 }
 
 static const hone_operand_def float_operands[] = {HONE_INPUT("x", HONE_FLOAT_TYPES),
@@ -62,60 +56,31 @@ static const hone_operand_def number_operands[] = {
 static const hone_attr_def attrs[] = {HONE_ATTR("axis", HONE_ATTR_INTS, HONE_ATTR_KEY_NONE, 0),
                                       HONE_END};
 
-#define REDUCTION(op_name, operation, op_operands)                                                 \
-    {                                                                                              \
-        .size = sizeof(hone_operator), .name = (op_name), .operands = (op_operands),               \
-        .attrs = attrs, .variants = hn_reduce_variants[operation], .check = check,                 \
-        .reference = hn_reduce_reference, .bucket = hn_reduce_bucket, .work = count_work,          \
-        .generate = hn_reduce_generate, .example = hn_reduce_example,                              \
-        .user = REDUCE_USER(operation)                                                             \
-    }
-
-const hone_operator hn_op_sum = REDUCTION("sum", REDUCE_SUM, number_operands);
-const hone_operator hn_op_mean = REDUCTION("mean", REDUCE_MEAN, float_operands);
-const hone_operator hn_op_max = REDUCTION("max", REDUCE_MAX, number_operands);
-const hone_operator hn_op_min = REDUCTION("min", REDUCE_MIN, number_operands);
-const hone_operator hn_op_argmax = REDUCTION("argmax", REDUCE_ARGMAX, float_operands);
-const hone_operator hn_op_argmin = REDUCTION("argmin", REDUCE_ARGMIN, float_operands);
-
-hone_status hone_sum(hone_runtime *runtime, const hone_tensor *x, hone_axes axes,
-                     const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
-                     const cl_event *wait_list, cl_event *event)
+static void view(const hone_problem *problem, hn_rows *rows)
 {
-    return hn_run_over_axes(runtime, "sum", x, axes, y, queue, wait_count, wait_list, event);
+    rows->views[ROWS_X] = *hone_operand(problem, X);
+    rows->views[ROWS_Y] = *hone_operand(problem, Y);
+    rows->axes = hn_reduced_axes(problem);
 }
 
-hone_status hone_mean(hone_runtime *runtime, const hone_tensor *x, hone_axes axes,
-                      const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
-                      const cl_event *wait_list, cl_event *event)
-{
-    return hn_run_over_axes(runtime, "mean", x, axes, y, queue, wait_count, wait_list, event);
-}
+#define REDUCTION(op, formula, op_operands)                                                        \
+    HN_DEFINE_CALL_OVER_AXES(op)                                                                   \
+    const hone_operator hn_op_##op = {.size = sizeof(hone_operator),                               \
+                                      .name = #op,                                                 \
+                                      .operands = (op_operands),                                   \
+                                      .attrs = attrs,                                              \
+                                      .variants = hn_reduce_variants,                              \
+                                      .check = check,                                              \
+                                      .reference = hn_reduce_reference,                            \
+                                      .bucket = hn_reduce_bucket,                                  \
+                                      .work = count_work,                                          \
+                                      .generate = hn_reduce_generate,                              \
+                                      .example = hn_reduce_example,                                \
+                                      .user = (void *)&(const hn_rows_operator){formula, view}}
 
-hone_status hone_max(hone_runtime *runtime, const hone_tensor *x, hone_axes axes,
-                     const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
-                     const cl_event *wait_list, cl_event *event)
-{
-    return hn_run_over_axes(runtime, "max", x, axes, y, queue, wait_count, wait_list, event);
-}
-
-hone_status hone_min(hone_runtime *runtime, const hone_tensor *x, hone_axes axes,
-                     const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
-                     const cl_event *wait_list, cl_event *event)
-{
-    return hn_run_over_axes(runtime, "min", x, axes, y, queue, wait_count, wait_list, event);
-}
-
-hone_status hone_argmax(hone_runtime *runtime, const hone_tensor *x, hone_axes axis,
-                        const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
-                        const cl_event *wait_list, cl_event *event)
-{
-    return hn_run_over_axes(runtime, "argmax", x, axis, y, queue, wait_count, wait_list, event);
-}
-
-hone_status hone_argmin(hone_runtime *runtime, const hone_tensor *x, hone_axes axis,
-                        const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
-                        const cl_event *wait_list, cl_event *event)
-{
-    return hn_run_over_axes(runtime, "argmin", x, axis, y, queue, wait_count, wait_list, event);
-}
+REDUCTION(sum, ROWS_SUM, number_operands);
+REDUCTION(mean, ROWS_MEAN, float_operands);
+REDUCTION(max, ROWS_MAX, number_operands);
+REDUCTION(min, ROWS_MIN, number_operands);
+REDUCTION(argmax, ROWS_ARGMAX, float_operands);
+REDUCTION(argmin, ROWS_ARGMIN, float_operands);

@@ -1,5 +1,5 @@
 /* The reductions' right answers, and inputs that make mistakes show. */
-#include "reduce.h"
+#include "reference.h"
 
 #include <math.h>
 #include <string.h>
@@ -10,6 +10,17 @@ enum { CHUNK = 1024, FEWEST_PLANTED_TERMS = 32, MOST_PLANTED_OUTPUTS = 4096 };
 #define EXTRA_ROUNDINGS 12.0
 /* Leaves room for a whole sum within f16's range. */
 #define LARGEST_PLANT 8192.0
+
+uint32_t hn_reduced_axes(const hone_problem *problem)
+{
+    int32_t rank = hone_operand(problem, X)->rank;
+    const int64_t *axes;
+    int32_t count = hone_attr_ints(problem, AXIS, &axes);
+    uint32_t mask = count == 0 ? (1U << rank) - 1 : 0;
+    for (int32_t i = 0; i < count && rank > 0; i++)
+        mask |= 1U << (axes[i] < 0 ? axes[i] + rank : axes[i]);
+    return mask;
+}
 
 /* Counts through the axes in `mask`, the last fastest. False once the index is back at zero. */
 static bool advance(const hone_tensor *x, uint32_t mask, int64_t *index)
@@ -41,13 +52,13 @@ typedef struct summary {
     int64_t count;
 } summary;
 
-static void take_terms(summary *so_far, hn_reduce_operation operation, bool are_whole,
-                       const double *terms, int64_t count)
+static void take_terms(summary *so_far, int formula, bool are_whole, const double *terms,
+                       int64_t count)
 {
     summary all = *so_far;
-    double sign = operation == REDUCE_MIN || operation == REDUCE_ARGMIN ? -1 : 1;
+    double sign = formula == ROWS_MIN || formula == ROWS_ARGMIN ? -1 : 1;
     for (int64_t i = 0; i < count; i++, all.count++) {
-        if (hn_reduce_adds(operation)) {
+        if (hn_rows_adds(formula)) {
             all.sum += terms[i];
             all.magnitude += fabs(terms[i]);
             all.whole_sum += are_whole ? (int64_t)terms[i] : 0;
@@ -60,17 +71,17 @@ static void take_terms(summary *so_far, hn_reduce_operation operation, bool are_
 }
 
 /* Visits one output's terms in row-major order, a line at a time. */
-static summary summarise(hn_reduce_operation operation, const hone_problem *problem,
-                         const hone_data *data, int64_t *index)
+static summary summarise(int formula, const hone_problem *problem, const hone_data *data,
+                         int64_t *index)
 {
-    const hone_tensor *x = hone_operand(problem, REDUCE_X);
+    const hone_tensor *x = hone_operand(problem, X);
     uint32_t mask = hn_reduced_axes(problem);
     bool are_whole = x->dtype == HONE_I32;
     summary all = {0};
     double terms[CHUNK];
     if (x->rank == 0) {
-        terms[0] = hone_read(data, REDUCE_X, index);
-        take_terms(&all, operation, are_whole, terms, 1);
+        terms[0] = hone_read(data, X, index);
+        take_terms(&all, formula, are_whole, terms, 1);
     }
     if (x->rank == 0 || count_over(x, mask) == 0)
         return all;
@@ -79,8 +90,8 @@ static summary summarise(hn_reduce_operation operation, const hone_problem *prob
     do {
         for (index[line] = 0; index[line] < x->shape[line]; index[line] += CHUNK) {
             int64_t count = hn_min(CHUNK, x->shape[line] - index[line]);
-            hone_read_line(data, REDUCE_X, index, line, count, terms);
-            take_terms(&all, operation, are_whole, terms, count);
+            hone_read_line(data, X, index, line, count, terms);
+            take_terms(&all, formula, are_whole, terms, count);
         }
     } while (advance(x, mask & ~(1U << line), index));
     return all;
@@ -95,18 +106,18 @@ static void expect_sum(hone_data *data, const summary *all, double divisor)
 
 bool hn_reduce_reference(void *user, const hone_problem *problem, hone_data *data)
 {
-    hn_reduce_operation operation = hn_reduce_operation_of(user);
+    int formula = hn_rows_formula(user);
     int64_t output[HONE_MAX_RANK] = {0};
-    while (hone_next_output(data, REDUCE_Y, output)) {
+    while (hone_next_output(data, Y, output)) {
         int64_t index[HONE_MAX_RANK];
         memcpy(index, output, sizeof index);
-        summary all = summarise(operation, problem, data, index);
-        if (!hn_reduce_adds(operation))
-            hone_expect(data, hn_reduce_is_arg(operation) ? (double)all.best_at : all.best, 0);
-        else if (hone_operand(problem, REDUCE_X)->dtype == HONE_I32)
+        summary all = summarise(formula, problem, data, index);
+        if (!hn_rows_adds(formula))
+            hone_expect(data, hn_rows_is_arg(formula) ? (double)all.best_at : all.best, 0);
+        else if (hone_operand(problem, X)->dtype == HONE_I32)
             hone_expect(data, (double)all.whole_sum, 0);
         else
-            expect_sum(data, &all, operation == REDUCE_MEAN ? (double)all.count : 1);
+            expect_sum(data, &all, formula == ROWS_MEAN ? (double)all.count : 1);
     }
     return true;
 }
@@ -122,7 +133,7 @@ typedef struct planter {
 static void plant(planter *plants, int64_t term, double value)
 {
     hn_locate(plants->x, plants->mask, term, plants->index);
-    hone_write(plants->data, REDUCE_X, plants->index, value);
+    hone_write(plants->data, X, plants->index, value);
 }
 
 /* As large as the rest of the sum, so neither rounding nor the allowed error can hide one. */
@@ -146,12 +157,12 @@ static void plant_extreme(planter *plants, int64_t turn, double extreme, uint64_
 
 void hn_reduce_generate(void *user, const hone_problem *problem, hone_data *data, uint64_t seed)
 {
-    hn_reduce_operation operation = hn_reduce_operation_of(user);
-    const hone_tensor *x = hone_operand(problem, REDUCE_X);
+    int formula = hn_rows_formula(user);
+    const hone_tensor *x = hone_operand(problem, X);
     if (hone_element_count(x) == 0)
         return;
     if (x->dtype == HONE_I32)
-        hone_fill_uniform(data, REDUCE_X, -2e9, 2e9);
+        hone_fill_uniform(data, X, -2e9, 2e9);
 
     planter plants = {.data = data, .x = x, .mask = hn_reduced_axes(problem)};
     plants.terms = count_over(x, plants.mask);
@@ -159,12 +170,12 @@ void hn_reduce_generate(void *user, const hone_problem *problem, hone_data *data
         return;
 
     double extreme = x->dtype == HONE_I32 ? INT32_MAX : 2;
-    if (operation == REDUCE_MIN || operation == REDUCE_ARGMIN)
+    if (formula == ROWS_MIN || formula == ROWS_ARGMIN)
         extreme = -extreme;
     int64_t outputs = count_over(x, ~plants.mask);
     for (int64_t turn = 0; turn < hn_min(outputs, MOST_PLANTED_OUTPUTS); turn++) {
         hn_locate(x, ~plants.mask, hn_from_both_ends(turn, outputs), plants.index);
-        if (hn_reduce_adds(operation))
+        if (hn_rows_adds(formula))
             plant_ends(&plants);
         else
             plant_extreme(&plants, turn, extreme, &seed);
@@ -174,14 +185,14 @@ void hn_reduce_generate(void *user, const hone_problem *problem, hone_data *data
 void hn_reduce_example(void *user, hone_problem *problem, uint64_t seed)
 {
     static const hone_dtype types[] = {HONE_F32, HONE_F16, HONE_BF16, HONE_I32};
-    hn_reduce_operation operation = hn_reduce_operation_of(user);
-    bool takes_integers = operation != REDUCE_MEAN && !hn_reduce_is_arg(operation);
+    int formula = hn_rows_formula(user);
+    bool takes_integers = formula != ROWS_MEAN && !hn_rows_is_arg(formula);
     hone_dtype dtype = types[hone_draw(&seed, 0, takes_integers ? 3 : 2)];
 
     int64_t shape[HONE_MAX_RANK];
     int32_t long_axis;
     int32_t rank = hn_draw_shape(&seed, shape, &long_axis);
-    hone_set_operand(problem, REDUCE_X, dtype, rank, shape);
+    hone_set_operand(problem, X, dtype, rank, shape);
 
     int64_t axes[HONE_MAX_RANK];
     int32_t count = 0;
@@ -190,5 +201,5 @@ void hn_reduce_example(void *user, hone_problem *problem, uint64_t seed)
             axes[count++] = hone_draw(&seed, 0, 1) ? axis : axis - rank;
     }
     if (count > 0)
-        hone_set_attr(problem, hone_ints("axis", hn_reduce_is_arg(operation) ? 1 : count, axes));
+        hone_set_attr(problem, hone_ints("axis", hn_rows_is_arg(formula) ? 1 : count, axes));
 }

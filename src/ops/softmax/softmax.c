@@ -1,25 +1,14 @@
-/* softmax and log_softmax: their check, definitions and typed calls. */
-#include "softmax.h"
+/* y = exp(x - max x) / sum exp(x - max x) along an axis, or its logarithm. */
+#include "base/error.h"
+#include "engines/rows/rows.h"
+#include "ops/common/axes.h"
 
-/* For each element: the peak, the difference, the exponential, the sum and the scaling. */
-enum { OPERATIONS_PER_ELEMENT = 5 };
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
 
-const bool hn_softmax_forms[2] = {false, true};
-
-static hone_status check(void *user, hone_problem *problem)
-{
-    const hone_tensor *x = hone_operand(problem, SOFTMAX_X);
-    hone_status status = hn_check_axis(problem, x, hone_attr_int(problem, SOFTMAX_AXIS));
-    if (status != HONE_OK)
-        return status;
-    hone_tensor y = hone_dense(NULL, x->dtype, x->rank, x->shape);
-    return hone_expect_output(problem, SOFTMAX_Y, &y);
-}
-
-static void count_work(void *user, const hone_problem *problem, hone_work *work)
-{
-    work->operations *= OPERATIONS_PER_ELEMENT;
-}
+enum { X, Y };
+enum { AXIS };
 
 static const hone_operand_def operands[] = {
     HONE_OPERAND("x", HONE_OPERAND_IN | HONE_OPERAND_OVERWRITABLE, HONE_FLOAT_TYPES),
@@ -27,29 +16,142 @@ static const hone_operand_def operands[] = {
 static const hone_attr_def attrs[] = {HONE_ATTR("axis", HONE_ATTR_INT, HONE_ATTR_KEY_NONE, -1),
                                       HONE_END};
 
-#define SOFTMAX(op_name, is_log)                                                                   \
-    {                                                                                              \
-        .size = sizeof(hone_operator), .name = (op_name), .operands = operands, .attrs = attrs,    \
-        .variants = hn_softmax_variants[is_log], .check = check,                                   \
-        .reference = hn_softmax_reference, .bucket = hn_softmax_bucket, .work = count_work,        \
-        .generate = hn_softmax_generate, .example = hn_softmax_example,                            \
-        .user = SOFTMAX_USER(is_log)                                                               \
+static hone_status check(void *user, hone_problem *problem)
+{
+    const hone_tensor *x = hone_operand(problem, X);
+    HN_TRY(hn_check_axis(problem, x, hone_attr_int(problem, AXIS)));
+    hone_tensor y = hone_dense(NULL, x->dtype, x->rank, x->shape);
+    return hone_expect_output(problem, Y, &y);
+}
+
+static int32_t axis_of(const hone_problem *problem)
+{
+    return hn_axis_from_start(hone_operand(problem, X), hone_attr_int(problem, AXIS));
+}
+
+static void view(const hone_problem *problem, hn_rows *rows)
+{
+    rows->views[ROWS_X] = *hone_operand(problem, X);
+    rows->views[ROWS_Y] = *hone_operand(problem, Y);
+    rows->axes = 1U << axis_of(problem);
+}
+
+/* For each element: the peak, the difference, the exponential, the sum and the scaling. */
+static void count_work(void *user, const hone_problem *problem, hone_work *work)
+{
+    work->operations *= 5;
+}
+
+enum { FEWEST_PLANTED_ELEMENTS = 32, MOST_PLANTED_LINES = 2048 };
+
+/* Roundings in the sum: some for each level of merging, and some for the exponentials. Each unit of
+ * distance from the peak adds more, since an exponential magnifies the error of its argument. */
+#define FIXED_ROUNDINGS 32.0
+#define ROUNDINGS_PER_LEVEL 3.0
+#define ROUNDINGS_PER_DISTANCE 3.0
+#define INPUT_RANGE 4.0
+
+typedef struct line_summary {
+    double peak;
+    double sum;
+    double roundings;
+} line_summary;
+
+static line_summary summarise(const double *line, int64_t length)
+{
+    line_summary all = {.peak = -INFINITY};
+    for (int64_t i = 0; i < length; i++)
+        all.peak = line[i] > all.peak ? line[i] : all.peak;
+    for (int64_t i = 0; i < length; i++)
+        all.sum += exp(line[i] - all.peak);
+    all.roundings = FIXED_ROUNDINGS + ROUNDINGS_PER_LEVEL * log2((double)length);
+    return all;
+}
+
+static void expect_element(hone_data *data, bool is_log, double x, const line_summary *all)
+{
+    double distance = all->peak - x;
+    double value = is_log ? -distance - log(all->sum) : exp(-distance) / all->sum;
+    double error = (all->roundings + ROUNDINGS_PER_DISTANCE * distance) * HONE_EPSILON;
+    /* Devices may flush what is below FLT_MIN. */
+    double allowed = is_log ? error : error * value + FLT_MIN;
+    hone_expect(data, value, isfinite(allowed) ? allowed : 0);
+}
+
+static bool reference(void *user, const hone_problem *problem, hone_data *data)
+{
+    const hone_tensor *x = hone_operand(problem, X);
+    int32_t axis = axis_of(problem);
+    int64_t length = x->rank > 0 ? x->shape[axis] : 1;
+    if (hone_element_count(x) == 0)
+        return true;
+    double *line = malloc((size_t)length * sizeof *line);
+    if (!line)
+        return false;
+
+    int64_t index[HONE_MAX_RANK] = {0};
+    line_summary all = {0};
+    if (length > 1)
+        hone_want_lines(data, Y, axis);
+    for (int64_t at = 0; hone_next_output(data, Y, index); at = (at + 1) % length) {
+        if (length == 1)
+            line[0] = hone_read(data, X, index);
+        else if (at == 0)
+            hone_read_line(data, X, index, axis, length, line);
+        if (at == 0)
+            all = summarise(line, length);
+        expect_element(data, hn_rows_formula(user) == ROWS_LOG_SOFTMAX, line[at], &all);
     }
-
-const hone_operator hn_op_softmax = SOFTMAX("softmax", false);
-const hone_operator hn_op_log_softmax = SOFTMAX("log_softmax", true);
-
-hone_status hone_softmax(hone_runtime *runtime, const hone_tensor *x, hone_axes axis,
-                         const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
-                         const cl_event *wait_list, cl_event *event)
-{
-    return hn_run_over_axes(runtime, "softmax", x, axis, y, queue, wait_count, wait_list, event);
+    free(line);
+    return true;
 }
 
-hone_status hone_log_softmax(hone_runtime *runtime, const hone_tensor *x, hone_axes axis,
-                             const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
-                             const cl_event *wait_list, cl_event *event)
+/* A line's first and last elements each get a good share of its sum, so that a kernel that leaves
+ * one out gets the whole line wrong. The other elements keep enough that they count too. */
+static void generate(void *user, const hone_problem *problem, hone_data *data, uint64_t seed)
 {
-    return hn_run_over_axes(runtime, "log_softmax", x, axis, y, queue, wait_count, wait_list,
-                            event);
+    const hone_tensor *x = hone_operand(problem, X);
+    int32_t axis = axis_of(problem);
+    hone_fill_uniform(data, X, -INPUT_RANGE, INPUT_RANGE);
+    if (x->rank == 0 || x->shape[axis] < FEWEST_PLANTED_ELEMENTS)
+        return;
+
+    int64_t lines = hone_element_count(x) / x->shape[axis];
+    double heavy = log((double)x->shape[axis]) + 1;
+    for (int64_t turn = 0; turn < hn_min(lines, MOST_PLANTED_LINES); turn++) {
+        int64_t index[HONE_MAX_RANK] = {0};
+        hn_locate(x, ~(1U << axis), hn_from_both_ends(turn, lines), index);
+        hone_write(data, X, index, heavy);
+        index[axis] = x->shape[axis] - 1;
+        hone_write(data, X, index, heavy + 0.5);
+    }
 }
+
+static void example(void *user, hone_problem *problem, uint64_t seed)
+{
+    static const hone_dtype types[] = {HONE_F32, HONE_F16, HONE_BF16};
+    int64_t shape[HONE_MAX_RANK];
+    int32_t long_axis;
+    int32_t rank = hn_draw_shape(&seed, shape, &long_axis);
+    hone_set_operand(problem, X, types[hone_draw(&seed, 0, 2)], rank, shape);
+    int64_t axis = hone_draw(&seed, 0, 2) ? long_axis : hone_draw(&seed, -rank, rank - 1);
+    hone_set_attr(problem, hone_int("axis", axis));
+}
+
+#define SOFTMAX(op, formula)                                                                       \
+    HN_DEFINE_CALL_OVER_AXES(op)                                                                   \
+    const hone_operator hn_op_##op = {.size = sizeof(hone_operator),                               \
+                                      .name = #op,                                                 \
+                                      .operands = operands,                                        \
+                                      .attrs = attrs,                                              \
+                                      .variants = hn_normalise_variants,                           \
+                                      .check = check,                                              \
+                                      .reference = reference,                                      \
+                                      .bucket = hn_normalise_bucket,                               \
+                                      .work = count_work,                                          \
+                                      .generate = generate,                                        \
+                                      .example = example,                                          \
+                                      .user = (void *)&(const hn_rows_operator){formula, view}}
+
+SOFTMAX(softmax, ROWS_SOFTMAX);
+SOFTMAX(log_softmax, ROWS_LOG_SOFTMAX);

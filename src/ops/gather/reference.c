@@ -1,0 +1,101 @@
+#include "reference.h"
+
+#include "ops/common/views.h"
+#include "problem/tensor.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* The entry of `rows` for an index of y, whose second to last coordinate is n. */
+static double row_at(const hone_problem *problem, const hone_data *data, const int64_t *index)
+{
+    return hone_read(
+        data, ROWS, index + hone_operand(problem, Y)->rank - 1 - hone_operand(problem, ROWS)->rank);
+}
+
+bool hn_gather_reference(void *user, const hone_problem *problem, hone_data *data)
+{
+    const hone_tensor *x = hone_operand(problem, X);
+    int64_t index[HONE_MAX_RANK];
+    while (hone_next_output(data, Y, index)) {
+        double row = row_at(problem, data, index);
+        bool exists = row >= 0 && row < (double)x->shape[x->rank - 2];
+        index[hone_operand(problem, Y)->rank - 2] = exists ? (int64_t)row : 0;
+        hone_expect(data, exists ? hn_read_broadcast(problem, data, X, Y, index) : 0, 0);
+    }
+    return true;
+}
+
+bool hn_scatter_reference(void *user, const hone_problem *problem, hone_data *data)
+{
+    const hone_tensor *x = hone_operand(problem, X);
+    int32_t last = hone_operand(problem, Y)->rank - 1;
+    int64_t count = x->shape[x->rank - 2];
+    int64_t *sources = malloc((size_t)(count + 1) * sizeof *sources);
+    if (!sources)
+        return false;
+
+    hone_want_lines(data, Y, last);
+    int64_t index[HONE_MAX_RANK];
+    int64_t found = 0;
+    while (hone_next_output(data, Y, index)) {
+        double row = (double)index[last - 1];
+        double low = hone_read(data, Y, index), high = low;
+        found = index[last] == 0 ? 0 : found;
+        for (index[last - 1] = 0; index[last] == 0 && index[last - 1] < count; index[last - 1]++)
+            if (row_at(problem, data, index) == row)
+                sources[found++] = index[last - 1];
+        /* Where rows repeat, any of them may win. */
+        for (int64_t at = 0; at < found; at++) {
+            index[last - 1] = sources[at];
+            double value = hn_read_broadcast(problem, data, X, Y, index);
+            low = at ? fmin(low, value) : value;
+            high = at ? fmax(high, value) : value;
+        }
+        hone_expect(data, found > 1 ? (low + high) / 2 : low, found > 1 ? (high - low) / 2 : 0);
+    }
+    free(sources);
+    return true;
+}
+
+/* The rows of a line differ, and include the table's two ends, which a check always samples. A few
+ * are just out of range, and for i64, far out. */
+void hn_gather_generate(void *user, const hone_problem *problem, hone_data *data, uint64_t seed)
+{
+    static const int64_t primes[] = {1000003, 7368787, 15485863};
+    enum { STRAY_EVERY = 16, FIRST_STRAY = 3 };
+    const hone_tensor *table = hone_operand(problem, hn_table_operand(user));
+    const hone_tensor *rows = hone_operand(problem, ROWS);
+    int64_t count = table->shape[table->rank - 2];
+    const double strays[] = {-1, (double)count, rows->dtype == HONE_I64 ? 0x1p32 : -0x1p31};
+    int64_t index[HONE_MAX_RANK] = {0};
+    int64_t step = 0;
+    do {
+        int64_t n = index[rows->rank - 1];
+        if (n == 0)
+            step = primes[hone_draw(&seed, 0, 2)];
+        int64_t row =
+            n == 0 || count < 2 ? count - 1 : (n - 1) * (step % (count - 1)) % (count - 1);
+        bool is_stray =
+            n % STRAY_EVERY == FIRST_STRAY || (n >= count && hn_table_operand(user) == Y);
+        hone_write(data, ROWS, index, is_stray ? strays[hone_draw(&seed, 0, 2)] : (double)row);
+    } while (hone_element_count(rows) && hn_next_index(rows, -1, index));
+}
+
+void hn_gather_example(void *user, hone_problem *problem, uint64_t seed)
+{
+    bool scatters = hn_table_operand(user) == Y;
+    int32_t rank = (int32_t)hone_draw(&seed, 2, 4);
+    int64_t listed[] = {hone_draw(&seed, 1, 2), hone_draw(&seed, 1, 3), hone_draw(&seed, 1, 20),
+                        hone_draw(&seed, 1, 12) << hone_draw(&seed, 0, 3)};
+    int64_t table[] = {listed[0], listed[1], hone_draw(&seed, 1, 30), listed[3]};
+    int32_t rows_rank = (int32_t)hone_draw(&seed, 1, rank - 1);
+    int32_t x_rank = !scatters && rows_rank == rank - 1 ? (int32_t)hone_draw(&seed, 2, rank) : rank;
+    hone_dtype dtype = (hone_dtype)hone_draw(&seed, HONE_F32, HONE_I32);
+    bool mixed = dtype != HONE_I32 && hone_draw(&seed, 0, 1);
+    hone_set_operand(problem, X, dtype, x_rank, (scatters ? listed : table) + 4 - x_rank);
+    hone_set_operand(problem, ROWS, hone_draw(&seed, 0, 1) ? HONE_I32 : HONE_I64, rows_rank,
+                     listed + 3 - rows_rank);
+    hone_set_operand(problem, Y, mixed ? (hone_dtype)hone_draw(&seed, HONE_F32, HONE_BF16) : dtype,
+                     rank, (scatters ? table : listed) + 4 - rank);
+}
