@@ -11,7 +11,7 @@
 
 enum { KNOB_DRAWS = 200 };
 
-static void make_problem(const variant_test *test, hone_problem *problem)
+static hone_status make_problem(const variant_test *test, hone_problem *problem)
 {
     const hn_operator *op;
     assert_ok(hn_registry_require(test_registry(), test->op, &op));
@@ -20,7 +20,13 @@ static void make_problem(const variant_test *test, hone_problem *problem)
         attr_count++;
     hone_call call =
         hone_make_call(test->op, test->operands, op->operand_count, test->attrs, attr_count);
-    assert_ok(hn_problem_infer(problem, op, &call));
+    return hn_problem_infer(problem, op, &call);
+}
+
+void check_rejected(const variant_test *test, const char *part)
+{
+    hone_problem problem;
+    assert_fails(make_problem(test, &problem), HONE_ERROR_ARGUMENT, part);
 }
 
 static void set_input(hone_data *data, int operand, const double *values)
@@ -113,7 +119,7 @@ static bool is_wanted(const variant_test *test, const hn_variant *variant)
 int check_every_variant(const variant_test *test)
 {
     hone_problem problem;
-    make_problem(test, &problem);
+    assert_ok(make_problem(test, &problem));
     ck_assert_msg(!hn_problem_has_no_output(&problem), "no variant runs when there is no output");
     hone_data *data = make_data(test, &problem);
     int ran = 0;

@@ -35,4 +35,8 @@ typedef struct variant_test {
  * when named. Fails if none accepts. Returns how many ran. */
 int check_every_variant(const variant_test *test);
 
+/* The operator must reject the test's operands and attributes, with a message that contains `part`.
+ */
+void check_rejected(const variant_test *test, const char *part);
+
 #endif

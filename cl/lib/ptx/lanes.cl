@@ -1,9 +1,6 @@
 /* Exchanges within a quad: the four lanes that hold one row of a matrix of mma.cl. */
 #include "lib/ptx/mma.cl"
 
-/* An older name. */
-#define in_any_lane subgroup_any
-
 INLINE float quad_max(warp_exchange exchange, float value)
 {
     value = fmax(value, subgroup_shuffle_xor_float(exchange, value, 1));

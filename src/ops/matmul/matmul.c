@@ -1,29 +1,31 @@
-/* y = alpha a b + beta c: the operator's definition and its typed calls. */
-#include "geometry.h"
+/* y = epilogue(alpha a b + beta c, d, e): the operator's definition and its typed calls. */
+#include "base/error.h"
+#include "ops/common/call.h"
+#include "ops/common/views.h"
 #include "reference.h"
-#include "variants.h"
 
-#include <hone/ops.h>
+#define EXTRA(name)                                                                                \
+    HONE_OPERAND(name, HONE_OPERAND_IN | HONE_OPERAND_OPTIONAL | HONE_OPERAND_OVERWRITABLE,        \
+                 HONE_FLOAT_TYPES)
 
 static const hone_operand_def operands[] = {
-    [MATMUL_A] = HONE_INPUT("a", HONE_FLOAT_TYPES),
-    [MATMUL_B] = HONE_INPUT("b", HONE_FLOAT_TYPES),
-    [MATMUL_C] = HONE_OPERAND(
-        "c", HONE_OPERAND_IN | HONE_OPERAND_OPTIONAL | HONE_OPERAND_OVERWRITABLE, HONE_FLOAT_TYPES),
-    [MATMUL_Y] = HONE_OUTPUT("y", HONE_FLOAT_TYPES),
+    [A] = HONE_INPUT("a", HONE_FLOAT_TYPES),
+    [B] = HONE_INPUT("b", HONE_FLOAT_TYPES),
+    [C] = EXTRA("c"),
+    [Y] = HONE_OUTPUT("y", HONE_FLOAT_TYPES),
+    [D] = EXTRA("d"),
+    [E] = EXTRA("e"),
     HONE_END,
 };
+
+static const char *const precisions[] = {"exact", "half", "int8", NULL};
 
 static const hone_attr_def attrs[] = {
-    [MATMUL_ALPHA] = HONE_ATTR("alpha", HONE_ATTR_REAL, HONE_ATTR_KEY_NONE, 1),
-    [MATMUL_BETA] = HONE_ATTR("beta", HONE_ATTR_REAL, HONE_ATTR_KEY_NONE, 1),
+    [ALPHA] = HONE_ATTR("alpha", HONE_ATTR_REAL, HONE_ATTR_KEY_NONE, 1),
+    [BETA] = HONE_ATTR("beta", HONE_ATTR_REAL, HONE_ATTR_KEY_NONE, 1),
+    [PRECISION] = HONE_CHOICE_ATTR("precision", precisions, HONE_ATTR_KEY_NONE),
+    [EPILOGUE] = HN_EXPRESSION_ATTR("epilogue", hn_epilogue_names, 0),
     HONE_END,
-};
-
-/* The most specialised first: before tuning, the first that accepts a problem serves it. */
-static const hone_variant *const variants[] = {
-    &hn_matmul_wgmma,  &hn_matmul_mma,   &hn_matmul_cpu_skinny, &hn_matmul_cpu,   &hn_matmul_dmma,
-    &hn_matmul_skinny, &hn_matmul_tiled, &hn_matmul_clblast,    &hn_matmul_plain, NULL,
 };
 
 static int64_t extent_from_end(const hone_tensor *tensor, int32_t from_end)
@@ -31,46 +33,51 @@ static int64_t extent_from_end(const hone_tensor *tensor, int32_t from_end)
     return from_end <= tensor->rank ? tensor->shape[tensor->rank - from_end] : 1;
 }
 
-static hone_status check_inputs(const hone_problem *problem)
+static hone_status reject_shapes(const hone_problem *problem, const char *rule)
 {
-    const hone_tensor *a = hone_operand(problem, MATMUL_A);
-    for (int operand = MATMUL_A; operand <= MATMUL_C; operand++) {
-        const hone_tensor *input = hone_operand(problem, operand);
-        const char *name = operands[operand].name;
-        if (input && input->dtype != a->dtype)
-            return hone_reject(problem, "a is %s and %s is %s; all operands must have one type",
-                               hone_dtype_name(a->dtype), name, hone_dtype_name(input->dtype));
-        if (input && operand != MATMUL_C && input->rank < 2)
-            return hone_reject(problem, "%s is %s; it must have at least two axes", name,
-                               hone_shape_text(input).text);
+    return hone_reject(problem, "a is %s and b is %s; %s",
+                       hone_shape_text(hone_operand(problem, A)).text,
+                       hone_shape_text(hone_operand(problem, B)).text, rule);
+}
+
+static hone_status check_extras(hone_problem *problem, const hone_tensor *y)
+{
+    static const int extras[] = {C, D, E};
+    const hn_expression *epilogue = hn_attr_expression(problem, EPILOGUE);
+    for (int at = 0; at < 3; at++) {
+        const hone_tensor *extra = hone_operand(problem, extras[at]);
+        const char *name = operands[extras[at]].name;
+        hone_tensor view;
+        if (extra && !hone_broadcast(extra, y->rank, y->shape, &view))
+            return hone_reject(problem, "%s is %s and the product is %s; %s must broadcast to it",
+                               name, hone_shape_text(extra).text, hone_shape_text(y).text, name);
+        if (at > 0 && extra && !epilogue)
+            return hone_reject(problem, "%s is given, but there is no epilogue to read it", name);
+        if (at > 0 && !extra && epilogue && hn_expression_uses(epilogue, at))
+            return hn_reject_missing_name(problem, EPILOGUE, at);
     }
     return HONE_OK;
 }
 
-static hone_status reject_shapes(const hone_problem *problem, const char *rule)
+/* Users' variants were written for one type, and cannot apply an epilogue. */
+static void protect_variants(hone_problem *problem)
 {
-    return hone_reject(problem, "a is %s and b is %s; %s",
-                       hone_shape_text(hone_operand(problem, MATMUL_A)).text,
-                       hone_shape_text(hone_operand(problem, MATMUL_B)).text, rule);
-}
-
-static bool broadcasts_to(const hone_tensor *c, const hone_tensor *y)
-{
-    for (int32_t from_end = 1; from_end <= c->rank; from_end++) {
-        int64_t extent = extent_from_end(c, from_end);
-        if (extent != 1 && extent != extent_from_end(y, from_end))
-            return false;
-    }
-    return c->rank <= y->rank;
+    bool is_mixed = hone_attr_int(problem, PRECISION) != HONE_PRECISION_EXACT;
+    for (int operand = B; operand <= Y; operand++)
+        is_mixed |= hone_operand(problem, operand) &&
+                    hone_operand(problem, operand)->dtype != hone_operand(problem, A)->dtype;
+    hn_require_variant_flags(problem,
+                             (is_mixed ? HONE_VARIANT_MIXED_TYPES : 0) |
+                                 (hone_has_attr(problem, EPILOGUE) ? HN_VARIANT_BUILTIN : 0));
 }
 
 static hone_status check(void *user, hone_problem *problem)
 {
-    hone_status status = check_inputs(problem);
-    if (status != HONE_OK)
-        return status;
-    const hone_tensor *a = hone_operand(problem, MATMUL_A);
-    const hone_tensor *b = hone_operand(problem, MATMUL_B);
+    const hone_tensor *a = hone_operand(problem, A);
+    const hone_tensor *b = hone_operand(problem, B);
+    if (a->rank < 2 || b->rank < 2)
+        return hone_reject(problem, "%s is %s; it must have at least two axes",
+                           a->rank < 2 ? "a" : "b", hone_shape_text(a->rank < 2 ? a : b).text);
     if (extent_from_end(a, 1) != extent_from_end(b, 2))
         return reject_shapes(problem, "a's last extent must equal b's second to last");
 
@@ -86,52 +93,34 @@ static hone_status check(void *user, hone_problem *problem)
         shape[rank - from_end] = of_a == 1 ? of_b : of_a;
     }
 
-    hone_tensor y = hone_dense(NULL, a->dtype, rank, shape);
-    status = hone_expect_output(problem, MATMUL_Y, &y);
-    const hone_tensor *c = hone_operand(problem, MATMUL_C);
-    if (status == HONE_OK && c && !broadcasts_to(c, &y))
-        return hone_reject(problem, "c is %s and the product is %s; c must broadcast to it",
-                           hone_shape_text(c).text, hone_shape_text(&y).text);
-    return status;
+    hone_tensor y = hone_dense(NULL, hn_output_type(problem, Y, a->dtype), rank, shape);
+    HN_TRY(hone_expect_output(problem, Y, &y));
+    protect_variants(problem);
+    return check_extras(problem, &y);
 }
 
-static const char *matrix_class(const hn_matrix *matrix)
+static void view(const hone_problem *problem, hn_product *product)
 {
-    static const char *const words[][3] = {
-        [MATRIX_ROW_MAJOR] = {"rows-unaligned", "rows-ragged", "rows"},
-        [MATRIX_COLUMN_MAJOR] = {"columns-unaligned", "columns-ragged", "columns"},
-        [MATRIX_STRIDED] = {"strided"},
-    };
-    return matrix->tensor ? words[matrix->layout][matrix->alignment] : "none";
-}
-
-/* How tiles fill the device turns on m, n and the batches, so large ones get two steps an octave.
- */
-static int64_t round_tiled_extent(int64_t extent, int64_t finer_above)
-{
-    return hone_round_extent(extent, extent > finer_above ? 2 : 1);
-}
-
-static void bucket(void *user, const hone_problem *problem, hone_bucket *into)
-{
-    hn_matmul product;
-    hn_matmul_geometry(problem, &product);
-    hone_bucket_word(into, "type", hone_dtype_name(product.dtype));
-    hone_bucket_extent(into, "batch", round_tiled_extent(product.batches, 2));
-    hone_bucket_extent(into, "m", round_tiled_extent(product.m, 128));
-    hone_bucket_extent(into, "n", round_tiled_extent(product.n, 128));
-    hone_bucket_extent(into, "k", hone_round_extent(product.k, 1));
-    hone_bucket_word(into, "a", matrix_class(&product.a));
-    hone_bucket_word(into, "b", matrix_class(&product.b));
-    hone_bucket_word(into, "c", matrix_class(&product.c));
-    hone_bucket_word(into, "y", matrix_class(&product.y));
+    product->a.tensor = hone_operand(problem, A);
+    product->b.tensor = hone_operand(problem, B);
+    product->c.tensor = hone_operand(problem, C);
+    product->d.tensor = hone_operand(problem, D);
+    product->e.tensor = hone_operand(problem, E);
+    product->y.tensor = hone_operand(problem, Y);
+    product->alpha = (float)hone_attr_real(problem, ALPHA);
+    product->beta = (float)hone_attr_real(problem, BETA);
+    product->precision = (hone_precision)hone_attr_int(problem, PRECISION);
+    product->epilogue = hn_attr_expression(problem, EPILOGUE);
 }
 
 static void count_work(void *user, const hone_problem *problem, hone_work *work)
 {
-    double outputs = (double)hone_element_count(hone_operand(problem, MATMUL_Y));
-    work->operations = 2 * outputs * (double)extent_from_end(hone_operand(problem, MATMUL_A), 1);
+    double outputs = (double)hone_element_count(hone_operand(problem, Y));
+    work->operations = 2 * outputs * (double)extent_from_end(hone_operand(problem, A), 1);
 }
+
+static const hn_contraction_operator contraction = {view};
+static const hone_variant *const variants[] = {HN_PRODUCT_VARIANTS, NULL};
 
 const hone_operator hn_op_matmul = {
     .size = sizeof(hone_operator),
@@ -141,28 +130,44 @@ const hone_operator hn_op_matmul = {
     .variants = variants,
     .check = check,
     .reference = hn_matmul_reference,
-    .bucket = bucket,
+    .bucket = hn_product_bucket,
     .work = count_work,
     .example = hn_matmul_example,
+    .user = (void *)&contraction,
     .revision = 1,
 };
 
 hone_status hone_matmul(hone_runtime *runtime, const hone_tensor *a, const hone_tensor *b,
-                        const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
-                        const cl_event *wait_list, cl_event *event)
+                        const hone_tensor *y, HN_QUEUE_PARAMETERS)
 {
     const hone_tensor *tensors[] = {a, b, NULL, y};
-    hone_call call = hone_make_call("matmul", tensors, 4, NULL, 0);
-    return hone_run(runtime, &call, queue, wait_count, wait_list, event);
+    return HN_RUN("matmul", tensors, NULL, 0);
 }
 
 hone_status hone_addmm(hone_runtime *runtime, double alpha, const hone_tensor *a,
                        const hone_tensor *b, double beta, const hone_tensor *c,
-                       const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
-                       const cl_event *wait_list, cl_event *event)
+                       const hone_tensor *y, HN_QUEUE_PARAMETERS)
 {
     const hone_tensor *tensors[] = {a, b, c, y};
     const hone_attr scales[] = {hone_real("alpha", alpha), hone_real("beta", beta)};
-    hone_call call = hone_make_call("matmul", tensors, 4, scales, 2);
-    return hone_run(runtime, &call, queue, wait_count, wait_list, event);
+    return HN_RUN("matmul", tensors, scales, 2);
+}
+
+hone_status hone_fused_matmul(hone_runtime *runtime, const hone_tensor *a, const hone_tensor *b,
+                              const hone_matmul_options *options, const hone_tensor *y,
+                              HN_QUEUE_PARAMETERS)
+{
+    hone_matmul_options given;
+    HN_TRY(hone_copy_sized(&given, sizeof given, options,
+                           HONE_SIZE_THROUGH(hone_matmul_options, reserved),
+                           "hone_matmul_options"));
+    if ((unsigned)given.precision > HONE_PRECISION_INT8)
+        return hone_reject(NULL, "matmul: precision is %d; it must be a hone_precision",
+                           (int)given.precision);
+    const hone_tensor *tensors[] = {a, b, given.c, y, given.d, given.e};
+    const hone_attr values[] = {hone_real("alpha", given.alpha != 0 ? given.alpha : 1),
+                                hone_real("beta", given.beta != 0 ? given.beta : 1),
+                                hone_choice("precision", precisions[given.precision]),
+                                hone_text("epilogue", given.epilogue)};
+    return HN_RUN("matmul", tensors, values, given.epilogue ? EPILOGUE + 1 : EPILOGUE);
 }

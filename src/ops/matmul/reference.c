@@ -1,7 +1,8 @@
 /* The right results, and random problems for tests. Neither uses the variants' geometry. */
 #include "reference.h"
 
-#include "geometry.h"
+#include "base/element.h"
+#include "ops/common/views.h"
 
 #include <math.h>
 
@@ -11,6 +12,8 @@ typedef struct dot_product {
     double sum;
     double magnitudes; /* the sum of the terms' magnitudes */
     double peak;       /* the largest magnitude of a running sum */
+    double narrowing;  /* the sum of the errors that rounding f32 inputs to 16 bits may cause */
+    double narrowing_squares;
 } dot_product;
 
 /* Operands line up with y at their last axes. */
@@ -33,16 +36,34 @@ static void add_terms(const double *row, const double *column, int64_t count, do
     *dot = running;
 }
 
+static hone_dtype half_type(const hone_problem *problem)
+{
+    return hn_half_type(hone_operand(problem, A)->dtype, hone_operand(problem, B)->dtype,
+                        (hone_precision)hone_attr_int(problem, PRECISION));
+}
+
+static void add_narrowing(hone_dtype half, const double *narrowed, const double *other,
+                          int64_t count, dot_product *dot)
+{
+    double relative = hn_rounding_error(half, 1), least = hn_rounding_error(half, 0);
+    for (int64_t i = 0; i < count; i++) {
+        double error = (fabs(narrowed[i]) * relative + least) * fabs(other[i]);
+        dot->narrowing += error;
+        dot->narrowing_squares += error * error;
+    }
+}
+
 static dot_product dot_at(const hone_problem *problem, const hone_data *data, const int64_t *index)
 {
-    const hone_tensor *a = hone_operand(problem, MATMUL_A);
-    const hone_tensor *b = hone_operand(problem, MATMUL_B);
+    const hone_tensor *a = hone_operand(problem, A);
+    const hone_tensor *b = hone_operand(problem, B);
     int64_t a_index[HONE_MAX_RANK] = {0};
     int64_t b_index[HONE_MAX_RANK] = {0};
-    operand_index(a, hone_operand(problem, MATMUL_Y), index, a_index);
-    operand_index(b, hone_operand(problem, MATMUL_Y), index, b_index);
+    operand_index(a, hone_operand(problem, Y), index, a_index);
+    operand_index(b, hone_operand(problem, Y), index, b_index);
 
     dot_product dot = {0};
+    hone_dtype half = half_type(problem);
     int64_t k = a->shape[a->rank - 1];
     for (int64_t start = 0; start < k; start += CHUNK) {
         double row[CHUNK];
@@ -50,40 +71,48 @@ static dot_product dot_at(const hone_problem *problem, const hone_data *data, co
         int64_t count = k - start < CHUNK ? k - start : CHUNK;
         a_index[a->rank - 1] = start;
         b_index[b->rank - 2] = start;
-        hone_read_line(data, MATMUL_A, a_index, a->rank - 1, count, row);
-        hone_read_line(data, MATMUL_B, b_index, b->rank - 2, count, column);
+        hone_read_line(data, A, a_index, a->rank - 1, count, row);
+        hone_read_line(data, B, b_index, b->rank - 2, count, column);
         add_terms(row, column, count, &dot);
+        if (half && a->dtype == HONE_F32)
+            add_narrowing(half, row, column, count, &dot);
+        if (half && b->dtype == HONE_F32)
+            add_narrowing(half, column, row, count, &dot);
     }
     return dot;
 }
 
-/* k roundings of a running sum wander by about sqrt(k) of them. Tensor cores, which only half types
- * may use, truncate after every few terms instead, and those errors all point one way. */
-static double allowed_roundings(const hone_tensor *a, dot_product dot)
+/* k roundings of a running sum wander by about sqrt(k) of them. Tensor cores truncate after every
+ * few terms instead, and those errors all point one way. Narrowed inputs round either way, so their
+ * worst case, which would hide a dropped tile, is allowed only for short sums. */
+static double allowed_error(const hone_problem *problem, dot_product dot)
 {
+    const hone_tensor *a = hone_operand(problem, A);
     double k = (double)a->shape[a->rank - 1];
-    double of_peak = 2 * sqrt(k) + (a->dtype == HONE_F32 ? 0 : k / 4);
-    return 8 * dot.magnitudes + of_peak * dot.peak;
+    double of_peak = 2 * sqrt(k) + (half_type(problem) ? k / 4 : 0);
+    return HONE_EPSILON * (8 * dot.magnitudes + of_peak * dot.peak) +
+           fmin(1.01 * dot.narrowing, 5 * sqrt(dot.narrowing_squares));
 }
 
 bool hn_matmul_reference(void *user, const hone_problem *problem, hone_data *data)
 {
-    const hone_tensor *a = hone_operand(problem, MATMUL_A);
-    const hone_tensor *c = hone_operand(problem, MATMUL_C);
-    double alpha = a->shape[a->rank - 1] > 0 ? (float)hone_attr_real(problem, MATMUL_ALPHA) : 0;
-    double beta = (float)hone_attr_real(problem, MATMUL_BETA);
+    const hone_tensor *a = hone_operand(problem, A);
+    const hn_expression *epilogue = hn_attr_expression(problem, EPILOGUE);
+    double alpha = a->shape[a->rank - 1] > 0 ? (float)hone_attr_real(problem, ALPHA) : 0;
+    double beta = hone_operand(problem, C) ? (float)hone_attr_real(problem, BETA) : 0;
 
     int64_t index[HONE_MAX_RANK];
-    while (hone_next_output(data, MATMUL_Y, index)) {
+    while (hone_next_output(data, Y, index)) {
         dot_product dot = dot_at(problem, data, index);
-        double added = 0;
-        if (c && beta != 0) {
-            int64_t c_index[HONE_MAX_RANK] = {0};
-            operand_index(c, hone_operand(problem, MATMUL_Y), index, c_index);
-            added = beta * hone_read(data, MATMUL_C, c_index);
-        }
-        double roundings = fabs(alpha) * allowed_roundings(a, dot) + 4 * fabs(added);
-        hone_expect(data, alpha * dot.sum + added, HONE_EPSILON * roundings);
+        double added = beta != 0 ? beta * hn_read_broadcast(problem, data, C, Y, index) : 0;
+        hn_bounded values[3] = {
+            {alpha * dot.sum + added,
+             fabs(alpha) * allowed_error(problem, dot) + 4 * HONE_EPSILON * fabs(added)}};
+        for (int extra = D; extra <= E; extra++)
+            if (hone_operand(problem, extra))
+                values[1 + extra - D].value = hn_read_broadcast(problem, data, extra, Y, index);
+        hn_bounded y = epilogue ? hn_evaluate(epilogue, values) : values[0];
+        hone_expect(data, y.value, y.error);
     }
     return true;
 }
@@ -96,10 +125,17 @@ static int64_t draw_extent(uint64_t *seed, bool whole_vectors)
     return hone_draw(seed, 0, 3) == 0 ? hone_draw(seed, 1, 4) : hone_draw(seed, 5, 70);
 }
 
+static void draw_extra(hone_problem *problem, int extra, hone_dtype dtype, int64_t m, int64_t n,
+                       uint64_t *seed)
+{
+    int64_t rows = hone_draw(seed, 0, 1) ? m : 1;
+    hone_set_operand(problem, extra, dtype, 2, (int64_t[]){rows, hone_draw(seed, 0, 3) ? n : 1});
+}
+
 void hn_matmul_example(void *user, hone_problem *problem, uint64_t seed)
 {
     static const hone_dtype types[] = {HONE_F32, HONE_F32, HONE_F16, HONE_BF16};
-    hone_dtype dtype = types[hone_draw(&seed, 0, 3)];
+    hone_dtype dtypes[E + 1] = {types[hone_draw(&seed, 0, 3)]};
     bool whole_vectors = hone_draw(&seed, 0, 1) == 0;
     int64_t m = draw_extent(&seed, whole_vectors && hone_draw(&seed, 0, 1) == 0);
     int64_t n = draw_extent(&seed, whole_vectors);
@@ -113,13 +149,27 @@ void hn_matmul_example(void *user, hone_problem *problem, uint64_t seed)
         a[axis] = holders == 0 ? 1 : 2;
         b[axis] = holders == 1 ? 1 : 2;
     }
-    hone_set_operand(problem, MATMUL_A, dtype, rank, a + 4 - rank);
-    hone_set_operand(problem, MATMUL_B, dtype, rank, b + 4 - rank);
-    if (hone_draw(&seed, 0, 1) == 0)
-        return;
-
-    const int64_t c[] = {hone_draw(&seed, 0, 1) ? m : 1, hone_draw(&seed, 0, 3) ? n : 1};
-    hone_set_operand(problem, MATMUL_C, dtype, 2, c);
-    hone_set_attr(problem, hone_real("alpha", (double)hone_draw(&seed, 1, 8) / 4));
-    hone_set_attr(problem, hone_real("beta", (double)hone_draw(&seed, -4, 4) / 2));
+    bool mixed = hone_draw(&seed, 0, 3) == 0;
+    for (int operand = A; operand <= E; operand++)
+        dtypes[operand] = mixed ? types[hone_draw(&seed, 1, 3)] : dtypes[A];
+    hone_set_operand(problem, A, dtypes[A], rank, a + 4 - rank);
+    hone_set_operand(problem, B, dtypes[B], rank, b + 4 - rank);
+    if (mixed) {
+        hone_set_operand(problem, Y, dtypes[Y], rank,
+                         (int64_t[]){a[0] > b[0] ? a[0] : b[0], a[1] > b[1] ? a[1] : b[1], m, n} +
+                             4 - rank);
+        hone_set_attr(problem, hone_choice("precision", hone_draw(&seed, 0, 1) ? "half" : "exact"));
+    }
+    if (hone_draw(&seed, 0, 1)) {
+        draw_extra(problem, C, dtypes[C], m, n, &seed);
+        hone_set_attr(problem, hone_real("alpha", (double)hone_draw(&seed, 1, 8) / 4));
+        hone_set_attr(problem, hone_real("beta", (double)hone_draw(&seed, -4, 4) / 2));
+    }
+    if (hone_draw(&seed, 0, 2) == 0) {
+        static const char *const epilogues[] = {"relu(x)", "gelu(x + d)", "silu(x) * d - e"};
+        int64_t extras = hone_draw(&seed, 0, 2);
+        for (int extra = D; extra < D + extras; extra++)
+            draw_extra(problem, extra, dtypes[extra], m, n, &seed);
+        hone_set_attr(problem, hone_text("epilogue", epilogues[extras]));
+    }
 }

@@ -1,3 +1,3 @@
-test('matmul', executable('test_matmul', 'products.c', 'test_operator.c', 'test_variants.c',
-                          dependencies: test_dep),
+test('matmul', executable('test_matmul', 'products.c', 'test_epilogue.c', 'test_operator.c',
+                          'test_variants.c', dependencies: test_dep),
      env: test_env, timeout: 3600)

@@ -35,6 +35,7 @@ Suite *test_suite(void)
 {
     Suite *suite = suite_create("matmul");
     add_operator_tests(suite);
+    add_epilogue_tests(suite);
     add_variant_tests(suite);
     return suite;
 }

@@ -4,7 +4,7 @@
 
 #include "support/variants.h"
 
-enum { A, B, C, Y };
+enum { A, B, C, Y, D, E };
 
 typedef enum line_order { BY_ROWS, BY_COLUMNS, SCATTERED } line_order;
 
@@ -29,6 +29,7 @@ void check_product(storage how, int64_t m, int64_t n, int64_t k);
 
 /* Each adds its cases to the suite. */
 void add_operator_tests(Suite *suite);
+void add_epilogue_tests(Suite *suite);
 void add_variant_tests(Suite *suite);
 
 #endif

@@ -1,6 +1,6 @@
 /* The tensor-core variants. mma runs anywhere, emulated if need be; wgmma runs only on Hopper. */
-#include "ops/matmul/tensor/tensor_map.h"
-#include "ops/matmul/tensor/wgmma.h"
+#include "engines/contraction/tensor/tensor_map.h"
+#include "engines/contraction/tensor/wgmma.h"
 #include "support/personas.h"
 #include "support/variants.h"
 
@@ -9,7 +9,7 @@ enum { TRANSPOSED_A = 1, TRANSPOSED_B = 2, LAYOUTS = 4, VECTOR = 8 };
 typedef enum placing { WHOLE_VECTORS, RAGGED_ENDS, UNALIGNED, PLACINGS } placing;
 
 typedef struct trial {
-    hone_tensor a, b, c, y;
+    hone_tensor a, b, c, y, d, e;
     variant_test test;
 } trial;
 
@@ -68,7 +68,14 @@ static void draw_trial(const char *variant, int number, int64_t most, trial *mad
 
 static bool is_hopper(void)
 {
-    return test_persona(0)->device.info.nvidia_sm == 90;
+    return test_persona(0)->device.info.matrix_unit == HONE_MATRIX_WGMMA;
+}
+
+static bool can_run_wgmma(void)
+{
+    if (!is_hopper())
+        test_skip("wgmma needs a Hopper GPU");
+    return is_hopper();
 }
 
 /* Five trials in seven take listed knobs, since drawn ones nearly always split k. */
@@ -87,11 +94,11 @@ static void check_trials(const char *variant, int count, int64_t most, const cha
 START_TEST(mma_agrees_in_every_layout_and_alignment)
 {
     static const char *const knobs[] = {
-        "TILE_M=32,TILE_N=64,TILE_K=32,WARPS_M=1,WARPS_N=2,STAGES=3,SPLIT=1",
-        "TILE_M=64,TILE_N=32,TILE_K=64,WARPS_M=2,WARPS_N=2,STAGES=2,SPLIT=1",
-        "TILE_M=16,TILE_N=128,TILE_K=32,WARPS_M=1,WARPS_N=4,STAGES=4,SPLIT=1",
-        "TILE_M=32,TILE_N=32,TILE_K=32,WARPS_M=2,WARPS_N=1,STAGES=6,SPLIT=2",
-        "TILE_M=128,TILE_N=128,TILE_K=32,WARPS_M=2,WARPS_N=2,STAGES=3,SPLIT=1",
+        "TILE_M=32,TILE_N=64,TILE_K=32,WARPS_M=1,WARPS_N=2,STAGES=3,SPLIT=1,DIRECT=0",
+        "TILE_M=64,TILE_N=32,TILE_K=64,WARPS_M=2,WARPS_N=2,STAGES=2,SPLIT=1,DIRECT=0",
+        "TILE_M=16,TILE_N=128,TILE_K=32,WARPS_M=1,WARPS_N=4,STAGES=4,SPLIT=1,DIRECT=0",
+        "TILE_M=32,TILE_N=32,TILE_K=32,WARPS_M=2,WARPS_N=1,STAGES=6,SPLIT=2,DIRECT=0",
+        "TILE_M=128,TILE_N=128,TILE_K=32,WARPS_M=2,WARPS_N=2,STAGES=3,SPLIT=1,DIRECT=0",
     };
     check_trials("mma", test_is_full() ? 35 : 6, is_hopper() ? 300 : 80, knobs, COUNT_OF(knobs));
 }
@@ -100,15 +107,15 @@ END_TEST
 START_TEST(wgmma_agrees_in_every_layout_and_alignment)
 {
     static const char *const knobs[] = {
-        "TILE_M=128,TILE_N=256,SLICES=1,TRANSPOSED=0,SPLIT=1,FUSED=0",
-        "TILE_M=64,TILE_N=64,SLICES=2,TRANSPOSED=0,SPLIT=1,FUSED=0",
-        "TILE_M=16,TILE_N=32,SLICES=4,TRANSPOSED=0,SPLIT=1,FUSED=0",
-        "TILE_M=128,TILE_N=96,SLICES=1,TRANSPOSED=0,SPLIT=1,FUSED=0",
-        "TILE_M=32,TILE_N=16,SLICES=4,TRANSPOSED=0,SPLIT=1,FUSED=0",
-        "TILE_M=128,TILE_N=192,SLICES=1,TRANSPOSED=0,SPLIT=2,FUSED=0",
-        "TILE_M=64,TILE_N=224,SLICES=1,TRANSPOSED=0,SPLIT=1,FUSED=0",
+        "TILE_M=128,TILE_N=256,SLICES=1,TRANSPOSED=0,SPLIT=1,FUSED=0,DIRECT=0",
+        "TILE_M=64,TILE_N=64,SLICES=2,TRANSPOSED=0,SPLIT=1,FUSED=0,DIRECT=0",
+        "TILE_M=16,TILE_N=32,SLICES=4,TRANSPOSED=0,SPLIT=1,FUSED=0,DIRECT=0",
+        "TILE_M=128,TILE_N=96,SLICES=1,TRANSPOSED=0,SPLIT=1,FUSED=0,DIRECT=0",
+        "TILE_M=32,TILE_N=16,SLICES=4,TRANSPOSED=0,SPLIT=1,FUSED=0,DIRECT=0",
+        "TILE_M=128,TILE_N=192,SLICES=1,TRANSPOSED=0,SPLIT=2,FUSED=0,DIRECT=0",
+        "TILE_M=64,TILE_N=224,SLICES=1,TRANSPOSED=0,SPLIT=1,FUSED=0,DIRECT=0",
     };
-    if (is_hopper())
+    if (can_run_wgmma())
         check_trials("wgmma", test_is_full() ? 118 : 35, 400, knobs, COUNT_OF(knobs));
 }
 END_TEST
@@ -117,7 +124,7 @@ static void check_wgmma(const char *knobs, int number, int64_t most, bool with_c
 {
     trial made;
     draw_trial("wgmma", number, most, &made);
-    made.test.operands[MATMUL_C] = with_c ? &made.c : NULL;
+    made.test.operands[2] = with_c ? &made.c : NULL;
     made.test.knobs = knobs;
     ck_assert_int_eq(check_every_variant(&made.test), 1);
 }
@@ -125,12 +132,12 @@ static void check_wgmma(const char *knobs, int number, int64_t most, bool with_c
 START_TEST(wgmma_computes_the_transpose)
 {
     static const char *const knobs[] = {
-        "TILE_M=128,TILE_N=96,SLICES=1,TRANSPOSED=1,SPLIT=1,FUSED=0",
-        "TILE_M=64,TILE_N=16,SLICES=2,TRANSPOSED=1,SPLIT=1,FUSED=0",
-        "TILE_M=128,TILE_N=192,SLICES=1,TRANSPOSED=1,SPLIT=1,FUSED=0",
-        "TILE_M=32,TILE_N=64,SLICES=1,TRANSPOSED=1,SPLIT=2,FUSED=0",
+        "TILE_M=128,TILE_N=96,SLICES=1,TRANSPOSED=1,SPLIT=1,FUSED=0,DIRECT=0",
+        "TILE_M=64,TILE_N=16,SLICES=2,TRANSPOSED=1,SPLIT=1,FUSED=0,DIRECT=0",
+        "TILE_M=128,TILE_N=192,SLICES=1,TRANSPOSED=1,SPLIT=1,FUSED=0,DIRECT=0",
+        "TILE_M=32,TILE_N=64,SLICES=1,TRANSPOSED=1,SPLIT=2,FUSED=0,DIRECT=0",
     };
-    for (int i = 0; is_hopper() && i < COUNT_OF(knobs); i++)
+    for (int i = 0; can_run_wgmma() && i < COUNT_OF(knobs); i++)
         check_wgmma(knobs[i], i * PLACINGS + WHOLE_VECTORS, 400, false);
 }
 END_TEST
@@ -138,11 +145,11 @@ END_TEST
 START_TEST(wgmma_takes_odd_widths_where_b_lies_along_k)
 {
     static const char *const knobs[] = {
-        "TILE_M=128,TILE_N=112,SLICES=1,TRANSPOSED=0,SPLIT=1,FUSED=0",
-        "TILE_M=128,TILE_N=208,SLICES=1,TRANSPOSED=1,SPLIT=1,FUSED=0",
-        "TILE_M=64,TILE_N=144,SLICES=1,TRANSPOSED=0,SPLIT=2,FUSED=0",
+        "TILE_M=128,TILE_N=112,SLICES=1,TRANSPOSED=0,SPLIT=1,FUSED=0,DIRECT=0",
+        "TILE_M=128,TILE_N=208,SLICES=1,TRANSPOSED=1,SPLIT=1,FUSED=0,DIRECT=0",
+        "TILE_M=64,TILE_N=144,SLICES=1,TRANSPOSED=0,SPLIT=2,FUSED=0,DIRECT=0",
     };
-    for (int i = 0; is_hopper() && i < COUNT_OF(knobs); i++)
+    for (int i = 0; can_run_wgmma() && i < COUNT_OF(knobs); i++)
         check_wgmma(knobs[i], TRANSPOSED_B + LAYOUTS, 400, i == 0);
 }
 END_TEST
@@ -150,13 +157,83 @@ END_TEST
 START_TEST(wgmma_joins_the_parts_of_k_in_one_launch)
 {
     static const char *const knobs[] = {
-        "TILE_M=64,TILE_N=64,SLICES=1,TRANSPOSED=0,SPLIT=3,FUSED=1",
-        "TILE_M=128,TILE_N=128,SLICES=1,TRANSPOSED=0,SPLIT=8,FUSED=1",
-        "TILE_M=16,TILE_N=32,SLICES=2,TRANSPOSED=0,SPLIT=2,FUSED=1",
-        "TILE_M=64,TILE_N=96,SLICES=1,TRANSPOSED=1,SPLIT=4,FUSED=1",
+        "TILE_M=64,TILE_N=64,SLICES=1,TRANSPOSED=0,SPLIT=3,FUSED=1,DIRECT=0",
+        "TILE_M=128,TILE_N=128,SLICES=1,TRANSPOSED=0,SPLIT=8,FUSED=1,DIRECT=0",
+        "TILE_M=16,TILE_N=32,SLICES=2,TRANSPOSED=0,SPLIT=2,FUSED=1,DIRECT=0",
+        "TILE_M=64,TILE_N=96,SLICES=1,TRANSPOSED=1,SPLIT=4,FUSED=1,DIRECT=0",
     };
-    for (int i = 0; is_hopper() && i < COUNT_OF(knobs); i++)
+    for (int i = 0; can_run_wgmma() && i < COUNT_OF(knobs); i++)
         check_wgmma(knobs[i], i, 700, i < 2);
+}
+END_TEST
+
+/* Each operand takes a type of its own, and the extras each of their forms. */
+static void check_mixed(const char *variant, const char *knobs, int number, int64_t most)
+{
+    static const char *const epilogues[] = {"gelu(x + d)", "silu(x) * d + e", "x > 0 ? x : e"};
+    trial made;
+    uint64_t seed = (uint64_t)number;
+    draw_trial(variant, number, most, &made);
+    made.d = made.e = made.y;
+    made.d.strides[2] *= number % 4 == 1;
+    made.e.strides[3] *= number % 4 != 2;
+    hone_tensor *const retyped[] = {&made.c, &made.y, &made.d, &made.e};
+    for (int at = 0; at < COUNT_OF(retyped); at++)
+        retyped[at]->dtype = (hone_dtype)hone_draw(&seed, HONE_F32, HONE_BF16);
+    if (number % 4 != 1)
+        made.a.dtype = HONE_F32;
+    if (number % 4 == 1 || number % 8 == 2)
+        made.b.dtype = HONE_F32;
+    made.test.operands[4] = &made.d;
+    made.test.operands[5] = &made.e;
+    made.test.attrs[2] = hone_text("epilogue", epilogues[number / 3 % 3]);
+    made.test.attrs[3] = hone_choice("precision", "half");
+    made.test.knobs = knobs;
+    ck_assert_int_eq(check_every_variant(&made.test), 1);
+}
+
+START_TEST(mma_takes_mixed_types_and_epilogues)
+{
+    static const char *const knobs[] = {
+        "TILE_M=32,TILE_N=64,TILE_K=32,WARPS_M=1,WARPS_N=2,STAGES=3,SPLIT=1,DIRECT=1",
+        "TILE_M=64,TILE_N=32,TILE_K=64,WARPS_M=2,WARPS_N=2,STAGES=2,SPLIT=1,DIRECT=0",
+        "TILE_M=16,TILE_N=128,TILE_K=32,WARPS_M=1,WARPS_N=4,STAGES=4,SPLIT=2,DIRECT=1",
+        "TILE_M=128,TILE_N=128,TILE_K=32,WARPS_M=2,WARPS_N=2,STAGES=3,SPLIT=1,DIRECT=0",
+        "TILE_M=32,TILE_N=32,TILE_K=32,WARPS_M=2,WARPS_N=1,STAGES=6,SPLIT=1,DIRECT=1",
+    };
+    for (int number = 0; number < (test_is_full() ? 24 : 4); number++)
+        check_mixed("mma", knobs[number % COUNT_OF(knobs)], number, is_hopper() ? 300 : 60);
+}
+END_TEST
+
+START_TEST(wgmma_takes_mixed_types_and_epilogues)
+{
+    static const char *const knobs[] = {
+        "TILE_M=128,TILE_N=256,SLICES=1,TRANSPOSED=0,SPLIT=1,FUSED=0,DIRECT=0",
+        "TILE_M=64,TILE_N=64,SLICES=2,TRANSPOSED=0,SPLIT=1,FUSED=0,DIRECT=1",
+        "TILE_M=16,TILE_N=32,SLICES=4,TRANSPOSED=0,SPLIT=2,FUSED=1,DIRECT=1",
+        "TILE_M=128,TILE_N=96,SLICES=1,TRANSPOSED=0,SPLIT=1,FUSED=0,DIRECT=1",
+        "TILE_M=64,TILE_N=192,SLICES=1,TRANSPOSED=0,SPLIT=2,FUSED=0,DIRECT=0",
+    };
+    for (int number = 0; can_run_wgmma() && number < 30; number++)
+        check_mixed("wgmma", knobs[number % COUNT_OF(knobs)], number, 400);
+}
+END_TEST
+
+START_TEST(wgmma_adds_a_bias_to_the_transpose)
+{
+    for (int number = 0; can_run_wgmma() && number < 3; number++) {
+        trial made;
+        draw_trial("wgmma", (number + 1) * PLACINGS, 400, &made);
+        made.d = made.y;
+        made.d.strides[2 + number % 2] = 0;
+        made.y.dtype = number == 2 ? HONE_F32 : made.y.dtype;
+        made.test.operands[2] = NULL;
+        made.test.operands[4] = &made.d;
+        made.test.attrs[2] = hone_text("epilogue", "relu(x + d)");
+        made.test.knobs = "TILE_M=128,TILE_N=96,SLICES=1,TRANSPOSED=1,SPLIT=1,FUSED=0,DIRECT=0";
+        ck_assert_int_eq(check_every_variant(&made.test), 1);
+    }
 }
 END_TEST
 
@@ -164,11 +241,11 @@ END_TEST
 START_TEST(wgmma_keeps_a_small_operand_in_its_ring)
 {
     static const int64_t shapes[][3] = {{150000, 8, 64}, {8, 90000, 184}, {60000, 24, 320}};
-    for (int i = 0; is_hopper() && i < COUNT_OF(shapes); i++) {
+    for (int i = 0; can_run_wgmma() && i < COUNT_OF(shapes); i++) {
         hone_tensor a = hone_dense(NULL, HONE_F16, SHAPE(shapes[i][0], shapes[i][2]));
         hone_tensor b = hone_dense(NULL, HONE_F16, SHAPE(shapes[i][2], shapes[i][1]));
         variant_test test = {.op = "matmul", .operands = {&a, &b}, .only_variant = "wgmma"};
-        test.knobs = "TILE_M=64,TILE_N=32,SLICES=1,TRANSPOSED=0,SPLIT=1,FUSED=0";
+        test.knobs = "TILE_M=64,TILE_N=32,SLICES=1,TRANSPOSED=0,SPLIT=1,FUSED=0,DIRECT=0";
         ck_assert_int_eq(check_every_variant(&test), 1);
     }
 }
@@ -248,12 +325,12 @@ START_TEST(every_ring_fits_in_local_memory)
     for (int i = 0; i < 5000; i++) {
         hn_candidate candidate = draw_candidate(variant, &seed);
         const int32_t *knobs = candidate.knobs;
-        hn_matmul product = {0};
+        hn_product product = {0};
         hn_wgmma_shape shape;
         if (hn_wgmma_apply(knobs, &product, &shape))
             continue;
         int stage = 2 * (knobs[TILE_M] + knobs[TILE_N]) * TILE_K * knobs[SLICES] + 16;
-        int strip = 2 * 16 * hn_panel_width(knobs[TILE_N]);
+        int strip = 2 * 16 * PANEL_WIDTH(knobs[TILE_N]);
         int bytes = shape.stages * stage + shape.consumer_warps * shape.strip_slots * strip;
         ck_assert_int_le(bytes, 226 * 1024);
         ck_assert_int_ge(shape.strip_slots, 1);
@@ -272,6 +349,9 @@ Suite *test_suite(void)
     tcase_add_test(host, every_ring_fits_in_local_memory);
     tcase_add_test(host, rows_may_repeat_or_overlap);
     tcase_add_test(test_case(suite, "mma"), mma_agrees_in_every_layout_and_alignment);
+    tcase_add_test(test_case(suite, "mma_mixed"), mma_takes_mixed_types_and_epilogues);
+    tcase_add_test(test_case(suite, "wgmma_mixed"), wgmma_takes_mixed_types_and_epilogues);
+    tcase_add_test(test_case(suite, "bias"), wgmma_adds_a_bias_to_the_transpose);
     tcase_add_test(test_case(suite, "wgmma"), wgmma_agrees_in_every_layout_and_alignment);
     tcase_add_test(test_case(suite, "transposed"), wgmma_computes_the_transpose);
     tcase_add_test(test_case(suite, "widths"), wgmma_takes_odd_widths_where_b_lies_along_k);

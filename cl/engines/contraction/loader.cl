@@ -1,0 +1,124 @@
+/* The loader: how kernels read the terms of a and b, whatever their types and layouts.
+ *
+ * The operands are treated alike: each has an outer axis (m or n) and k. A kernel keeps a `cursor`
+ * on a term, moves it, and reads floats from there along the operand's lines. It never makes an
+ * address itself, so an operand need not be a matrix in memory.
+ *
+ * A_TYPE, A_K_INNER (whether lines run along k) and A_ACCESS (along them) describe a. So for b.
+ */
+#include "lib/access.h"
+#include "lib/types.cl"
+
+/* All constants. */
+typedef struct {
+    bool is_a;
+    bool k_inner;
+    hn_access access;
+} loader;
+
+#define A_LOADER ((loader){true, A_K_INNER, A_ACCESS})
+#define B_LOADER ((loader){false, B_K_INNER, B_ACCESS})
+
+typedef struct {
+    const global uchar *at;
+    long outer_stride; /* in bytes */
+    long k_stride;
+} cursor;
+
+INLINE int term_bytes(loader how)
+{
+    return how.is_a ? bytes_of(A_TYPE) : bytes_of(B_TYPE);
+}
+
+/* On a matrix's first term. The strides are in elements. */
+INLINE cursor first_term(loader how, const global void *matrix, long outer_stride, long k_stride)
+{
+    bool has_lines = how.access != ACCESS_STRIDED;
+    cursor first = {(const global uchar *)matrix,
+                    (has_lines && !how.k_inner ? 1 : outer_stride) * term_bytes(how),
+                    (has_lines && how.k_inner ? 1 : k_stride) * term_bytes(how)};
+    return first;
+}
+
+INLINE cursor moved(cursor from, long outer, long k)
+{
+    from.at += outer * from.outer_stride + k * from.k_stride;
+    return from;
+}
+
+INLINE cursor along_line(loader how, cursor from, long count)
+{
+    return how.k_inner ? moved(from, 0, count) : moved(from, count, 0);
+}
+
+#define READ_TERMS(load, how, N, from)                                                             \
+    ((how).is_a ? load(A_TYPE, N, (const global element_of(A_TYPE) *)(from).at)                    \
+                : load(B_TYPE, N, (const global element_of(B_TYPE) *)(from).at))
+
+INLINE float load_term(loader how, cursor from)
+{
+    return READ_TERMS(load_as, how, 1, from);
+}
+
+/* N terms that all exist, from a line that is contiguous. */
+#define load_terms(how, N, from) READ_TERMS(load_any_as, how, N, from)
+
+/* Four terms of a line. Those from `count` on are not read, and are zero. If the line is aligned,
+ * the first must be a multiple of four along it. */
+INLINE float4 load_quad(loader how, cursor from, int count)
+{
+    if (how.access == ACCESS_ALIGNED)
+        return count > 0 ? READ_TERMS(load_as, how, 4, from) : 0.0f;
+    float4 quad;
+    quad.x = count > 0 ? load_term(how, from) : 0.0f;
+    quad.y = count > 1 ? load_term(how, along_line(how, from, 1)) : 0.0f;
+    quad.z = count > 2 ? load_term(how, along_line(how, from, 2)) : 0.0f;
+    quad.w = count > 3 ? load_term(how, along_line(how, from, 3)) : 0.0f;
+    return quad;
+}
+
+/* The same for eight. */
+INLINE float8 load_octet(loader how, cursor from, int count)
+{
+    if (how.access == ACCESS_ALIGNED && term_bytes(how) == 2)
+        return count > 0 ? READ_TERMS(load_as, how, 8, from) : 0.0f;
+    return (float8)(load_quad(how, from, count),
+                    load_quad(how, along_line(how, from, 4), count - 4));
+}
+
+/* A constant 4 or 8 aligned terms of b, in at most 16 bytes, that are read only once. The cache
+ * gives their lines up first, so that b does not push out everything else. */
+INLINE float8 stream_b(cursor from, int count)
+{
+#if HAS_PTX && HONE_NVIDIA_SM >= 80
+#define LOAD_ONCE(shape)                                                                           \
+    "{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy, 1.0;\n"               \
+    "ld.global.nc.L1::no_allocate.L2::cache_hint.L2::256B." shape ", policy; }"
+    uint x, y, z = 0, w = 0;
+    if (count * bytes_of(B_TYPE) == 16)
+        __asm__(LOAD_ONCE("v4.b32 {%0, %1, %2, %3}, [%4]")
+                : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+                : "l"(from.at));
+    else
+        __asm__(LOAD_ONCE("v2.b32 {%0, %1}, [%2]") : "=r"(x), "=r"(y) : "l"(from.at));
+#if B_TYPE == F32
+    return (float8)(as_float4((uint4)(x, y, z, w)), (float4)0.0f);
+#else
+    return unpack(B_TYPE, 8, (uint4)(x, y, z, w));
+#endif
+#else
+    return count == 8 ? load_octet(B_LOADER, from, 8)
+                      : (float8)(load_quad(B_LOADER, from, 4), (float4)0.0f);
+#endif
+}
+
+/* For CPUs: asks for the cache line of a term that need not exist. */
+INLINE void prefetch_term(cursor at)
+{
+    fetch_soon(at.at);
+}
+
+INLINE float lane_of(float4 quad, int lane)
+{
+    return lane == 0 ? quad.x : lane == 1 ? quad.y : lane == 2 ? quad.z : quad.w;
+}

@@ -1,0 +1,29 @@
+/* What the portable and CPU kernels are told of a product. For the host and for kernels. */
+#ifndef HN_CONTRACTION_PRODUCT_H
+#define HN_CONTRACTION_PRODUCT_H
+
+#define PRODUCT_BATCH_AXES 6
+
+/* In elements. The stride of an extent of 1 is 0, or 1 where the layout says so. */
+typedef struct hn_matrix_strides {
+    int64_t row;
+    int64_t column;
+    int64_t batch[PRODUCT_BATCH_AXES]; /* 0 past the batch rank */
+} hn_matrix_strides;
+
+typedef struct hn_kernel_product {
+    int64_t m, n, k;
+    int64_t batches;
+    int64_t parts;
+    int64_t part_depth;
+    float alpha, beta;
+    int64_t batch_rank;
+    int64_t batch_shape[PRODUCT_BATCH_AXES]; /* innermost first */
+    hn_matrix_strides a, b, y, c, d, e;
+} hn_kernel_product;
+
+/* Of the launch that adds up the parts of a split k. */
+#define FINISH_GROUP 128
+#define FINISH_PARTS_AT_ONCE 4
+
+#endif

@@ -1,0 +1,226 @@
+/* The product in f16 or bf16, on the tensor cores of compute capability 8.0 and later.
+ *
+ * A group computes a tile of TILE_M x TILE_N, which its WARPS_M x WARPS_N warps share out. All of
+ * them copy slices of TILE_K into a ring of STAGES, and read fragments one step ahead of their use.
+ * DIRECT acts on the host, and gives A_DIRECT and B_DIRECT. With SPLITS_K, the launch's second
+ * dimension picks a part of k. */
+#define JOINS_PARTS 0
+
+#include "engines/contraction/tensor/other_launches.cl"
+#include "engines/contraction/tensor/tiling.cl"
+#include "lib/ptx/mma.cl"
+
+#define GROUP_ITEMS (32 * WARPS_M * WARPS_N)
+#define WARP_M (TILE_M / WARPS_M)
+#define WARP_N (TILE_N / WARPS_N)
+#define STRIP_WIDTH WARP_N
+#define WARP_STRIPS (WARP_M / 16)
+
+#include "engines/contraction/tensor/strips.cl"
+
+/* A work-item's place in an operand: it copies the same 16-byte column of every so-manyth row. */
+typedef struct {
+    const global element *next;
+    long pitch;
+    int rows_left;
+    int columns_left;
+    cursor corner; /* of the next slice, if the operand is direct */
+    int2 left;
+} tile_reader;
+
+INLINE int2 first_piece(tile_form form)
+{
+    uint item = get_local_id(0);
+    return (int2)(item % pieces_in_row(form) * 8, item / pieces_in_row(form));
+}
+
+/* `start` and `end` are (index along m or n, index along k). */
+INLINE tile_reader start_reading(loader how, tile_form form, const tiling *p,
+                                 const global void *matrix, long pitch, int2 start, int2 end)
+{
+    int2 at = (form.along_k ? start.yx : start) + first_piece(form);
+    int2 left = (form.along_k ? end.yx : end) - at;
+    return (tile_reader){
+        (const global element *)matrix + at.y * pitch + at.x,     pitch,      left.y, left.x,
+        moved(first_of_matrix(how, matrix, p), start.x, start.y), end - start};
+}
+
+INLINE void read_slice(loader how, tile_form form, tile_reader *reader, local uchar *tile)
+{
+    if (how.is_a ? A_DIRECT : B_DIRECT) {
+        load_tile(how, form, reader->corner, reader->left, tile, get_local_id(0), GROUP_ITEMS);
+        reader->corner = moved(reader->corner, 0, TILE_K);
+        reader->left.y -= TILE_K;
+        return;
+    }
+    uint rows_at_once = GROUP_ITEMS / pieces_in_row(form);
+    int2 piece = first_piece(form);
+    int rows_left = reader->columns_left > 0 ? reader->rows_left : 0;
+    const global element *source = reader->next;
+    UNROLLED
+    for (int row = 0; row < (int)form.rows; row += rows_at_once) {
+        if (rows_at_once <= form.rows || piece.y < (int)form.rows)
+            copy_async(tile + byte_in_tile(form, piece.y + row, piece.x), source,
+                       row < rows_left ? 16 : 0);
+        source += rows_at_once * reader->pitch;
+    }
+    if (form.along_k) {
+        reader->next += TILE_K;
+        reader->columns_left -= TILE_K;
+    } else {
+        reader->next += TILE_K * reader->pitch;
+        reader->rows_left -= TILE_K;
+    }
+}
+
+INLINE void fill_stage(tile_reader *a, tile_reader *b, local uchar *stage)
+{
+    read_slice(A_LOADER, A_FORM, a, stage);
+    read_slice(B_LOADER, B_FORM, b, stage + A_BYTES);
+    copy_commit();
+}
+
+/* Loads the 16 x 16 block at `index` along m or n. b's matrices pair up along k, and a's do not. */
+INLINE void load_block(warp_exchange exchange, tile_form form, const local uchar *tile, uint index,
+                       uint k, bool pairs_along_k, uint *block)
+{
+    uint lane = lane_index();
+    uint inner = lane / 8 % 2 * 8;
+    uint outer = lane / 16 * 8;
+    index += pairs_along_k ? outer : inner;
+    k += pairs_along_k ? inner : outer;
+    if (form.along_k)
+        load_matrices(exchange, block, tile + byte_in_tile(form, index + lane % 8, k));
+    else
+        load_matrices_transposed(exchange, block, tile + byte_in_tile(form, k + lane % 8, index));
+}
+
+/* A warp's operands for 16 values of k. */
+typedef struct {
+    uint a[WARP_M / 16][4];
+    uint b[WARP_N / 16][4];
+} fragments;
+
+INLINE int2 warp_corner(void)
+{
+    uint warp = get_local_id(0) / 32;
+    return (int2)(warp / WARPS_M * WARP_N, warp % WARPS_M * WARP_M);
+}
+
+INLINE void load_fragments(warp_exchange exchange, const local uchar *stage, uint k, fragments *to)
+{
+    int2 corner = warp_corner();
+    UNROLLED
+    for (int i = 0; i < WARP_M / 16; i++)
+        load_block(exchange, A_FORM, stage, corner.y + 16 * i, k, false, to->a[i]);
+    UNROLLED
+    for (int j = 0; j < WARP_N / 16; j++)
+        load_block(exchange, B_FORM, stage + A_BYTES, corner.x + 16 * j, k, true, to->b[j]);
+}
+
+typedef float warp_sums[WARP_M / 16][WARP_N / 2];
+
+INLINE void multiply_fragments(warp_exchange exchange, const fragments *from, warp_sums sums)
+{
+    UNROLLED
+    for (int i = 0; i < WARP_M / 16; i++) {
+        UNROLLED
+        for (int j = 0; j < WARP_N / 8; j++) {
+            const uint *b = from->b[j / 2] + j % 2 * 2;
+            mma_16x8x16(exchange, sums[i] + 4 * j, from->a[i], b[0], b[1]);
+        }
+    }
+}
+
+/* The readers give zeros past the end of k, so the last steps need no code of their own. */
+INLINE void multiply_tile(warp_exchange exchange, local uchar *stages, int steps, tile_reader a,
+                          tile_reader b, warp_sums sums)
+{
+    fragments ready[2];
+    uint reading = 0;
+    uint filling = (STAGES - 1) * SLICE_BYTES;
+    UNROLLED
+    for (int i = 0; i < STAGES - 1; i++)
+        fill_stage(&a, &b, stages + i * SLICE_BYTES);
+    COPY_WAIT(STAGES - 2);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    load_fragments(exchange, stages, 0, &ready[0]);
+#pragma unroll 1
+    for (int step = 0; step < steps; step++) {
+        UNROLLED
+        for (int i = 0; i < TILE_K / 16; i++) {
+            if (i == TILE_K / 16 - 1) {
+                COPY_WAIT(STAGES - 2);
+                barrier(CLK_LOCAL_MEM_FENCE);
+                filling = reading;
+                reading = reading == (STAGES - 1) * SLICE_BYTES ? 0 : reading + SLICE_BYTES;
+            }
+            load_fragments(exchange, stages + reading, 16 * (i + 1) % TILE_K, &ready[(i + 1) % 2]);
+            if (i == 0)
+                fill_stage(&a, &b, stages + filling);
+            multiply_fragments(exchange, &ready[i % 2], sums);
+        }
+    }
+    COPY_WAIT(0);
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+INLINE void stage_strip(local uchar *strip, const uint *pairs)
+{
+    UNROLLED
+    for (int i = 0; i < STRIP_PAIRS; i++) {
+        int2 at = place_of_pair(i);
+        *(local uint *)(strip + swizzled(at.y, 2 * at.x, STRIP_ROW_BYTES)) = pairs[i];
+    }
+}
+
+/* A warp's share of the tile is one strip wide. */
+INLINE void store_sums(warp_exchange exchange, const tiling *p, outputs out, int2 corner,
+                       local uchar *strip, warp_sums sums)
+{
+    strip_extras extras[WARP_STRIPS];
+    UNROLLED
+    for (int i = 0; EXTRAS_FIT && i < WARP_STRIPS; i++)
+        load_strip_extras(p, &out, corner + (int2)(0, 16 * i), &extras[i]);
+    UNROLLED
+    for (int i = 0; i < WARP_STRIPS; i++, corner.y += 16) {
+        uint pairs[STRIP_PAIRS];
+        if (!EXTRAS_FIT)
+            load_strip_extras(p, &out, corner, &extras[i]);
+        finish_strip(exchange, p, &out, corner, sums[i], &extras[i], pairs);
+#if Y_STAGED
+        warp_sync();
+        stage_strip(strip, pairs);
+        warp_sync();
+        store_staged_strip(p, out.y, corner, strip);
+#endif
+    }
+}
+
+kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void matmul_mma(TILING_PARAMETERS)
+{
+    local uchar stages[STAGES * SLICE_BYTES] __attribute__((aligned(128)));
+    WARP_EXCHANGE(exchange, GROUP_ITEMS);
+    tile_place place = place_of_tile(&p, get_group_id(0));
+    a += a_offset + batch_offset(p.a, place);
+    b += b_offset + batch_offset(p.b, place);
+    int k_start = (int)get_group_id(1) * p.steps * TILE_K;
+    int k_end = min(p.k, k_start + p.steps * TILE_K);
+    tile_reader from_a = start_reading(A_LOADER, A_FORM, &p, a, A_K_INNER ? p.a.row : p.a.column,
+                                       (int2)(place.row, k_start), (int2)(p.m, k_end));
+    tile_reader from_b = start_reading(B_LOADER, B_FORM, &p, b, B_K_INNER ? p.b.column : p.b.row,
+                                       (int2)(place.column, k_start), (int2)(p.n, k_end));
+    warp_sums totals = {{0}};
+    multiply_tile(exchange, stages, p.steps, from_a, from_b, totals);
+
+    int2 corner = (int2)(place.column, place.row) + warp_corner();
+#if SPLITS_K
+    global float *matrix = matrix_of_part(&p, sums + sums_offset, place);
+    UNROLLED
+    for (int i = 0; i < WARP_STRIPS; i++)
+        store_partial_sums(&p, matrix, corner + (int2)(0, 16 * i), WARP_N, totals[i]);
+#else
+    store_sums(exchange, &p, outputs_of_batch(&p, OUTPUT_ARGUMENTS, place), corner,
+               stages + get_local_id(0) / 32 * STRIP_BYTES, totals);
+#endif
+}

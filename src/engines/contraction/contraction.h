@@ -1,0 +1,129 @@
+/* The contraction engine: y = epilogue(alpha a b + beta c, d, e), in each batch.
+ *
+ * An operator views its operands as matrices. The engine merges their batch axes, classifies their
+ * layouts, and owns the tiles, the pipelines and the splits of k. Its kernels read a and b through
+ * cl/engines/contraction/loader.cl, and finish every sum through epilogue.cl beside it.
+ *
+ *     geometry.c      that analysis, and the bucket
+ *     launch.c        what the kernels are given, and splitting k
+ *     tile_model.c    first guesses for the tiled variants
+ *     tensor/         the variants for NVIDIA's half-precision tensor cores
+ *     the rest        a variant each
+ */
+#ifndef HN_CONTRACTION_H
+#define HN_CONTRACTION_H
+
+#include "ops/common/index.h"
+#include "problem/builtin.h"
+
+#include <hone/ops.h>
+
+/* After stdint.h. */
+#include "../../../cl/engines/contraction/product.h"
+
+/* The last three are the extras, which the epilogue reads. */
+enum { PRODUCT_A, PRODUCT_B, PRODUCT_Y, PRODUCT_C, PRODUCT_D, PRODUCT_E, PRODUCT_MATRICES };
+enum { PRODUCT_VECTOR_BYTES = 16 };
+
+/* x, d and e. */
+extern const char *const hn_epilogue_names[];
+
+typedef enum hn_matrix_layout {
+    MATRIX_ROW_MAJOR,    /* the column stride is 1 */
+    MATRIX_COLUMN_MAJOR, /* the row stride is 1 */
+    MATRIX_STRIDED
+} hn_matrix_layout;
+
+/* Of a matrix's contiguous lines, in every batch. */
+typedef enum hn_matrix_alignment {
+    MATRIX_UNALIGNED,
+    MATRIX_ALIGNED_STARTS, /* each starts at a multiple of 16 bytes */
+    MATRIX_WHOLE_VECTORS   /* and ends at one */
+} hn_matrix_alignment;
+
+typedef struct hn_matrix {
+    const hone_tensor *tensor; /* for hone_arg_tensor; NULL for an extra that is not read */
+    hn_matrix_strides strides;
+    hn_matrix_layout layout;
+    hn_matrix_alignment alignment;
+} hn_matrix;
+
+/* A product of a [m, k] and b [k, n] in its simplest form, which is all that variants look at.
+ *
+ * Batch axes are merged where the strides allow, and folded into m or n where they share b or a. A
+ * column-major y is computed as its transpose, so `a` here may be the caller's b. */
+typedef struct hn_product {
+    /* The operator fills these, and each matrix's tensor. */
+    float alpha;
+    float beta;
+    const hn_expression *epilogue; /* of hn_epilogue_names; may be NULL */
+    hone_precision precision;
+    union {
+        hn_matrix matrices[PRODUCT_MATRICES];
+        struct {
+            hn_matrix a, b, y, c, d, e;
+        };
+    };
+
+    /* hn_product_analyse fills the rest. */
+    int32_t batch_rank;
+    int64_t m;
+    int64_t n;
+    int64_t k;
+    int64_t batches;
+    int64_t batch_shape[PRODUCT_BATCH_AXES]; /* innermost first; 1 past the batch rank */
+} hn_product;
+
+/* The `user` of an operator on this engine. */
+typedef struct hn_contraction_operator {
+    void (*view)(const hone_problem *problem, hn_product *product);
+} hn_contraction_operator;
+
+/* An operator's `bucket` and `variants`. The most specialised variant comes first: before tuning,
+ * the first that accepts a problem serves it. */
+void hn_product_bucket(void *user, const hone_problem *problem, hone_bucket *bucket);
+extern const hone_variant hn_product_wgmma, hn_product_mma, hn_product_cpu_skinny, hn_product_cpu,
+    hn_product_dmma, hn_product_skinny, hn_product_tiled, hn_product_clblast, hn_product_plain;
+#define HN_PRODUCT_VARIANTS                                                                        \
+    &hn_product_wgmma, &hn_product_mma, &hn_product_cpu_skinny, &hn_product_cpu, &hn_product_dmma, \
+        &hn_product_skinny, &hn_product_tiled, &hn_product_clblast, &hn_product_plain
+
+/* The 16-bit type in which tensor cores may multiply these types, or 0 if there is none. */
+hone_dtype hn_half_type(hone_dtype a, hone_dtype b, hone_precision precision);
+
+/* ---- For variants ---- */
+
+void hn_product_analyse(const hone_problem *problem, hn_product *product);
+
+/* Restates the product as y' = b' a'. */
+void hn_product_transpose(hn_product *product);
+
+/* As hn_product_analyse, transposed if that leaves fewer rows. False if there are over 16. */
+bool hn_product_analyse_skinny(const hone_problem *problem, hn_product *product);
+
+/* How a kernel can read along a matrix's contiguous lines. */
+static inline hn_access hn_line_access(const hn_matrix *matrix)
+{
+    if (matrix->layout == MATRIX_STRIDED)
+        return matrix->tensor ? ACCESS_STRIDED : ACCESS_ABSENT;
+    return matrix->alignment == MATRIX_WHOLE_VECTORS ? ACCESS_ALIGNED : ACCESS_UNALIGNED;
+}
+
+/* The same along its rows. */
+static inline hn_access hn_row_access(const hn_matrix *matrix)
+{
+    return matrix->layout == MATRIX_COLUMN_MAJOR ? ACCESS_STRIDED : hn_line_access(matrix);
+}
+
+/* A bit if an extra is the same in all rows, as a bias is, and another if in all columns. The
+ * bucket tells that of d and e, but not of c, whose keys are older. */
+enum { SAME_IN_ROWS = 1, SAME_IN_COLUMNS = 2 };
+static inline int hn_extra_repeats(const hn_product *product, int extra)
+{
+    const hn_matrix_strides *strides = &product->matrices[extra].strides;
+    return extra == PRODUCT_C
+               ? 0
+               : (strides->row ? 0 : SAME_IN_ROWS) | (strides->column ? 0 : SAME_IN_COLUMNS);
+}
+
+#endif

@@ -1,0 +1,131 @@
+/* Half-precision products on mma.sync: see tensor/mma.cl. */
+#include "pack.h"
+#include "tiling.h"
+
+extern const char hn_cl_engines_contraction_tensor_mma[];
+
+enum { TILE_M, TILE_N, TILE_K, WARPS_M, WARPS_N, STAGES, SPLIT, DIRECT };
+enum { FRAGMENT = 16, MOST_WARP_SUMS = 64 * 64, BAND_ROWS = 1024 };
+
+static const hone_knob knob_list[] = {
+    [TILE_M] = HONE_KNOB("TILE_M", 64, 16, 32, 64, 128, 256),
+    [TILE_N] = HONE_KNOB("TILE_N", 64, 32, 64, 128, 256),
+    [TILE_K] = HONE_KNOB("TILE_K", 32, 32, 64),
+    [WARPS_M] = HONE_KNOB("WARPS_M", 2, 1, 2, 4),
+    [WARPS_N] = HONE_KNOB("WARPS_N", 2, 1, 2, 4),
+    [STAGES] = HONE_KNOB("STAGES", 3, 2, 3, 4, 6, 8),
+    [SPLIT] = HONE_HOST_KNOB("SPLIT", 1, 1, 2, 4, 8, 16, 32),
+    [DIRECT] = TENSOR_DIRECT_KNOB,
+    HONE_END,
+};
+
+static int64_t stage_bytes(const int32_t *knobs)
+{
+    return TENSOR_ELEMENT_BYTES * (knobs[TILE_M] + knobs[TILE_N]) * knobs[TILE_K];
+}
+
+static const char *knob_refusal(const int32_t *knobs, const hone_device_info *device)
+{
+    int32_t warp_m = knobs[TILE_M] / knobs[WARPS_M];
+    int32_t warp_n = knobs[TILE_N] / knobs[WARPS_N];
+    int32_t warps = knobs[WARPS_M] * knobs[WARPS_N];
+    int64_t ring_bytes = knobs[STAGES] * stage_bytes(knobs);
+    if (warp_m < FRAGMENT || warp_n < FRAGMENT)
+        return "a warp's share is smaller than one fragment";
+    if (warp_m * warp_n > MOST_WARP_SUMS || warp_m > 64 || warp_n > 64 || warps > 8)
+        return "the sums would not fit in registers";
+    if (ring_bytes > device->declared_local_bytes)
+        return "the stages do not fit in local memory";
+    if (ring_bytes < warps * FRAGMENT * warp_n * TENSOR_ELEMENT_BYTES)
+        return "the epilogue's strips do not fit in the stages";
+    return NULL;
+}
+
+static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
+                     hone_recipe *recipe)
+{
+    const hone_device_info *device = hone_recipe_device(recipe);
+    if (device->matrix_unit != HONE_MATRIX_MMA && device->matrix_unit != HONE_MATRIX_WGMMA)
+        return hone_refuse(recipe, "the device has no mma.sync");
+    hn_product product;
+    hn_product_analyse(problem, &product);
+    const char *refusal = hn_tensor_refusal(&product);
+    if (refusal || (refusal = knob_refusal(knobs, device)))
+        return hone_refuse(recipe, refusal);
+    if (!hn_product_can_tile(recipe, &product, knobs[TILE_M], knobs[TILE_N], knobs[SPLIT]))
+        return false;
+
+    hn_packed packed;
+    if (!hn_pack_operands(recipe, &product, MATRIX_WHOLE_VECTORS, knobs[DIRECT], &packed))
+        return false;
+    hn_split split = hn_product_split(recipe, &product, knobs[SPLIT], knobs[TILE_K]);
+    hn_tiles tiles = {knobs[TILE_M], knobs[TILE_N], knobs[TILE_K], BAND_ROWS};
+    int64_t items = TENSOR_LANES * knobs[WARPS_M] * knobs[WARPS_N];
+    int64_t groups = hn_product_tiles(&product, tiles.m, tiles.n);
+    hone_launch_2d(recipe, "matmul_mma", groups * items, split.parts, items, 1);
+    hn_tensor_arguments(recipe, &product, tiles, &split);
+    hn_product_finish(recipe, &product, &split);
+    return true;
+}
+
+/* From the largest tile, which moves the fewest bytes, to the smallest. */
+static const int32_t shapes[][SPLIT] = {
+    {128, 256, 64, 2, 4, 3}, {128, 128, 64, 2, 2, 3}, {128, 64, 64, 2, 2, 4}, {64, 64, 64, 2, 2, 6},
+    {32, 64, 64, 2, 2, 6},   {32, 32, 64, 2, 2, 8},   {16, 32, 64, 1, 2, 8},
+};
+/* For a y of few columns, where tall tiles read b the fewest times. */
+static const int32_t tall_shape[SPLIT] = {256, 32, 32, 4, 1, 4};
+enum { SHAPES = sizeof shapes / sizeof shapes[0], DEEP_K = 1024 };
+
+/* Whether most of the device gets a tile, and most of a tile is inside y. */
+static bool fills_device(const hn_product *product, const int32_t *shape, int32_t units)
+{
+    return 4 * hn_product_tiles(product, shape[TILE_M], shape[TILE_N]) >= 3 * (int64_t)units &&
+           shape[TILE_M] < 2 * product->m && shape[TILE_N] < 2 * product->n;
+}
+
+static void fit_local_memory(int32_t *knobs, const hone_device_info *device)
+{
+    if (3 * stage_bytes(knobs) > device->declared_local_bytes)
+        knobs[TILE_K] = 32;
+    while (knobs[STAGES] > 2 && knobs[STAGES] * stage_bytes(knobs) > device->declared_local_bytes)
+        knobs[STAGES] -= knobs[STAGES] > 4 ? 2 : 1;
+}
+
+/* The largest tile that fills the device, and then its neighbours. */
+static bool suggest(void *user, const hone_problem *problem, const hone_device_info *device,
+                    int32_t rank, int32_t *knobs)
+{
+    hn_product product;
+    hn_product_analyse(problem, &product);
+    if (rank > 2 || hn_tensor_refusal(&product))
+        return false;
+    /* The largest tile needs three stages of half its depth, which 48 KiB cannot hold. */
+    int best = 3 * stage_bytes(shapes[0]) / 2 <= device->declared_local_bytes ? 0 : 1;
+    while (best < SHAPES - 1 && !fills_device(&product, shapes[best], device->compute_units))
+        best++;
+    int chosen = rank == 0 ? best : rank == 1 ? best + 1 : best - 1;
+    chosen = chosen < 0 ? 2 : chosen == SHAPES ? SHAPES - 3 : chosen;
+    bool is_tall =
+        rank == 0 && product.n <= tall_shape[TILE_N] &&
+        hn_product_tiles(&product, tall_shape[TILE_M], product.n) > device->compute_units &&
+        product.m >= tall_shape[TILE_M];
+    for (int knob = 0; knob < SPLIT; knob++)
+        knobs[knob] = is_tall ? tall_shape[knob] : shapes[chosen][knob];
+    fit_local_memory(knobs, device);
+
+    int64_t tiles = hn_product_tiles(&product, knobs[TILE_M], knobs[TILE_N]);
+    while (knobs[SPLIT] < 32 && tiles <= device->compute_units / (2 * knobs[SPLIT]) &&
+           product.k >= 2 * knobs[SPLIT] * DEEP_K)
+        knobs[SPLIT] *= 2;
+    return true;
+}
+
+const hone_variant hn_product_mma = {
+    .size = sizeof(hone_variant),
+    .name = "mma",
+    .source = hn_cl_engines_contraction_tensor_mma,
+    .knobs = knob_list,
+    .describe = describe,
+    .suggest = suggest,
+};

@@ -1,0 +1,71 @@
+#include "launch.h"
+#include "tile_model.h"
+
+extern const char hn_cl_engines_contraction_tiled[];
+
+enum { ITEM_M, ITEM_N, GROUP_M, GROUP_N, TILE_K, SPLIT };
+enum { PADDING_FLOATS = 64, MOST_STAGED_FLOATS = 32 };
+
+static const hone_knob knob_list[] = {
+    [ITEM_M] = HONE_KNOB("ITEM_M", 4, 4, 8),
+    [ITEM_N] = HONE_KNOB("ITEM_N", 4, 4, 8),
+    [GROUP_M] = HONE_KNOB("GROUP_M", 8, 4, 8, 16),
+    [GROUP_N] = HONE_KNOB("GROUP_N", 8, 8, 16),
+    [TILE_K] = HONE_KNOB("TILE_K", 16, 8, 16, 32),
+    [SPLIT] = PRODUCT_SPLIT_KNOB,
+    HONE_END,
+};
+
+static const hn_starting_point starting_points[] = {
+    {{8, 8, 16, 8, 16}, 0.76}, {{8, 8, 16, 16, 8}, 0.75}, {{4, 4, 16, 16, 32}, 0.62},
+    {{8, 4, 8, 16, 16}, 0.61}, {{4, 4, 8, 8, 16}, 0.45},
+};
+
+enum { STARTING_POINTS = sizeof starting_points / sizeof starting_points[0] };
+
+static hn_tiling tiling_of(const int32_t *knobs)
+{
+    return (hn_tiling){
+        .m = knobs[ITEM_M] * knobs[GROUP_M],
+        .n = knobs[ITEM_N] * knobs[GROUP_N],
+        .k = knobs[TILE_K],
+        .group = knobs[GROUP_M] * knobs[GROUP_N],
+    };
+}
+
+static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
+                     hone_recipe *recipe)
+{
+    const hone_device_info *device = hone_recipe_device(recipe);
+    hn_product product;
+    hn_product_analyse(problem, &product);
+    hn_tiling tiling = tiling_of(knobs);
+    if (!hn_product_can_tile(recipe, &product, tiling.m, tiling.n, knobs[SPLIT]))
+        return false;
+    int32_t step_floats = (tiling.m + tiling.n) * tiling.k;
+    if (step_floats > MOST_STAGED_FLOATS * tiling.group)
+        return hone_refuse(recipe, "a step does not fit in registers");
+    if (2 * (step_floats + PADDING_FLOATS) * 4 > device->declared_local_bytes)
+        return hone_refuse(recipe, "the tiles do not fit in local memory");
+
+    hn_define_loaders(recipe, &product, ACCESS_ALIGNED);
+    hn_product_launch_tiles(recipe, &product, "matmul_tiled", &tiling, knobs[SPLIT]);
+    return true;
+}
+
+static bool suggest(void *user, const hone_problem *problem, const hone_device_info *device,
+                    int32_t rank, int32_t *knobs)
+{
+    static const hn_tile_model model = {starting_points, STARTING_POINTS, SPLIT, tiling_of};
+    return device->kind != HONE_DEVICE_CPU &&
+           hn_suggest_tiling(&model, problem, device, rank, knobs);
+}
+
+const hone_variant hn_product_tiled = {
+    .size = sizeof(hone_variant),
+    .name = "tiled",
+    .source = hn_cl_engines_contraction_tiled,
+    .knobs = knob_list,
+    .describe = describe,
+    .suggest = suggest,
+};
