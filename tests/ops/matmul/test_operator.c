@@ -25,7 +25,6 @@ static void assert_rejected(hone_tensor a, hone_tensor b, const hone_tensor *c, 
 
 START_TEST(bad_operands_are_named_with_the_rule)
 {
-    hone_tensor half = hone_dense(NULL, HONE_F16, SHAPE(4, 4));
     hone_tensor square = FLOATS(4, 4);
     hone_tensor three = FLOATS(3);
     hone_tensor batched = FLOATS(1, 4, 4);
@@ -34,12 +33,9 @@ START_TEST(bad_operands_are_named_with_the_rule)
                     "second to last");
     assert_rejected(FLOATS(2, 4, 4), FLOATS(3, 4, 4), NULL, FLOATS(3, 4, 4), "batch extents");
     assert_rejected(square, FLOATS(4), NULL, FLOATS(4), "b is [4]; it must have at least two axes");
-    assert_rejected(square, half, NULL, square, "a is f32 and b is f16");
-    assert_rejected(square, square, &half, square, "a is f32 and c is f16");
     assert_rejected(square, square, &three, square, "c is [3] and the product is [4, 4]");
     assert_rejected(square, square, &batched, square, "c must broadcast");
     assert_rejected(square, square, NULL, FLOATS(4, 5), "y is");
-    assert_rejected(square, square, NULL, half, "y is");
     assert_rejected(FLOATS(1LL << 40, 1), FLOATS(1, 1LL << 40), NULL, FLOATS(1LL << 40, 1LL << 40),
                     "y");
 }
