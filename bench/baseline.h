@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "common/json.h"
+#include "common/json_file.h"
 #include "result.h"
 
 /* Refuses a file from another device, or one that has none of the workload's cases. */

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/error.h"
+#include "private.h"
 #include "run.h"
 
 extern const char hn_cl_bench_ceiling[];

@@ -3,7 +3,7 @@
 #define HN_BENCH_CEILING_H
 
 #include "common/session.h"
-#include "device/stopwatch.h"
+#include "private.h"
 #include "result.h"
 
 /* Uses a runtime of its own, so the session's cache and counters are untouched. */

@@ -3,11 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/error.h"
 #include "common/npy.h"
 #include "os/clock.h"
-#include "runtime/internal.h"
-#include "search/statistics.h"
+#include "private.h"
 
 enum { DATA_SEED = 0x5EED, FEWEST_SAMPLES = 5, MOST_SAMPLES = 31 };
 
@@ -41,7 +39,7 @@ static hone_status build_reference(hn_fixture *fixture, const hn_variant *varian
     hn_policy policy = hn_runtime_policy(fixture->runtime);
     const hn_resolver resolver = hn_policy_resolver(&policy);
     const hn_candidate candidate = hn_fallback_candidate(variant);
-    return hn_build(hn_runtime_builder(fixture->runtime), &candidate, &fixture->problem, &resolver,
+    return hn_build(hn_runtime_programs(fixture->runtime), &candidate, &fixture->problem, &resolver,
                     &fixture->reference);
 }
 
@@ -67,7 +65,7 @@ void hn_fixture_close(hn_fixture *fixture)
     if (fixture->harness)
         hn_harness_destroy(fixture->harness);
     if (fixture->reference.count > 0)
-        hn_release(hn_runtime_builder(fixture->runtime), &fixture->reference);
+        hn_release(hn_runtime_programs(fixture->runtime), &fixture->reference);
     if (fixture->data)
         hn_data_destroy(fixture->data);
     *fixture = (hn_fixture){0};

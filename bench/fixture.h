@@ -2,8 +2,8 @@
 #ifndef HN_BENCH_FIXTURE_H
 #define HN_BENCH_FIXTURE_H
 
+#include "private.h"
 #include "result.h"
-#include "verify/harness.h"
 
 typedef struct hn_fixture {
     hone_runtime *runtime;

@@ -1,7 +1,6 @@
 /* tune-bench: checks and times the cases of workload files. */
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "baseline.h"
 #include "ceiling.h"
@@ -9,9 +8,10 @@
 #include "common/session.h"
 #include "common/table.h"
 #include "options.h"
+#include "os/file.h"
+#include "private.h"
 #include "report.h"
 #include "run.h"
-#include "runtime/internal.h"
 #include "save.h"
 
 typedef struct bench {
@@ -118,7 +118,7 @@ static void checkpoint(const bench *self)
 
 static void show_progress(size_t done, size_t total, const char *name)
 {
-    if (!isatty(STDERR_FILENO))
+    if (!hn_is_terminal(stderr))
         return;
     fprintf(stderr, "[%zu/%zu] ", done + 1, total);
     hn_print_safe(stderr, name);

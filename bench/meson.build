@@ -6,7 +6,8 @@ ceiling_kernel = custom_target(
 tune_bench = executable(
   'tune-bench', 'baseline.c', 'ceiling.c', 'dashboard.c', 'fixture.c', 'list.c', 'main.c',
   'options.c', 'report.c', 'run.c', 'save.c', ceiling_kernel,
-  dependencies: tune_common_dep, install: get_option('commands'))
+  dependencies: tune_command_dep, install_rpath: command_rpath,
+  install: get_option('commands'))
 
 if development
   subdir('peers')

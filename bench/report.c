@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/json.h"
+#include "common/json_file.h"
 #include "common/table.h"
 
 enum { TEXT_FIELDS = 7, NUMBER_FIELDS = 10 };

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "common/json.h"
+#include "common/json_file.h"
 #include "result.h"
 
 bool hn_print_results(const hn_report *report, FILE *stream);

@@ -4,10 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "options.h"
 #include "os/clock.h"
-#include "runtime/internal.h"
+#include "private.h"
 #include "save.h"
 
 void hn_result_fail(hn_result *result)

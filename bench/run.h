@@ -2,7 +2,7 @@
 #ifndef HN_BENCH_RUN_H
 #define HN_BENCH_RUN_H
 
-#include "common/json.h"
+#include "common/json_file.h"
 #include "fixture.h"
 
 typedef struct hn_runner {

@@ -1,12 +1,11 @@
 #include "save.h"
 
-#include <limits.h>
 #include <string.h>
 
-#include "base/error.h"
 #include "common/files.h"
 #include "common/npy.h"
-#include "verify/data_layout.h"
+#include "os/file.h"
+#include "private.h"
 
 static bool narrow_axis(const cJSON *triple, int32_t axis, hone_tensor *view, hn_fault *fault)
 {
@@ -71,10 +70,10 @@ bool hn_check_slices(const cJSON *slices, const hn_workload *workload, hn_fault 
 }
 
 /* Escapes as URLs do, so that no name can lead out of the folder, and no two names collide. */
-static void append_name(char path[PATH_MAX], const char *name)
+static void append_name(char path[HN_PATH_BYTES], const char *name)
 {
     size_t used = strlen(path);
-    for (const char *at = name; *at && used + 4 < PATH_MAX; at++) {
+    for (const char *at = name; *at && used + 4 < HN_PATH_BYTES; at++) {
         const bool escaped = *at == '/' || *at == '%' || (*at == '.' && at == name);
         used += (size_t)sprintf(path + used, escaped ? "%%%02X" : "%c", *at);
     }
@@ -83,7 +82,7 @@ static void append_name(char path[PATH_MAX], const char *name)
 static hone_status save_view(const char *folder, const char *name, const char *suffix,
                              const hone_tensor *view, const void *memory)
 {
-    char path[PATH_MAX + HN_LABEL_SIZE];
+    char path[HN_PATH_BYTES + HN_LABEL_SIZE];
     snprintf(path, sizeof path, "%s/%s%s.npy", folder, name, suffix);
     hn_fault fault;
     if (!hn_npy_save(path, view, memory, &fault))
@@ -113,7 +112,7 @@ static hone_status save_operand(const hn_fixture *fixture, const char *folder, i
 hone_status hn_save_case(const hn_fixture *fixture, const char *folder, const cJSON *slices)
 {
     const hn_case *item = fixture->item;
-    char path[PATH_MAX];
+    char path[HN_PATH_BYTES];
     snprintf(path, sizeof path, "%s/", folder);
     append_name(path, item->name);
     hn_fault fault;

@@ -2,7 +2,7 @@
 #ifndef HN_BENCH_SAVE_H
 #define HN_BENCH_SAVE_H
 
-#include "common/json.h"
+#include "common/json_file.h"
 #include "fixture.h"
 
 /* `slices` is {"CASE": {"OPERAND": [[start, count, step], ...]}}, with a triple for each axis. */

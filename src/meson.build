@@ -1,4 +1,6 @@
 core_sources = []
+# What keeps no state of the library's. The commands link their own copy.
+support_sources = []
 subdir('os')
 subdir('base')
 subdir('problem')
@@ -21,13 +23,16 @@ subdir('engines/rows')
 subdir('engines/contraction')
 subdir('ops')
 
+support = static_library('hone-support', support_sources, include_directories: internal_include,
+                         dependencies: library_deps, gnu_symbol_visibility: 'hidden', pic: true)
+# hone.map says which of its functions are exported.
 core = static_library('hone-core', core_sources, include_directories: internal_include,
-                      dependencies: library_deps, c_args: hit_path_args,
-                      gnu_symbol_visibility: 'hidden', pic: true)
+                      dependencies: library_deps, c_args: hit_path_args, pic: true)
 
 version_script = meson.current_source_dir() / 'hone.map'
-libhone = both_libraries('hone', link_whole: [core, ops], dependencies: library_deps,
-                         link_args: '-Wl,--version-script=' + version_script,
+libhone = both_libraries('hone', link_whole: [core, ops, support], dependencies: library_deps,
+                         link_args: ['-Wl,--version-script=' + version_script,
+                                     '-Wl,-Bsymbolic-functions'],
                          link_depends: version_script, version: meson.project_version(),
                          soversion: 0, install: true)
 
@@ -35,8 +40,14 @@ hone_dep = declare_dependency(link_with: libhone, include_directories: public_in
                               dependencies: opencl)
 meson.override_dependency('hone', hone_dep)
 
-# For the commands and tests. The whole library is exported, so that plugins call this copy.
-internal_dep = declare_dependency(link_whole: [core, ops], include_directories: internal_include,
+# For the commands, which also call the private exports of private.h.
+command_dep = declare_dependency(link_with: [support, libhone.get_shared_lib()],
+                                 include_directories: internal_include,
+                                 dependencies: [opencl, cjson, libm, dependency('threads')])
+
+# For tests and developers' benchmarks. The whole library is exported, so that plugins call this
+# copy.
+internal_dep = declare_dependency(link_whole: [core, ops, support], include_directories: internal_include,
                                   dependencies: library_deps, link_args: '-rdynamic')
 
 install_subdir('../include/hone', install_dir: get_option('includedir'))

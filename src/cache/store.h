@@ -99,6 +99,12 @@ hn_entry *hn_store_same_architecture(hn_store *store, const hn_key *key,
 hn_entry *hn_store_nearest(hn_store *store, const hn_key *key, const hone_device_info *device,
                            size_t limit);
 
+/* An entry of the operator under another revision, on this device, that has a stored problem which
+ * `is_wanted` accepts. NULL if none has. */
+hn_entry *hn_store_other_revision(hn_store *store, const hn_key *key,
+                                  const hone_device_info *device,
+                                  bool (*is_wanted)(void *user, const char *problem), void *user);
+
 /* Frees the whole list. NULL is ignored. */
 void hn_entries_free(hn_entry *entries);
 

@@ -2,11 +2,11 @@
 #include "device.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { MAX_PLATFORMS = 16 };
 
@@ -54,9 +54,9 @@ static bool matches(cl_device_id device, int index, const char *wanted)
 {
     if (wanted[strspn(wanted, "0123456789")] == '\0')
         return strtol(wanted, NULL, 10) == index;
-    if (strcasecmp(wanted, "cpu") == 0)
+    if (hn_equal_any_case(wanted, "cpu"))
         return is_of_type(device, CL_DEVICE_TYPE_CPU);
-    if (strcasecmp(wanted, "gpu") == 0)
+    if (hn_equal_any_case(wanted, "gpu"))
         return is_of_type(device, CL_DEVICE_TYPE_GPU);
     char name[HN_DEVICE_TEXT_BYTES];
     get_name(device, name);

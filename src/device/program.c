@@ -1,10 +1,10 @@
 #include "program.h"
+#include "os/thread.h"
 
 #include "base/error.h"
 #include "retarget.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +23,7 @@ typedef struct kernel {
 struct hn_program {
     const hn_device *device;
     cl_program handle;
-    pthread_mutex_t launching; /* a kernel's arguments are shared by the threads that use it */
+    hn_mutex launching; /* a kernel's arguments are shared by the threads that use it */
     cl_uint kernel_count;
     kernel *kernels;
 };
@@ -102,7 +102,7 @@ static hone_status adopt(const hn_device *device, cl_program handle, hone_status
     }
     (*program)->device = device;
     (*program)->handle = handle;
-    pthread_mutex_init(&(*program)->launching, NULL);
+    hn_mutex_init(&(*program)->launching);
     status = create_kernels(*program);
     if (status != HONE_OK) {
         hn_program_destroy(*program);
@@ -234,7 +234,7 @@ void hn_program_destroy(hn_program *program)
     for (cl_uint at = 0; at < program->kernel_count; at++)
         clReleaseKernel(program->kernels[at].handle);
     clReleaseProgram(program->handle);
-    pthread_mutex_destroy(&program->launching);
+    hn_mutex_destroy(&program->launching);
     free(program->kernels);
     free(program);
 }
@@ -334,13 +334,13 @@ hone_status hn_program_launch(hn_program *program, const hone_recipe *recipe, co
 {
     const kernel *built;
     HN_TRY(find_kernel(program, recipe, step, &built));
-    pthread_mutex_lock(&program->launching);
+    hn_mutex_lock(&program->launching);
     hone_status status = set_args(built->handle, recipe, step, slots);
     if (status == HONE_OK)
         status =
             hn_cl(clEnqueueNDRangeKernel(queue, built->handle, (cl_uint)step->dimensions, NULL,
                                          step->items, step->group, wait_count, wait_list, event),
                   "clEnqueueNDRangeKernel");
-    pthread_mutex_unlock(&program->launching);
+    hn_mutex_unlock(&program->launching);
     return status;
 }

@@ -1,9 +1,9 @@
 #include "scratch.h"
+#include "os/thread.h"
 
 #include "base/error.h"
 #include "problem/builtin.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -18,7 +18,7 @@ typedef struct kept_buffer {
 struct hn_scratch_pool {
     const hn_device *device;
     int64_t cap_bytes;
-    pthread_mutex_t lock;
+    hn_mutex lock;
     atomic_int_least64_t held_bytes; /* kept, or taken and not yet returned */
     atomic_int_least64_t peak_bytes;
     int count;
@@ -33,7 +33,7 @@ hone_status hn_scratch_pool_create(const hn_device *device, int64_t cap_bytes,
         return hn_out_of_memory();
     (*pool)->device = device;
     (*pool)->cap_bytes = cap_bytes;
-    pthread_mutex_init(&(*pool)->lock, NULL);
+    hn_mutex_init(&(*pool)->lock);
     return HONE_OK;
 }
 
@@ -65,7 +65,7 @@ void hn_scratch_pool_destroy(hn_scratch_pool *pool)
         return;
     while (pool->count > 0)
         hn_scratch_discard(pool, remove_kept(pool, 0));
-    pthread_mutex_destroy(&pool->lock);
+    hn_mutex_destroy(&pool->lock);
     free(pool);
 }
 
@@ -109,9 +109,9 @@ hone_status hn_create_counters(const hn_device *device, cl_mem *counters)
 hone_status hn_scratch_take(hn_scratch_pool *pool, int64_t bytes, cl_command_queue in_order,
                             hn_scratch *scratch)
 {
-    pthread_mutex_lock(&pool->lock);
+    hn_mutex_lock(&pool->lock);
     bool found = take_kept(pool, bytes, in_order, scratch);
-    pthread_mutex_unlock(&pool->lock);
+    hn_mutex_unlock(&pool->lock);
     if (found)
         return HONE_OK;
 
@@ -128,11 +128,11 @@ hone_status hn_scratch_take(hn_scratch_pool *pool, int64_t bytes, cl_command_que
         return status;
     }
 
-    pthread_mutex_lock(&pool->lock);
+    hn_mutex_lock(&pool->lock);
     pool->held_bytes += scratch->bytes;
     if (pool->held_bytes > pool->peak_bytes)
         pool->peak_bytes = pool->held_bytes;
-    pthread_mutex_unlock(&pool->lock);
+    hn_mutex_unlock(&pool->lock);
     return HONE_OK;
 }
 
@@ -147,11 +147,11 @@ void hn_scratch_return(hn_scratch_pool *pool, hn_scratch scratch, cl_command_que
         clRetainCommandQueue(in_order);
     if (last_use)
         clRetainEvent(last_use);
-    pthread_mutex_lock(&pool->lock);
+    hn_mutex_lock(&pool->lock);
     while (pool->count == MAX_KEPT || (pool->count > 0 && pool->held_bytes > pool->cap_bytes))
         hn_scratch_discard(pool, remove_kept(pool, 0));
     pool->kept[pool->count++] = (kept_buffer){scratch, in_order, last_use};
-    pthread_mutex_unlock(&pool->lock);
+    hn_mutex_unlock(&pool->lock);
 }
 
 int64_t hn_scratch_held_bytes(const hn_scratch_pool *pool)

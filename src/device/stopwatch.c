@@ -2,12 +2,9 @@
 
 #include "base/error.h"
 #include "os/clock.h"
+#include "os/lock.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 enum { MIB = 1 << 20, FLUSH_GROUP = 64, FLUSH_ITEM_BYTES = 64, BATCH = 32 };
 
@@ -25,7 +22,7 @@ struct hn_stopwatch {
     cl_mem flushed; /* made on first use */
     size_t flushed_bytes;
     cl_kernel flush; /* on GPUs, whose drivers may fill buffers without going through the cache */
-    int turn_file;
+    hn_file_lock turns;
     int turn_depth;
     double waited_seconds;
 };
@@ -43,8 +40,9 @@ hone_status hn_stopwatch_create(const hn_device *device, hn_stopwatch **stopwatc
         return hn_out_of_memory();
     }
     const char *path = getenv("HONE_TIMING_LOCK");
-    int turn_file = path && path[0] ? open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
-    **stopwatch = (hn_stopwatch){.device = device, .queue = queue, .turn_file = turn_file};
+    **stopwatch = (hn_stopwatch){.device = device, .queue = queue};
+    if (path && path[0])
+        hn_file_lock_open(&(*stopwatch)->turns, path);
     return HONE_OK;
 }
 
@@ -58,8 +56,7 @@ void hn_stopwatch_destroy(hn_stopwatch *stopwatch)
     if (stopwatch->flushed)
         clReleaseMemObject(stopwatch->flushed);
     clReleaseCommandQueue(stopwatch->queue);
-    if (stopwatch->turn_file >= 0)
-        close(stopwatch->turn_file);
+    hn_file_lock_close(&stopwatch->turns);
     free(stopwatch);
 }
 
@@ -70,20 +67,19 @@ cl_command_queue hn_stopwatch_queue(const hn_stopwatch *stopwatch)
 
 void hn_stopwatch_begin_turn(hn_stopwatch *stopwatch)
 {
-    if (stopwatch->turn_file < 0 || stopwatch->turn_depth++ > 0)
+    if (!stopwatch->turns.is_open || stopwatch->turn_depth++ > 0)
         return;
     double start = hn_seconds();
-    while (flock(stopwatch->turn_file, LOCK_EX) != 0 && errno == EINTR)
-        continue;
+    hn_file_lock_acquire(&stopwatch->turns);
     stopwatch->waited_seconds += hn_seconds() - start;
 }
 
 void hn_stopwatch_end_turn(hn_stopwatch *stopwatch)
 {
-    if (stopwatch->turn_file < 0 || --stopwatch->turn_depth > 0)
+    if (!stopwatch->turns.is_open || --stopwatch->turn_depth > 0)
         return;
     clFinish(stopwatch->queue);
-    flock(stopwatch->turn_file, LOCK_UN);
+    hn_file_lock_release(&stopwatch->turns);
 }
 
 double hn_stopwatch_waited_seconds(const hn_stopwatch *stopwatch)

@@ -1,1 +1,2 @@
-core_sources += files('clock.c', 'library.c', 'memory.c', 'thread.c')
+support_sources += files('child.c', 'clock.c', 'file.c', 'library.c', 'lock.c', 'memory.c',
+                         'process.c', 'text.c', 'thread.c')

@@ -231,3 +231,24 @@ void hn_make_key(const hone_problem *problem, hn_key *key)
     key->revision = problem->op->def.revision;
     key->id = hn_hash_text(hn_hash_int(hn_hash_text(0, key->op), key->revision), key->bucket);
 }
+
+/* The length of a field's name with its "=", or of the whole field if its value is no number. */
+static size_t word_length(const char *field)
+{
+    size_t whole = strcspn(field, " "), name = strcspn(field, "= ") + 1;
+    return name < whole && strspn(field + name, "-0123456789") == whole - name ? name : whole;
+}
+
+bool hn_has_same_words(const hn_key *key, const char *bucket)
+{
+    const char *own = key->bucket;
+    while (*own && *bucket) {
+        if (word_length(own) != word_length(bucket) || memcmp(own, bucket, word_length(own)) != 0)
+            return false;
+        own += strcspn(own, " ");
+        bucket += strcspn(bucket, " ");
+        own += *own == ' ';
+        bucket += *bucket == ' ';
+    }
+    return *own == *bucket;
+}

@@ -19,6 +19,10 @@ typedef struct hn_key {
 
 void hn_make_key(const hone_problem *problem, hn_key *key);
 
+/* Whether a stored bucket differs from the key's only in numbers. Another type, layout or
+ * expression wants another kernel. */
+bool hn_has_same_words(const hn_key *key, const char *bucket);
+
 /* Equal for problems with equal keys, within one process. It formats nothing, so it is quick. */
 uint64_t hn_bucket_hash(const hone_problem *problem);
 

@@ -71,5 +71,7 @@ void hn_problem_to_call(const hone_problem *problem, const cl_mem *buffers, hn_o
 
 /* A case of a workload file, without a name. The caller frees it. NULL if out of memory. */
 char *hn_problem_to_json(const hone_problem *problem);
+/* The reverse, for that very form. False if the text is no valid problem of the operator. */
+bool hn_problem_from_json(const hn_operator *op, const char *text, hone_problem *problem);
 
 #endif

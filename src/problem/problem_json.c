@@ -1,6 +1,7 @@
 #include "attrs.h"
+#include "base/element.h"
+#include "base/json.h"
 
-#include <cjson/cJSON.h>
 #include <string.h>
 
 /* Only an offset's alignment matters to tuning, and this keeps it. */
@@ -98,4 +99,73 @@ char *hn_problem_to_json(const hone_problem *problem)
     cJSON_free(printed);
     cJSON_Delete(root);
     return text;
+}
+
+static bool read_list(const cJSON *list, int64_t *values, int32_t *count)
+{
+    const cJSON *item;
+    hn_fault fault;
+    *count = 0;
+    cJSON_ArrayForEach(item,
+                       list) if (*count == HONE_MAX_RANK ||
+                                 !hn_json_integer(item, &values[(*count)++], &fault)) return false;
+    return cJSON_IsArray(list);
+}
+
+static bool read_tensor(const cJSON *object, hone_tensor *tensor)
+{
+    const char *type = cJSON_GetStringValue(hn_json_get(object, "dtype"));
+    const cJSON *strides = hn_json_get(object, "strides"), *offset = hn_json_get(object, "offset");
+    hn_fault fault;
+    int32_t count;
+    if (!type || !hn_dtype_parse(type, &tensor->dtype) ||
+        !read_list(hn_json_get(object, "shape"), tensor->shape, &count))
+        return false;
+    *tensor = hone_dense(NULL, tensor->dtype, count, tensor->shape);
+    return (!strides || read_list(strides, tensor->strides, &count)) &&
+           (!offset || hn_json_integer(offset, &tensor->offset, &fault));
+}
+
+static bool read_attr(const hone_attr_def *def, const cJSON *item, hone_attr *attr)
+{
+    hn_fault fault;
+    *attr =
+        (hone_attr){.name = def->name, .type = def->type, .count = 1, .real = item->valuedouble};
+    if (def->type == HONE_ATTR_INTS)
+        return read_list(item, attr->ints, &attr->count);
+    if (def->type == HONE_ATTR_INT)
+        return hn_json_integer(item, attr->ints, &fault);
+    attr->ints[0] = cJSON_IsTrue(item);
+    attr->choice = cJSON_GetStringValue(item);
+    return true;
+}
+
+bool hn_problem_from_json(const hn_operator *op, const char *text, hone_problem *problem)
+{
+    hn_fault fault;
+    cJSON *root = hn_json_parse(text, &fault);
+    const cJSON *tensors = hn_json_get(root, "tensors");
+    hn_owned_call owned = {0};
+    bool read = root != NULL;
+    for (int operand = 0; read && operand < op->operand_count; operand++) {
+        const cJSON *object = hn_json_get(tensors, op->def.operands[operand].name);
+        const char *alias = cJSON_GetStringValue(hn_json_get(object, "alias"));
+        for (int input = 0; alias && input < op->operand_count; input++)
+            if (strcmp(alias, op->def.operands[input].name) == 0)
+                owned.operands[operand] = &owned.tensors[input];
+        if (object && !alias) {
+            read = read_tensor(object, &owned.tensors[operand]);
+            owned.operands[operand] = &owned.tensors[operand];
+        }
+    }
+    size_t attr_count = 0;
+    for (int attr = 0; read && attr < op->attr_count; attr++) {
+        const cJSON *item = hn_json_get(hn_json_get(root, "attrs"), op->def.attrs[attr].name);
+        read = !item || read_attr(&op->def.attrs[attr], item, &owned.attrs[attr_count++]);
+    }
+    hone_call call =
+        hone_make_call(op->def.name, owned.operands, op->operand_count, owned.attrs, attr_count);
+    read = read && hn_problem_init(problem, op, &call, NULL) == HONE_OK;
+    cJSON_Delete(root);
+    return read;
 }

@@ -1,10 +1,10 @@
 #include "registry.h"
+#include "os/thread.h"
 
 #include "base/error.h"
 #include "base/text.h"
 #include "definition.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +21,7 @@ typedef struct record {
 } record;
 
 struct hn_registry {
-    pthread_mutex_t writing;
+    hn_mutex writing;
     record *records;
     const hn_operator *_Atomic operators[MAX_OPERATORS + 1]; /* up to the first NULL */
 };
@@ -149,18 +149,18 @@ static hone_status add_variant(hn_registry *registry, const char *name, const ho
 
 hone_status hn_registry_add_operator(hn_registry *registry, const hone_operator *op)
 {
-    pthread_mutex_lock(&registry->writing);
+    hn_mutex_lock(&registry->writing);
     hone_status status = add_operator(registry, op, false);
-    pthread_mutex_unlock(&registry->writing);
+    hn_mutex_unlock(&registry->writing);
     return status;
 }
 
 hone_status hn_registry_add_variant(hn_registry *registry, const char *op,
                                     const hone_variant *variant)
 {
-    pthread_mutex_lock(&registry->writing);
+    hn_mutex_lock(&registry->writing);
     hone_status status = add_variant(registry, op, variant);
-    pthread_mutex_unlock(&registry->writing);
+    hn_mutex_unlock(&registry->writing);
     return status;
 }
 
@@ -169,7 +169,7 @@ hone_status hn_registry_create(const hone_operator *const *builtins, hn_registry
     *registry = calloc(1, sizeof **registry);
     if (!*registry)
         return hn_out_of_memory();
-    pthread_mutex_init(&(*registry)->writing, NULL);
+    hn_mutex_init(&(*registry)->writing);
     hone_status status = HONE_OK;
     for (; *builtins && status == HONE_OK; builtins++)
         status = add_operator(*registry, *builtins, true);
@@ -189,6 +189,6 @@ void hn_registry_destroy(hn_registry *registry)
         free(registry->records);
         registry->records = next;
     }
-    pthread_mutex_destroy(&registry->writing);
+    hn_mutex_destroy(&registry->writing);
     free(registry);
 }

@@ -1,42 +1,33 @@
-#include "lookup.h"
+#include "policy.h"
 #include "runtime.h"
 
-#include "base/clock.h"
 #include "base/error.h"
+#include "os/clock.h"
 
 #include <math.h>
-#include <signal.h>
-#include <time.h>
 
 static const double SAVE_AFTER_SECONDS = 5;
-static const double LONGEST_WAIT_SECONDS = 3600;
 
 void hn_background_init(hn_background *background)
 {
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&background->changed, &attributes);
-    pthread_condattr_destroy(&attributes);
-    pthread_mutex_init(&background->lock, NULL);
+    hn_condition_init(&background->changed);
+    hn_mutex_init(&background->lock);
 }
 
 static void lock(hn_background *background)
 {
-    pthread_mutex_lock(&background->lock);
+    hn_mutex_lock(&background->lock);
 }
 
 static void unlock_and_tell(hn_background *background)
 {
-    pthread_cond_broadcast(&background->changed);
-    pthread_mutex_unlock(&background->lock);
+    hn_condition_broadcast(&background->changed);
+    hn_mutex_unlock(&background->lock);
 }
 
 static void wait_until(hn_background *background, double deadline)
 {
-    deadline = fmin(deadline, hn_seconds() + LONGEST_WAIT_SECONDS);
-    struct timespec until = {(time_t)deadline, (long)((deadline - floor(deadline)) * 1e9)};
-    pthread_cond_timedwait(&background->changed, &background->lock, &until);
+    hn_condition_wait_until(&background->changed, &background->lock, deadline);
 }
 
 static bool must_leave(const hn_background *background)
@@ -51,12 +42,12 @@ static bool may_go_on(void *user, const hone_progress *progress)
     lock(background);
     while (background->pauses > 0 && !must_leave(background)) {
         background->on_device = false;
-        pthread_cond_broadcast(&background->changed);
-        pthread_cond_wait(&background->changed, &background->lock);
+        hn_condition_broadcast(&background->changed);
+        hn_condition_wait(&background->changed, &background->lock);
     }
     background->on_device = true;
     bool goes_on = !must_leave(background);
-    pthread_mutex_unlock(&background->lock);
+    hn_mutex_unlock(&background->lock);
     return goes_on;
 }
 
@@ -66,14 +57,15 @@ static void tune_next(hone_runtime *runtime)
     hn_background *background = &runtime->background;
     hn_memo *memo = background->queue;
     hn_policy policy = {.runtime = runtime,
+                        .resolve = memo->queued_policy.resolve,
                         .mode = HONE_MODE_TUNE,
-                        .effort = memo->queued_effort,
-                        .budget_seconds = memo->queued_budget_seconds,
+                        .effort = memo->queued_policy.effort,
+                        .budget_seconds = memo->queued_policy.budget_seconds,
                         .progress = may_go_on,
                         .progress_user = background,
                         .background = true};
     background->on_device = true;
-    pthread_mutex_unlock(&background->lock);
+    hn_mutex_unlock(&background->lock);
     hone_status status = hn_tune_memo(&policy, memo, &memo->problem);
     if (status != HONE_OK && status != HONE_ERROR_CANCELLED)
         hn_log_message(&runtime->log, HONE_LOG_WARNING, "background tuning failed: %s",
@@ -82,18 +74,18 @@ static void tune_next(hone_runtime *runtime)
     background->on_device = false;
     if (status != HONE_ERROR_CANCELLED)
         background->queue = memo->next_queued;
-    pthread_cond_broadcast(&background->changed);
+    hn_condition_broadcast(&background->changed);
 }
 
 static void save_misses(hone_runtime *runtime)
 {
     runtime->background.save_at = 0;
-    pthread_mutex_unlock(&runtime->background.lock);
+    hn_mutex_unlock(&runtime->background.lock);
     hn_save_misses(runtime);
     lock(&runtime->background);
 }
 
-static void *work(void *argument)
+static void work(void *argument)
 {
     hone_runtime *runtime = argument;
     hn_background *background = &runtime->background;
@@ -106,25 +98,15 @@ static void *work(void *argument)
         else
             wait_until(background, background->save_at > 0 ? background->save_at : INFINITY);
     }
-    pthread_mutex_unlock(&background->lock);
-    return NULL;
+    hn_mutex_unlock(&background->lock);
 }
 
-/* Called with the lock held. The application's signals must not be delivered to our thread. */
+/* Called with the lock held. */
 static bool start(hone_runtime *runtime)
 {
     hn_background *background = &runtime->background;
-    if (background->started)
-        return true;
-    sigset_t blocked;
-    sigset_t previous;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    sigdelset(&blocked, SIGFPE);
-    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-    background->started = pthread_create(&background->thread, NULL, work, runtime) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    if (!background->started)
+        background->started = hn_thread_start(&background->thread, work, runtime);
     return background->started;
 }
 
@@ -134,9 +116,9 @@ void hn_background_stop(hn_background *background)
     background->stopping = true;
     unlock_and_tell(background);
     if (background->started)
-        pthread_join(background->thread, NULL);
-    pthread_cond_destroy(&background->changed);
-    pthread_mutex_destroy(&background->lock);
+        hn_thread_join(&background->thread);
+    hn_condition_destroy(&background->changed);
+    hn_mutex_destroy(&background->lock);
 }
 
 void hn_note_miss(hone_runtime *runtime, hn_memo *memo)
@@ -158,8 +140,7 @@ void hn_queue_key(const hn_policy *policy, hn_memo *memo)
     lock(&runtime->background);
     bool started = start(runtime);
     if (started) {
-        memo->queued_effort = policy->effort;
-        memo->queued_budget_seconds = policy->budget_seconds;
+        memo->queued_policy = *policy;
         hn_memo **end = &runtime->background.queue;
         while (*end)
             end = &(*end)->next_queued;
@@ -193,7 +174,7 @@ void hone_background_pause(hone_runtime *runtime)
     lock(background);
     background->pauses++;
     while (background->on_device && background->pauses > 0)
-        pthread_cond_wait(&background->changed, &background->lock);
+        hn_condition_wait(&background->changed, &background->lock);
     unlock_and_tell(background);
 }
 
@@ -219,7 +200,7 @@ hone_status hone_background_wait(hone_runtime *runtime, double seconds)
         wait_until(background, deadline);
     bool done = !background->queue;
     bool paused = background->pauses > 0;
-    pthread_mutex_unlock(&background->lock);
+    hn_mutex_unlock(&background->lock);
     return done ? HONE_OK
                 : hn_fail(HONE_ERROR_TIMEOUT, "background tuning is %s",
                           paused ? "paused" : "not done");

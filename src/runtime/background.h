@@ -7,9 +7,9 @@
 #include "memo.h"
 
 typedef struct hn_background {
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    pthread_t thread;
+    hn_mutex lock;
+    hn_condition changed;
+    hn_thread thread;
     bool started;
     bool stopping;
     bool on_device;

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "device/storage.h"
-#include "lookup.h"
+#include "select.h"
 
 static hone_status check_submission(const hone_runtime *runtime, const char *op,
                                     hn_submission *submission)
@@ -77,14 +77,14 @@ hone_status hone_run(hone_runtime *runtime, const hone_call *call, cl_command_qu
 
     hn_policy policy = hn_runtime_policy(runtime);
     hn_executable executable;
-    hn_choice choice;
+    hn_selection selection;
     executable.count = 0;
-    HN_TRY(hn_lookup(&policy, &request.problem, &executable, &choice));
-    int64_t scratch_bytes = choice.recipe.scratch_bytes;
+    HN_TRY(hn_select(&policy, &request.problem, &executable, &selection));
+    int64_t scratch_bytes = selection.recipe.scratch_bytes;
     if (executable.count > 1)
-        HN_TRY(hn_prepare(runtime->device, &executable, &request.problem, &choice.recipe,
+        HN_TRY(hn_prepare(runtime->device, &executable, &request.problem, &selection.recipe,
                           &scratch_bytes));
-    return hn_submit(runtime, &executable, &choice.recipe, scratch_bytes, &request);
+    return hn_submit(runtime, &executable, &selection.recipe, scratch_bytes, &request);
 }
 
 hone_status hone_infer(hone_runtime *runtime, const hone_call *call, size_t operand,

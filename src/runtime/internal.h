@@ -7,12 +7,14 @@
 const hn_registry *hn_runtime_registry(const hone_runtime *runtime);
 hn_device *hn_runtime_device(const hone_runtime *runtime);
 struct hn_store *hn_runtime_store(const hone_runtime *runtime);
-hn_program_cache *hn_runtime_builder(const hone_runtime *runtime);
+hn_program_cache *hn_runtime_programs(const hone_runtime *runtime);
 hn_tuner *hn_runtime_tuner(const hone_runtime *runtime);
 
 /* How a lookup behaves. Make one with hn_runtime_policy, which fills in the runtime's settings. */
 typedef struct hn_policy {
     hone_runtime *runtime;
+    /* Serves an operator step under this policy, which it takes as its `user`. */
+    hone_status (*resolve)(void *policy, const hone_problem *problem, hn_executable *executable);
     hone_mode mode;
     hone_effort effort;
     double budget_seconds;

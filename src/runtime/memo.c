@@ -9,7 +9,7 @@ enum { MISS_BATCH = 256 };
 
 void hn_memos_init(hn_memos *memos)
 {
-    pthread_mutex_init(&memos->writing, NULL);
+    hn_mutex_init(&memos->writing);
 }
 
 static void free_routes(hn_route *route)
@@ -24,6 +24,7 @@ static void free_memo(hn_memo *memo)
 {
     free_routes(memo->exact);
     free_routes(memo->nearest);
+    free_routes(memo->stale);
     free(memo);
 }
 
@@ -33,7 +34,7 @@ void hn_memos_clear(hn_memos *memos)
         next = memo->next_made;
         free_memo(memo);
     }
-    pthread_mutex_destroy(&memos->writing);
+    hn_mutex_destroy(&memos->writing);
 }
 
 static bool is_same(const hn_route *route, const hn_ranking *ranking)
@@ -55,10 +56,10 @@ hone_status hn_set_route(hn_memos *memos, hn_route *_Atomic *route, const hn_ran
     made->effort = ranking->effort;
     made->count = ranking->count;
     memcpy(made->entries, ranking->entries, bytes);
-    pthread_mutex_lock(&memos->writing);
+    hn_mutex_lock(&memos->writing);
     made->replaced = *route;
     *route = made;
-    pthread_mutex_unlock(&memos->writing);
+    hn_mutex_unlock(&memos->writing);
     return HONE_OK;
 }
 
@@ -74,7 +75,7 @@ static hn_memo *find(const hn_memos *memos, uint64_t hash)
 /* Gives the memo that is in the table afterwards, which another thread may have made. */
 static hn_memo *insert(hn_memos *memos, hn_memo *made)
 {
-    pthread_mutex_lock(&memos->writing);
+    hn_mutex_lock(&memos->writing);
     hn_memo *memo = find(memos, made->hash);
     if (memo) {
         free_memo(made);
@@ -85,7 +86,7 @@ static hn_memo *insert(hn_memos *memos, hn_memo *made)
         memos->chains[memo->hash % HN_MEMO_CHAINS] = memo;
         memos->made = memo;
     }
-    pthread_mutex_unlock(&memos->writing);
+    hn_mutex_unlock(&memos->writing);
     return memo;
 }
 
@@ -100,6 +101,7 @@ static hone_status make_memo(hone_runtime *runtime, const hone_problem *problem,
     hn_make_key(problem, &made->key);
     hn_ranking ranking;
     hn_rank_exact(runtime->tuner, problem, &made->key, &ranking);
+    made->is_stale = !ranking.effort && hn_is_stale(runtime->tuner, problem, &made->key);
     hone_status status = hn_set_route(&runtime->memos, &made->exact, &ranking);
     if (status == HONE_OK)
         *memo = insert(&runtime->memos, made);

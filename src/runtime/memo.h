@@ -3,9 +3,8 @@
 #ifndef HN_MEMO_H
 #define HN_MEMO_H
 
-#include "tuner/tuner.h"
-
-#include <pthread.h>
+#include "internal.h"
+#include "os/thread.h"
 
 enum { HN_MEMO_CHAINS = 4096 };
 
@@ -22,6 +21,8 @@ typedef struct hn_memo {
     uint64_t hash;
     hn_route *_Atomic exact;   /* never NULL */
     hn_route *_Atomic nearest; /* NULL until a miss needs it */
+    hn_route *_Atomic stale;   /* NULL until it has been checked */
+    atomic_bool is_stale;      /* as hn_is_stale said, until the key is tuned */
     atomic_uint_least64_t unsaved_misses;
     atomic_bool queued;        /* for the background thread, once */
     atomic_bool too_large;     /* for private buffers */
@@ -30,14 +31,13 @@ typedef struct hn_memo {
     atomic_bool library_built; /* and counted as a source build */
     struct hn_memo *next_made;
     struct hn_memo *next_queued;
-    hone_effort queued_effort;
-    double queued_budget_seconds;
+    hn_policy queued_policy;
     hn_key key;
     hone_problem problem; /* the first one met */
 } hn_memo;
 
 typedef struct hn_memos {
-    pthread_mutex_t writing;
+    hn_mutex writing;
     hn_memo *_Atomic made; /* the latest first */
     hn_memo *_Atomic chains[HN_MEMO_CHAINS];
 } hn_memos;

@@ -1,9 +1,9 @@
 #include "runtime.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 /* Gives the word's position counted from 1, and leaves `value` alone if the variable is unset. */
 static hone_status read_choice(const char *variable, const char *const words[4], int *value)
@@ -12,7 +12,7 @@ static hone_status read_choice(const char *variable, const char *const words[4],
     if (!text || !text[0])
         return HONE_OK;
     for (int at = 0; at < 4; at++) {
-        if (strcasecmp(text, words[at]) == 0) {
+        if (hn_equal_any_case(text, words[at])) {
             *value = at + 1;
             return HONE_OK;
         }

@@ -1,7 +1,7 @@
 #include "call.h"
 
 #include "base/error.h"
-#include "lookup.h"
+#include "select.h"
 #include "verify/harness.h"
 
 #include <stdio.h>
@@ -19,9 +19,9 @@ struct hone_plan {
 
 const char *hone_origin_name(hone_origin origin)
 {
-    static const char *const names[] = {"unknown", "exact",   "tuned",
-                                        "nearest", "default", "forced"};
-    return names[(unsigned)origin <= HONE_ORIGIN_FORCED ? origin : 0];
+    static const char *const names[] = {"unknown", "exact",  "tuned", "nearest",
+                                        "default", "forced", "stale"};
+    return names[(unsigned)origin <= HONE_ORIGIN_STALE ? origin : 0];
 }
 
 static hone_status read_options(const hone_plan_options *given, hone_plan_options *options)
@@ -100,19 +100,20 @@ static hone_status choose(hone_plan *plan, const hone_problem *problem,
     hone_runtime *runtime = plan->runtime;
     hn_policy policy = policy_of(runtime, options);
     uint64_t earlier_builds = hn_source_builds(runtime->programs);
-    hn_choice choice;
+    hn_selection selection;
     if (options->variant)
-        HN_TRY(hn_lookup_variant(&policy, problem, options->variant, options->knobs,
-                                 &plan->executable, &choice));
+        HN_TRY(hn_select_variant(&policy, problem, options->variant, options->knobs,
+                                 &plan->executable, &selection));
     else
-        HN_TRY(hn_lookup(&policy, problem, &plan->executable, &choice));
+        HN_TRY(hn_select(&policy, problem, &plan->executable, &selection));
 
     int64_t scratch_bytes;
-    HN_TRY(hn_prepare(runtime->device, &plan->executable, problem, &choice.recipe, &scratch_bytes));
+    HN_TRY(
+        hn_prepare(runtime->device, &plan->executable, problem, &selection.recipe, &scratch_bytes));
     if (scratch_bytes > 0)
         HN_TRY(reserve_scratch(runtime, scratch_bytes));
-    bool has_never_run =
-        choice.origin != HONE_ORIGIN_TUNED && hn_source_builds(runtime->programs) > earlier_builds;
+    bool has_never_run = selection.origin != HONE_ORIGIN_TUNED &&
+                         hn_source_builds(runtime->programs) > earlier_builds;
     bool is_cpu = runtime->device->info.kind == HONE_DEVICE_CPU;
     if (calls_a_library(&plan->executable) || (has_never_run && is_cpu))
         HN_TRY(warm_up(plan, problem));
@@ -120,8 +121,8 @@ static hone_status choose(hone_plan *plan, const hone_problem *problem,
     const hn_candidate *winner = &plan->executable.nodes[0].candidate;
     hn_format_knobs(winner, plan->knobs);
     plan->info.variant = winner->variant->def.name;
-    plan->info.origin = choice.origin;
-    plan->info.median_us = choice.median_us;
+    plan->info.origin = selection.origin;
+    plan->info.median_us = selection.median_us;
     plan->info.scratch_bytes = (uint64_t)scratch_bytes;
     return HONE_OK;
 }

@@ -2,30 +2,23 @@
 
 #include "base/error.h"
 
-#include <dlfcn.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 typedef hone_status (*entry_point)(hone_runtime *runtime);
 
-static hone_status open_plugin(const char *path, void **handle, entry_point *entry)
+static hone_status open_plugin(const char *path, hn_library **library, entry_point *entry)
 {
-    /* A bare name would be looked for among the system's libraries. */
-    char explicit_path[PATH_MAX + 2];
-    snprintf(explicit_path, sizeof explicit_path, "%s%s", strchr(path, '/') ? "" : "./", path);
-    *handle = dlopen(explicit_path, RTLD_NOW | RTLD_LOCAL);
-    if (!*handle)
-        return hn_fail(HONE_ERROR_DEFINITION, "the plugin did not load: %s", dlerror());
-    void *symbol = dlsym(*handle, "hone_plugin_v1");
-    if (!symbol) {
-        dlclose(*handle);
+    const char *reason;
+    *library = hn_library_open(path, &reason);
+    if (!*library)
+        return hn_fail(HONE_ERROR_DEFINITION, "the plugin did not load: %s", reason);
+    *entry = (entry_point)hn_library_function(*library, "hone_plugin_v1");
+    if (!*entry) {
+        hn_library_close(*library);
         return hn_fail(HONE_ERROR_DEFINITION,
                        "%s is no plugin for Hone %s: it does not define hone_plugin_v1", path,
                        hone_version());
     }
-    memcpy(entry, &symbol, sizeof *entry);
     return HONE_OK;
 }
 
@@ -37,7 +30,7 @@ hone_status hone_load_plugin(hone_runtime *runtime, const char *path)
     if (!plugin)
         return hn_out_of_memory();
     entry_point entry;
-    hone_status status = open_plugin(path, &plugin->handle, &entry);
+    hone_status status = open_plugin(path, &plugin->library, &entry);
     if (status != HONE_OK) {
         free(plugin);
         return status;
@@ -57,7 +50,7 @@ void hn_unload_plugins(hone_runtime *runtime)
 {
     for (hn_plugin *plugin = runtime->plugins, *next; plugin; plugin = next) {
         next = plugin->next;
-        dlclose(plugin->handle);
+        hn_library_close(plugin->library);
         free(plugin);
     }
 }

@@ -37,15 +37,6 @@ static hone_status open_parts(hone_runtime *runtime, cl_context context, cl_devi
                                   &runtime->scratch);
 }
 
-static void init_recursive(pthread_mutex_t *mutex)
-{
-    pthread_mutexattr_t attributes;
-    pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE);
-    pthread_mutex_init(mutex, &attributes);
-    pthread_mutexattr_destroy(&attributes);
-}
-
 hone_status hone_create(cl_context context, cl_device_id device, const hone_options *options,
                         hone_runtime **runtime)
 {
@@ -65,7 +56,7 @@ hone_status hone_create(cl_context context, cl_device_id device, const hone_opti
     made->log.function = resolved.log;
     made->log.user = resolved.log_user;
     made->log.level = resolved.log_level;
-    init_recursive(&made->tuning);
+    hn_recursive_mutex_init(&made->tuning);
     hn_memos_init(&made->memos);
     hn_background_init(&made->background);
 
@@ -100,7 +91,7 @@ void hone_destroy(hone_runtime *runtime)
     hn_registry_destroy(runtime->registry);
     hn_device_close(runtime->device);
     hn_unload_plugins(runtime);
-    pthread_mutex_destroy(&runtime->tuning);
+    hn_recursive_mutex_destroy(&runtime->tuning);
     free(runtime);
 }
 
@@ -165,7 +156,7 @@ struct hn_store *hn_runtime_store(const hone_runtime *runtime)
     return runtime->store;
 }
 
-hn_program_cache *hn_runtime_builder(const hone_runtime *runtime)
+hn_program_cache *hn_runtime_programs(const hone_runtime *runtime)
 {
     return runtime->programs;
 }
@@ -173,12 +164,4 @@ hn_program_cache *hn_runtime_builder(const hone_runtime *runtime)
 hn_tuner *hn_runtime_tuner(const hone_runtime *runtime)
 {
     return runtime->tuner;
-}
-
-hn_policy hn_runtime_policy(hone_runtime *runtime)
-{
-    return (hn_policy){.runtime = runtime,
-                       .mode = runtime->options.mode,
-                       .effort = runtime->options.effort,
-                       .budget_seconds = runtime->options.budget_seconds};
 }

@@ -7,10 +7,11 @@
 #include "device/scratch.h"
 #include "internal.h"
 #include "memo.h"
+#include "os/library.h"
 
 typedef struct hn_plugin {
     struct hn_plugin *next;
-    void *handle;
+    hn_library *library;
 } hn_plugin;
 
 struct hone_runtime {
@@ -26,7 +27,7 @@ struct hone_runtime {
     hn_background background;
     /* One thread tunes at a time, or each would spoil the other's timings. Recursive, since an
      * operator step is tuned in the middle of its parent. */
-    pthread_mutex_t tuning;
+    hn_recursive_mutex tuning;
     hn_plugin *_Atomic plugins;
     atomic_uint_least64_t hits;
     atomic_uint_least64_t misses;

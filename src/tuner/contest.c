@@ -1,9 +1,16 @@
+#include "contest.h"
+
 #include "base/error.h"
-#include "builds.h"
+#include "budget.h"
+#include "entrants.h"
+#include "finals.h"
+#include "records.h"
+#include "schedule.h"
 #include "search/statistics.h"
+#include "seeding.h"
+#include "trial.h"
 
 #include <math.h>
-#include <sched.h>
 #include <stdlib.h>
 
 enum { GPU_BUILD_THREADS = 8, CPU_BUILD_THREADS = 4, SERIAL_BYTES = 128 << 10 };
@@ -11,18 +18,15 @@ enum { GPU_BUILD_THREADS = 8, CPU_BUILD_THREADS = 4, SERIAL_BYTES = 128 << 10 };
 /* A search ends early after so many builds in a row that bring no clear gain. */
 enum { QUICK_PATIENCE = 64, NORMAL_PATIENCE = 320 };
 
-static const double FREE_SHARE = 0.3;     /* of the time, for candidates that need no build */
 static const double CLOSING_SHARE = 0.04; /* of the budget, for storing the winner and tidying up */
 static const double BUILD_MARGIN = 1.5;   /* a build cannot be stopped, and may be a long one */
 static const double BASELINE_COST = 100;  /* its trial's likely length, in runs of the leader */
 
 typedef struct heats {
     hn_contest *contest;
-    hn_builds builds;
-    bool overlaps; /* builds go on during timings, as they may where the device is not the host */
-    bool exhausted;
+    hn_build_queue builds;
+    hn_schedule schedule;
     hn_candidate postponed; /* chosen as free, but in need of a build; of no variant if none is */
-    double free_seconds;
     double time_to_beat;
     int builds_without_gain;
 } heats;
@@ -32,15 +36,14 @@ static int build_threads(const hn_contest *contest)
     const hn_tuner *tuner = contest->tuner;
     if (tuner->build_threads > 0)
         return tuner->build_threads;
-    cpu_set_t cores;
-    if (contest->request->background || sched_getaffinity(0, sizeof cores, &cores) != 0)
+    if (contest->request->background)
         return 1;
     /* Its driver compiles one program at a time: a second thread only keeps that busy. */
     if (tuner->device->info.nvidia_sm > 0)
         return 2;
     const bool is_cpu = tuner->device->info.kind == HONE_DEVICE_CPU;
     const int most = is_cpu ? CPU_BUILD_THREADS : GPU_BUILD_THREADS;
-    return CPU_COUNT(&cores) < most ? CPU_COUNT(&cores) : most;
+    return hn_processor_count() < most ? hn_processor_count() : most;
 }
 
 /* Before the finals must begin. */
@@ -49,9 +52,9 @@ static double seconds_left(heats *run)
     const hn_contest *contest = run->contest;
     if (isinf(contest->budget))
         return INFINITY;
-    const double a_build = hn_builds_pace_seconds(&run->builds);
+    const double a_build = hn_build_queue_pace_seconds(&run->builds);
     /* PoCL compiles again when it is asked for the winner's binary. */
-    const double keeping = run->overlaps ? 0 : a_build + contest->first_run_overhead;
+    const double keeping = run->schedule.overlaps ? 0 : a_build + contest->first_run_overhead;
     const double closing = CLOSING_SHARE * contest->budget + keeping;
     return contest->budget - hn_finals_seconds(contest, a_build) - closing - hn_spent(contest);
 }
@@ -72,42 +75,40 @@ static bool has_levelled_off(const heats *run)
     return effort != HONE_EFFORT_EXHAUSTIVE && run->builds_without_gain >= patience;
 }
 
-static bool may_build_more(heats *run)
+static hn_action next_action(heats *run)
 {
-    if (run->exhausted || has_levelled_off(run))
-        return false;
-    const double a_build = fmax(BUILD_MARGIN * hn_builds_expected_seconds(&run->builds),
-                                hn_builds_longest_seconds(&run->builds));
-    const double first_runs =
-        run->overlaps ? 0 : run->contest->first_run_overhead * (run->builds.held + 1);
-    if (seconds_left(run) > a_build + first_runs)
-        return true;
-    /* An answer matters more than the budget. */
-    return run->builds.held == 0 && !hn_leader(run->contest, NULL) &&
-           hn_search_has_starts(run->contest->search);
+    const hn_contest *contest = run->contest;
+    hn_schedule *now = &run->schedule;
+    note_gain(run);
+    now->has_room = hn_build_queue_have_room(&run->builds);
+    now->has_levelled_off = has_levelled_off(run);
+    now->has_starts = hn_search_has_starts(contest->search);
+    now->has_leader = hn_leader(contest, NULL) != NULL;
+    now->has_postponed = run->postponed.variant != NULL;
+    now->held = run->builds.held;
+    now->running = hn_build_queue_running(&run->builds);
+    now->seconds_left = seconds_left(run);
+    now->seconds_spent = hn_spent(contest);
+    now->build_seconds = fmax(BUILD_MARGIN * hn_build_queue_expected_seconds(&run->builds),
+                              hn_build_queue_longest_seconds(&run->builds));
+    now->first_run_seconds = contest->first_run_overhead;
+    return hn_next_action(now);
 }
 
-static hone_status order_builds(heats *run)
+static hone_status order_build(heats *run)
 {
-    hn_contest *contest = run->contest;
-    if (!run->overlaps && run->builds.held > 0)
-        return HONE_OK;
-    while (hn_builds_have_room(&run->builds) && may_build_more(run)) {
-        if (run->postponed.variant) {
-            hn_builds_order(&run->builds, &run->postponed);
-            run->postponed.variant = NULL;
-            continue;
-        }
+    hn_candidate candidate = run->postponed;
+    run->postponed.variant = NULL;
+    if (!candidate.variant) {
         hn_point point;
-        const hn_search_outcome choice = hn_search_next(contest->search, &point);
-        if (choice == HN_CHOICE_NO_MEMORY)
-            return hn_out_of_memory();
-        run->exhausted = choice == HN_CHOICE_NONE;
-        if (choice != HN_CHOICE_MADE)
-            break;
-        const hn_candidate candidate = hn_field_candidate(&contest->field, &point);
-        hn_builds_order(&run->builds, &candidate);
+        const hn_search_outcome outcome = hn_search_next(run->contest->search, &point);
+        run->schedule.is_exhausted = outcome == HN_CHOICE_NONE;
+        run->schedule.is_looking = outcome == HN_CHOICE_LOOKING;
+        if (outcome != HN_CHOICE_MADE)
+            return outcome == HN_CHOICE_NO_MEMORY ? hn_out_of_memory() : HONE_OK;
+        candidate = hn_entrant_at(&run->contest->entrants, &point);
     }
+    hn_build_queue_order(&run->builds, &candidate);
     return HONE_OK;
 }
 
@@ -138,31 +139,17 @@ static bool is_affordable(heats *run, const hn_candidate *candidate)
 
 static hone_status try_next_built(heats *run)
 {
-    if (!run->overlaps)
-        hn_builds_wait_for_all(&run->builds);
+    if (!run->schedule.overlaps)
+        hn_build_queue_wait_for_all(&run->builds);
     hn_build_result built;
     /* Until there is a leader nothing can be dropped, so the best guesses must go first. */
-    hn_builds_take(&run->builds, !hn_leader(run->contest, NULL), &built);
+    hn_build_queue_take(&run->builds, !hn_leader(run->contest, NULL), &built);
     run->builds_without_gain++;
+    run->schedule.found_no_free = false;
     if (!built.executable || is_affordable(run, &built.candidate))
         return hn_run_trial(run->contest, &built);
     hn_discard_build(run->contest, &built);
-    return hn_field_observe(run->contest, &built.candidate, INFINITY);
-}
-
-/* Candidates that need no build fill the wait for builds, and the time too short for another. */
-static bool wants_free_trial(heats *run)
-{
-    const int running = hn_builds_running(&run->builds);
-    const bool one_is_ready = run->builds.held > running;
-    if (one_is_ready || (running > 0 && !run->overlaps) || seconds_left(run) <= 0)
-        return false;
-    if (run->postponed.variant && may_build_more(run))
-        return false;
-    if (run->builds.held == 0 && !may_build_more(run) && !has_levelled_off(run))
-        return true;
-    return run->free_seconds < FREE_SHARE * hn_spent(run->contest) &&
-           (run->overlaps || !hn_search_has_starts(run->contest->search));
+    return hn_observe(run->contest, &built.candidate, INFINITY);
 }
 
 static uint64_t program_of(const hn_contest *contest, const hn_candidate *candidate)
@@ -186,8 +173,7 @@ static bool is_built(const hn_contest *contest, const hn_candidate *candidate)
     return false;
 }
 
-/* `*tried` is false if there is no such candidate. */
-static hone_status try_free_candidate(heats *run, bool *tried)
+static hone_status try_free_candidate(heats *run)
 {
     hn_contest *contest = run->contest;
     const double before = hn_spent(contest);
@@ -195,11 +181,11 @@ static hone_status try_free_candidate(heats *run, bool *tried)
     hn_search_outcome choice = HN_CHOICE_LOOKING;
     while (choice == HN_CHOICE_LOOKING)
         choice = hn_search_next_free(contest->search, &point);
-    *tried = choice == HN_CHOICE_MADE;
-    if (!*tried)
+    run->schedule.found_no_free = choice != HN_CHOICE_MADE;
+    if (choice != HN_CHOICE_MADE)
         return choice == HN_CHOICE_NO_MEMORY ? hn_out_of_memory() : HONE_OK;
 
-    const hn_candidate candidate = hn_field_candidate(&contest->field, &point);
+    const hn_candidate candidate = hn_entrant_at(&contest->entrants, &point);
     if (!is_built(contest, &candidate)) {
         run->postponed = candidate;
         return HONE_OK;
@@ -207,34 +193,32 @@ static hone_status try_free_candidate(heats *run, bool *tried)
     hn_build_result built;
     hn_build_here(contest, &candidate, &built);
     HN_TRY(hn_run_trial(contest, &built));
-    run->free_seconds += hn_spent(contest) - before;
+    run->schedule.free_seconds += hn_spent(contest) - before;
     return HONE_OK;
+}
+
+static hone_status act(heats *run, hn_action action)
+{
+    if (action != HN_ORDER_BUILD || run->schedule.is_looking)
+        HN_TRY(hn_tick(run->contest));
+    run->schedule.is_ordering = action == HN_ORDER_BUILD;
+    run->schedule.is_looking = false;
+    return action == HN_ORDER_BUILD ? order_build(run)
+           : action == HN_TRY_FREE  ? try_free_candidate(run)
+                                    : try_next_built(run);
 }
 
 static hone_status run_heats(heats *run)
 {
     hn_contest *contest = run->contest;
     HN_TRY(hn_tick(contest));
-    HN_TRY(order_builds(run));
-    HN_TRY(contest->lab->prepare(contest->lab, &contest->request->resolver));
-
-    while (run->builds.held > 0 || may_build_more(run) || wants_free_trial(run)) {
-        HN_TRY(hn_tick(contest));
-        note_gain(run);
-        if (run->overlaps)
-            HN_TRY(order_builds(run));
-        bool tried_free = false;
-        if (wants_free_trial(run))
-            HN_TRY(try_free_candidate(run, &tried_free));
-        if (tried_free)
-            continue;
-
-        HN_TRY(order_builds(run));
-        if (run->builds.held > 0)
-            HN_TRY(try_next_built(run));
-        else if (!may_build_more(run))
-            break;
-    }
+    /* The first builds run while the inputs and the reference are made. */
+    while (!run->schedule.is_looking && next_action(run) == HN_ORDER_BUILD)
+        HN_TRY(order_build(run));
+    HN_TRY(contest->backend->prepare(contest->backend, &contest->request->resolver));
+    run->schedule.is_ordering = false;
+    for (hn_action action; (action = next_action(run)) != HN_FINISH;)
+        HN_TRY(act(run, action));
     return HONE_OK;
 }
 
@@ -243,13 +227,15 @@ static hone_status compete(hn_contest *contest, const hn_entry *stored)
     contest->problem_text = hn_problem_to_json(contest->request->problem);
     if (!contest->problem_text)
         return hn_out_of_memory();
-    HN_TRY(hn_field_open(contest, stored));
+    HN_TRY(hn_enter_variants(contest));
+    HN_TRY(hn_seed_search(contest, stored));
 
     heats run = {contest, .time_to_beat = INFINITY,
-                 .overlaps = contest->tuner->device->info.kind != HONE_DEVICE_CPU};
-    hn_builds_init(&run.builds, contest, build_threads(contest));
+                 .schedule = {.overlaps = contest->tuner->device->info.kind != HONE_DEVICE_CPU,
+                              .is_ordering = true}};
+    hn_build_queue_init(&run.builds, contest, build_threads(contest));
     const hone_status status = run_heats(&run);
-    hn_builds_destroy(&run.builds);
+    hn_build_queue_destroy(&run.builds);
     return status == HONE_OK ? hn_run_finals(contest) : status;
 }
 
@@ -264,13 +250,14 @@ hone_status hn_run_contest(hn_tuner *tuner, const hn_tune_request *request, cons
     contest->budget = request->budget_seconds;
     contest->work = hn_problem_work(request->problem);
 
-    hone_status status = tuner->open_lab(tuner->lab_user, request->problem, &contest->lab);
+    hone_status status =
+        tuner->open_backend(tuner->backend_user, request->problem, &contest->backend);
     if (status == HONE_OK) {
         status = compete(contest, stored);
         for (size_t i = 0; i < contest->record_count; i++)
             hn_drop_executable(contest, &contest->records[i]);
         *seconds = hn_spent(contest);
-        contest->lab->close(contest->lab);
+        contest->backend->close(contest->backend);
     }
     hn_search_destroy(contest->search);
     free(contest->records);

@@ -1,6 +1,11 @@
+#include "finals.h"
+
 #include "base/error.h"
-#include "builds.h"
+#include "budget.h"
+#include "records.h"
 #include "search/statistics.h"
+#include "trial.h"
+#include "trial_log.h"
 
 #include <math.h>
 
@@ -198,7 +203,7 @@ hone_status hn_run_finals(hn_contest *contest)
         HN_TRY(decide(contest, &final, &winner));
     }
     if (winner->executable)
-        contest->lab->keep(contest->lab, winner->executable);
+        contest->backend->keep(contest->backend, winner->executable);
     hn_save_winner(contest, winner);
     return HONE_OK;
 }

@@ -1,2 +1,3 @@
-core_sources += files('builds.c', 'contest.c', 'field.c', 'finals.c', 'lab.c', 'ledger.c', 'loans.c',
-                      'program_cache.c', 'ranking.c', 'trial.c', 'tuner.c')
+core_sources += files('budget.c', 'build_queue.c', 'contest.c', 'entrants.c', 'fallback.c',
+                      'finals.c', 'program_cache.c', 'ranking.c', 'records.c', 'schedule.c',
+                      'seeding.c', 'stale.c', 'trial.c', 'trial_backend.c', 'trial_log.c', 'tuner.c')

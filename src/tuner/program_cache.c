@@ -1,9 +1,9 @@
 #include "program_cache.h"
+#include "os/thread.h"
 
 #include "base/error.h"
 #include "cache/store.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,8 +29,8 @@ struct hn_program_cache {
     const hn_device *device;
     hn_store *store;
     bool saves;
-    pthread_mutex_t lock;
-    pthread_cond_t built;
+    hn_mutex lock;
+    hn_condition built;
     entry *entries;
     entry *_Atomic serving[SERVING_CHAINS];
     atomic_uint_least64_t source_builds;
@@ -46,8 +46,8 @@ hone_status hn_program_cache_create(const hn_device *device, struct hn_store *st
     (*programs)->device = device;
     (*programs)->store = store;
     (*programs)->saves = store != NULL;
-    pthread_mutex_init(&(*programs)->lock, NULL);
-    pthread_cond_init(&(*programs)->built, NULL);
+    hn_mutex_init(&(*programs)->lock);
+    hn_condition_init(&(*programs)->built);
     return HONE_OK;
 }
 
@@ -71,8 +71,8 @@ void hn_program_cache_destroy(hn_program_cache *programs)
         return;
     while (programs->entries)
         remove_entry(&programs->entries);
-    pthread_cond_destroy(&programs->built);
-    pthread_mutex_destroy(&programs->lock);
+    hn_condition_destroy(&programs->built);
+    hn_mutex_destroy(&programs->lock);
     free(programs);
 }
 
@@ -116,24 +116,24 @@ static hone_status make_program(hn_program_cache *programs, const hone_recipe *r
 static hone_status fill_entry(hn_program_cache *programs, const hone_recipe *recipe, entry *wanted)
 {
     while (wanted->building)
-        pthread_cond_wait(&programs->built, &programs->lock);
+        hn_condition_wait(&programs->built, &programs->lock);
     if (wanted->failure)
         return hn_fail(HONE_ERROR_BUILD, "%s", wanted->failure);
     if (wanted->program)
         return HONE_OK;
 
     wanted->building = true;
-    pthread_mutex_unlock(&programs->lock);
+    hn_mutex_unlock(&programs->lock);
     hn_program *program = NULL;
     bool from_source;
     hone_status status = make_program(programs, recipe, wanted->build_hash, &program, &from_source);
-    pthread_mutex_lock(&programs->lock);
+    hn_mutex_lock(&programs->lock);
     wanted->building = false;
     wanted->program = program;
     wanted->unsaved = from_source;
     if (status == HONE_ERROR_BUILD)
         wanted->failure = strdup(hone_last_error());
-    pthread_cond_broadcast(&programs->built);
+    hn_condition_broadcast(&programs->built);
     return status;
 }
 
@@ -186,9 +186,9 @@ hone_status hn_build(hn_program_cache *programs, const hn_candidate *candidate,
     hn_node root = {*candidate, NULL, hn_build_hash(&recipe)};
     if (hn_recipe_has(&recipe, HN_STEP_LAUNCH)) {
         entry *used;
-        pthread_mutex_lock(&programs->lock);
+        hn_mutex_lock(&programs->lock);
         hone_status status = use_entry(programs, &recipe, root.build_hash, &used);
-        pthread_mutex_unlock(&programs->lock);
+        hn_mutex_unlock(&programs->lock);
         HN_TRY(status);
         root.program = used->program;
     }
@@ -204,9 +204,9 @@ hone_status hn_build(hn_program_cache *programs, const hn_candidate *candidate,
 void hn_release(hn_program_cache *programs, hn_executable *executable)
 {
     if (executable->count > 0 && executable->nodes[0].program) {
-        pthread_mutex_lock(&programs->lock);
+        hn_mutex_lock(&programs->lock);
         find_entry(programs, executable->nodes[0].build_hash)->users--;
-        pthread_mutex_unlock(&programs->lock);
+        hn_mutex_unlock(&programs->lock);
     }
     executable->count = 0;
 }
@@ -228,7 +228,7 @@ static void save_binary(hn_program_cache *programs, entry *kept)
     if (!kept->serving || !kept->unsaved || !programs->saves)
         return;
     kept->unsaved = false;
-    pthread_mutex_unlock(&programs->lock);
+    hn_mutex_unlock(&programs->lock);
     void *binary;
     size_t size;
     if (hn_program_binary(kept->program, &binary, &size) == HONE_OK) {
@@ -236,12 +236,12 @@ static void save_binary(hn_program_cache *programs, entry *kept)
                              kept->source_hash, binary, size);
         free(binary);
     }
-    pthread_mutex_lock(&programs->lock);
+    hn_mutex_lock(&programs->lock);
 }
 
 void hn_keep(hn_program_cache *programs, const hn_executable *executable)
 {
-    pthread_mutex_lock(&programs->lock);
+    hn_mutex_lock(&programs->lock);
     for (const hn_node *node = executable->nodes; node < executable->nodes + executable->count;
          node++) {
         if (node->program) {
@@ -250,15 +250,15 @@ void hn_keep(hn_program_cache *programs, const hn_executable *executable)
             save_binary(programs, kept);
         }
     }
-    pthread_mutex_unlock(&programs->lock);
+    hn_mutex_unlock(&programs->lock);
 }
 
 void hn_program_cache_save(hn_program_cache *programs)
 {
-    pthread_mutex_lock(&programs->lock);
+    hn_mutex_lock(&programs->lock);
     for (entry *kept = programs->entries; kept; kept = kept->next)
         save_binary(programs, kept);
-    pthread_mutex_unlock(&programs->lock);
+    hn_mutex_unlock(&programs->lock);
 }
 
 hone_status hn_serving_program(hn_program_cache *programs, const hone_recipe *recipe,
@@ -268,13 +268,13 @@ hone_status hn_serving_program(hn_program_cache *programs, const hone_recipe *re
     while (found && found->build_hash != build_hash)
         found = found->next_serving;
     if (!found) {
-        pthread_mutex_lock(&programs->lock);
+        hn_mutex_lock(&programs->lock);
         hone_status status = use_entry(programs, recipe, build_hash, &found);
         if (status == HONE_OK) {
             publish(programs, found);
             found->users--;
         }
-        pthread_mutex_unlock(&programs->lock);
+        hn_mutex_unlock(&programs->lock);
         HN_TRY(status);
     }
     *program = found->program;
@@ -294,4 +294,17 @@ uint64_t hn_binary_loads(const hn_program_cache *programs)
 void hn_count_source_build(hn_program_cache *programs)
 {
     programs->source_builds++;
+}
+
+hone_status hn_bind(hn_program_cache *programs, const hone_problem *problem,
+                    const hone_recipe *recipe, const hn_resolver *resolver,
+                    hn_executable *executable, hn_node *node)
+{
+    node->build_hash = hn_build_hash(recipe);
+    node->program = NULL;
+    if (hn_recipe_has(recipe, HN_STEP_LAUNCH)) {
+        HN_TRY(hn_serving_program(programs, recipe, node->build_hash, &node->program));
+        HN_TRY(hn_program_accepts(node->program, recipe));
+    }
+    return hn_resolve_steps(problem, recipe, resolver, executable);
 }

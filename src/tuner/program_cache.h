@@ -40,6 +40,11 @@ void hn_keep(hn_program_cache *programs, const hn_executable *executable);
  */
 hone_status hn_serving_program(hn_program_cache *programs, const hone_recipe *recipe,
                                uint64_t build_hash, hn_program **program);
+/* Gives a node of the executable the program that serves its recipe, and appends the nodes of the
+ * recipe's operator steps. */
+hone_status hn_bind(hn_program_cache *programs, const hone_problem *problem,
+                    const hone_recipe *recipe, const hn_resolver *resolver,
+                    hn_executable *executable, hn_node *node);
 void hn_program_cache_save(hn_program_cache *programs);
 
 uint64_t hn_source_builds(const hn_program_cache *programs);

@@ -13,6 +13,15 @@ bool hn_recognise(const hn_operator *op, const hone_cache_trial *trial, hn_candi
     return hn_parse_knobs(trial->knobs, true, candidate) == HONE_OK;
 }
 
+bool hn_read_hint(const hn_operator *op, const hone_cache_trial *trial, hn_candidate *candidate)
+{
+    const hn_variant *variant = hn_find_variant(op, trial->variant);
+    if (!variant)
+        return false;
+    *candidate = hn_fallback_candidate(variant);
+    return hn_parse_knobs(trial->knobs, false, candidate) == HONE_OK;
+}
+
 hone_effort hn_covered_effort(const hn_entry *entry, const hn_operator *op, const hn_variant *only,
                               bool or_background)
 {

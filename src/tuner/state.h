@@ -3,7 +3,7 @@
 #define HN_TUNER_STATE_H
 
 #include "cache/store.h"
-#include "lab.h"
+#include "trial_backend.h"
 
 struct hn_tuner {
     const hn_device *device;
@@ -14,14 +14,18 @@ struct hn_tuner {
     int build_threads;
     hn_watch watch;
     hn_prebuilder prebuilder;
-    hn_lab_opener open_lab;
-    void *lab_user;
+    hn_backend_opener open_backend;
+    void *backend_user;
     _Atomic(hn_stopwatch *) spare_stopwatch; /* kept between keys: it holds a large buffer */
     atomic_uint_least64_t trials;
 };
 
 /* False unless this process has the trial's variant, unchanged, and its knobs are on the lists. */
 bool hn_recognise(const hn_operator *op, const hone_cache_trial *trial, hn_candidate *candidate);
+
+/* The same, whatever the variant's source was: after an edit, the old knobs are still a good guess.
+ * Knobs that the trial lacks take their defaults. */
+bool hn_read_hint(const hn_operator *op, const hone_cache_trial *trial, hn_candidate *candidate);
 
 /* The effort that the entry's searches have spent on every variant, or on `only` if not NULL. */
 hone_effort hn_covered_effort(const hn_entry *entry, const hn_operator *op, const hn_variant *only,
@@ -41,5 +45,9 @@ static inline bool hn_is_baseline(const hn_variant *variant)
 void hn_add_ranked(hn_ranking *ranking, hn_ranked added);
 /* `own` is this key's entry on this device and driver, or NULL. */
 bool hn_failed_here(const hn_entry *own, const hone_cache_trial *trial);
+
+/* Builds a candidate and checks it, with no timing. */
+bool hn_passes_check(hn_trial_backend *backend, const hn_candidate *candidate,
+                     const hn_resolver *resolver, bool *is_prepared);
 
 #endif

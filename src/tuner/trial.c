@@ -1,6 +1,10 @@
+#include "trial.h"
+
 #include "base/error.h"
-#include "contest.h"
+#include "budget.h"
+#include "records.h"
 #include "search/statistics.h"
+#include "trial_log.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -26,7 +30,7 @@ static hone_status blame_for_failed_run(hn_contest *contest, hn_record *record, 
 {
     char reason[HN_REASON_BYTES];
     (void)snprintf(reason, sizeof reason, "%s", hone_last_error());
-    const bool device_lives = contest->lab->is_alive(contest->lab);
+    const bool device_lives = contest->backend->is_alive(contest->backend);
     record->status = device_lives ? HONE_TRIAL_RUN_FAILED : HONE_TRIAL_CRASHED;
     record->median_us = 0;
 
@@ -50,22 +54,22 @@ static hone_status blame_for_failed_run(hn_contest *contest, hn_record *record, 
 /* The turn comes first, so that a watcher does not take the wait for it for a hang. */
 static void begin_run(hn_contest *contest, const hn_record *record)
 {
-    contest->lab->begin_turn(contest->lab);
+    contest->backend->begin_turn(contest->backend);
     hn_notify(contest, &record->candidate, HN_STAGE_RUN, true);
 }
 
 static void end_run(hn_contest *contest, const hn_record *record)
 {
     hn_notify(contest, &record->candidate, HN_STAGE_RUN, false);
-    contest->lab->end_turn(contest->lab);
+    contest->backend->end_turn(contest->backend);
 }
 
 hone_status hn_time_record(hn_contest *contest, hn_record *record, int count, double *times)
 {
-    hn_lab *lab = contest->lab;
+    hn_trial_backend *backend = contest->backend;
     const double before = hn_spent(contest);
     begin_run(contest, record);
-    const hone_status status = lab->time(lab, record->executable, count, times);
+    const hone_status status = backend->time(backend, record->executable, count, times);
     end_run(contest, record);
     double overhead = hn_spent(contest) - before;
     if (status != HONE_OK)
@@ -84,14 +88,14 @@ hone_status hn_time_record(hn_contest *contest, hn_record *record, int count, do
 
 hone_status hn_check_record(hn_contest *contest, hn_record *record)
 {
-    hn_lab *lab = contest->lab;
+    hn_trial_backend *backend = contest->backend;
     hn_verdict verdict = {0};
     const double before = hn_spent(contest);
     begin_run(contest, record);
-    hone_status status = lab->run_for_check(lab, record->executable);
+    hone_status status = backend->run_for_check(backend, record->executable);
     end_run(contest, record);
     if (status == HONE_OK)
-        status = lab->judge(lab, &verdict);
+        status = backend->judge(backend, &verdict);
     contest->check_seconds += hn_spent(contest) - before;
     contest->checks++;
     if (status != HONE_OK)

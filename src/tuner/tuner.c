@@ -1,6 +1,6 @@
-#include "base/clock.h"
 #include "base/error.h"
-#include "contest.h"
+#include "budget.h"
+#include "os/clock.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -24,7 +24,7 @@ hone_status hn_tuner_create(const hn_device *device, struct hn_store *store,
     made->programs = programs;
     made->log = log;
     made->seed = seed;
-    hn_tuner_set_lab(made, hn_open_device_lab, made);
+    hn_tuner_set_backend(made, hn_open_device_backend, made);
     *tuner = made;
     return HONE_OK;
 }
@@ -42,10 +42,10 @@ uint64_t hn_tuner_trials(const hn_tuner *tuner)
     return atomic_load(&tuner->trials);
 }
 
-void hn_tuner_set_lab(hn_tuner *tuner, hn_lab_opener open, void *user)
+void hn_tuner_set_backend(hn_tuner *tuner, hn_backend_opener open, void *user)
 {
-    tuner->open_lab = open;
-    tuner->lab_user = user;
+    tuner->open_backend = open;
+    tuner->backend_user = user;
 }
 
 void hn_tuner_set_watch(hn_tuner *tuner, hn_watch watch)

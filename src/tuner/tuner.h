@@ -40,6 +40,14 @@ typedef struct hn_ranking {
 /* The key's own results, on this driver or an older one. It measures nothing. */
 void hn_rank_exact(hn_tuner *tuner, const hone_problem *problem, const hn_key *key,
                    hn_ranking *ranking);
+/* True if the key's best result is for a built-in kernel that has changed or gone since. It may lie
+ * under another driver, or under the key that the problem had then. */
+bool hn_is_stale(hn_tuner *tuner, const hone_problem *problem, const hn_key *key);
+/* For a stale key: the earlier release's variant and knobs if they still exist, or else a default.
+ * It gives the first of those that passes the check on this problem, or none. HONE_ERROR_MEMORY if
+ * there is no room to check. */
+hone_status hn_rank_stale(hn_tuner *tuner, const hone_problem *problem, const hn_key *key,
+                          const hn_resolver *resolver, hn_ranking *ranking);
 /* For a miss: the winners of the nearest buckets that accept the problem, or else a winner from a
  * device of the same architecture, checked once here. No library variants, and no timing. */
 void hn_rank_nearest(hn_tuner *tuner, const hone_problem *problem, const hn_key *key,

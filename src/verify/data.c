@@ -8,11 +8,10 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 /* Large inputs repeat a block of random values. Its length is prime, so that no stride or tile
  * size can make a wrong index read the right value. */
-enum { RANDOM_PERIOD = 262139, HUGE_PAGE_BYTES = 2 << 20, CHUNK = 1024 };
+enum { RANDOM_PERIOD = 262139, CHUNK = 1024 };
 
 unsigned char hn_poison_byte(hone_dtype dtype)
 {
@@ -20,18 +19,6 @@ unsigned char hn_poison_byte(hone_dtype dtype)
     if (dtype == HONE_F16)
         return 0x7D;
     return hn_dtype_is_float(dtype) ? 0xFF : 0xA5;
-}
-
-/* Page faults would otherwise cost more than filling the memory. */
-void *hn_allocate_large(size_t bytes)
-{
-    if (bytes < HUGE_PAGE_BYTES)
-        return malloc(bytes);
-    size_t rounded = (bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
-    void *memory = aligned_alloc(HUGE_PAGE_BYTES, rounded);
-    if (memory)
-        madvise(memory, rounded, MADV_HUGEPAGE);
-    return memory;
 }
 
 static hone_tensor guarded_view(const hone_tensor *tensor)
@@ -124,7 +111,7 @@ static hone_status make_input(hone_data *data, int operand)
     int leader = data->problem.leaders[operand];
     if (data->inputs[leader])
         return HONE_OK;
-    data->inputs[leader] = hn_allocate_large(data->bytes[leader]);
+    data->inputs[leader] = hn_allocate_huge(data->bytes[leader]);
     if (!data->inputs[leader])
         return hn_out_of_memory();
     poison_around(data->inputs[leader], data->bytes[leader], tensor);

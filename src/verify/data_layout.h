@@ -3,6 +3,7 @@
 #define HN_DATA_LAYOUT_H
 
 #include "data.h"
+#include "os/memory.h"
 
 typedef struct hn_expectation {
     int64_t ordinal; /* of the element, in row-major order */
@@ -17,7 +18,8 @@ typedef struct hn_sample {
     bool chosen;
     bool whole;
     bool expects_nan;
-    int line_axis; /* -1 for none */
+    bool computes_nan; /* from ordinary inputs, anywhere in the output */
+    int line_axis;     /* -1 for none */
     int64_t counts[HONE_MAX_RANK];
     int64_t *coordinates[HONE_MAX_RANK]; /* NULL: all of them */
     int64_t cursor[HONE_MAX_RANK];
@@ -42,8 +44,6 @@ struct hone_data {
 
 /* Every byte of poison is this: NaN for floats, and an unlikely number for integers. */
 unsigned char hn_poison_byte(hone_dtype dtype);
-/* For free(). */
-void *hn_allocate_large(size_t bytes);
 /* The size of a private buffer for the operand. */
 size_t hn_guarded_bytes(const hone_tensor *tensor);
 

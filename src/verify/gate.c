@@ -64,7 +64,8 @@ static hone_short_text index_text(const hone_tensor *tensor, int64_t ordinal)
     return hn_list_text(index, tensor->rank);
 }
 
-static bool samples_agree(const judged_output *output)
+/* An expression can make any NaN, even the poison. */
+static bool samples_agree(const judged_output *output, bool has_expression)
 {
     hone_dtype dtype = output->tensor->dtype;
     for (int64_t at = 0; at < output->sample->expected_count; at++) {
@@ -72,7 +73,7 @@ static bool samples_agree(const judged_output *output)
         double got = hn_load_element(output->memory, dtype, expected->position);
         double tolerance;
         bool right = agrees(dtype, got, expected, &tolerance);
-        if (right && !isnan(got))
+        if (right && (!isnan(got) || has_expression))
             continue;
         hone_short_text index = index_text(output->tensor, expected->ordinal);
         if (is_poison(output, expected->position))
@@ -203,6 +204,9 @@ bool hn_output_is_right(const hone_data *data, int operand, char *reason, size_t
                             .reason_size = size};
     hone_tensor lines = *tensor;
     hone_collapse(&lines, 1);
-    return surroundings_are_untouched(&output, &lines) && samples_agree(&output) &&
-           (output.sample->whole || !hone_element_count(tensor) || all_is_written(&output, &lines));
+    return surroundings_are_untouched(&output, &lines) &&
+           samples_agree(&output,
+                         hn_attr_expression(&data->problem, data->problem.op->expression_attr)) &&
+           (output.sample->whole || output.sample->computes_nan || !hone_element_count(tensor) ||
+            all_is_written(&output, &lines));
 }

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* A larger input is watched at its two ends only. */
 enum {
@@ -64,7 +63,7 @@ hone_status hn_harness_fits(const hn_device *device, const hone_problem *problem
     }
     /* The caller has the same tensors on the device, and a CPU device shares the host's memory. */
     const hone_device_info *info = &device->info;
-    double host_bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    double host_bytes = hn_physical_bytes();
     if (largest > (double)info->max_buffer_bytes || total > (double)info->memory_bytes / 2 ||
         total > host_bytes / (info->kind == HONE_DEVICE_CPU ? 4 : 2))
         return hn_fail(HONE_ERROR_MEMORY, "%s: private buffers of %.0f MiB for trials do not fit",
@@ -136,7 +135,7 @@ static hone_status create_buffers(hn_harness *harness)
         if (data->inputs[leader])
             HN_TRY(create_buffer(harness, data->bytes[leader], &harness->pristine[leader]));
         if (!data->outputs[leader])
-            data->outputs[leader] = hn_allocate_large(data->bytes[leader]);
+            data->outputs[leader] = hn_allocate_huge(data->bytes[leader]);
         if (!data->outputs[leader])
             return hn_out_of_memory();
     }

@@ -124,7 +124,7 @@ bool hone_next_output(hone_data *data, int operand, int64_t *index)
         const hn_expression *expression =
             hn_attr_expression(&data->problem, data->problem.op->expression_attr);
         sample->chosen = true;
-        sample->expects_nan = expression && hn_expression_may_give_nan(expression);
+        sample->computes_nan = expression && hn_expression_may_give_nan(expression);
         data->out_of_memory |= !choose(data, tensor, sample);
     }
     if (data->out_of_memory || sample->given == sample->total)

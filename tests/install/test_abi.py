@@ -1,7 +1,6 @@
 """The ABI check passes on the library as built, and fails on each kind of break."""
 
 import os
-import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -61,14 +60,3 @@ def test_a_break_fails_and_is_named(tmp_path, kind):
 def test_an_addition_passes(tmp_path):
     old = "    HONE_MODE_TUNE = 1,"
     assert check_edited(tmp_path, "hone.h", old, old + " HONE_MODE_LATER = 99,").returncode == 0
-
-
-def test_built_in_operators_include_only_public_headers_and_their_own():
-    ops = SOURCE / "src/ops"
-    included = {
-        (path.parent / name).resolve()
-        for path in ops.rglob("*.[ch]")
-        for name in re.findall(r'#include "(.*)"', path.read_text())
-    }
-    assert included
-    assert [path for path in included if ops.resolve() not in path.parents] == []

@@ -60,10 +60,17 @@ def tree(tmp_path_factory):
 def test_the_library_has_a_soname_and_exports_just_what_the_headers_declare(tree):
     library = tree.libdir / "libhone.so"
     assert re.search(r"SONAME +libhone\.so\.0\n", run("objdump", "-p", library))
-    exported = set(re.findall(r" [B-Z] (\w+)", run("nm", "-D", "--defined-only", library)))
+    exported = set(re.findall(r" [B-Z] (\w+)@@HONE_1", run("nm", "-D", "--defined-only", library)))
     text = "".join((tree.prefix / "include/hone" / name).read_text() for name in HEADERS)
     declared = set(re.findall(r"^HONE_API [^(]*?(\w+)\(", text, re.MULTILINE))
     assert exported == declared - {"hone_plugin_v1"}
+
+
+@pytest.mark.parametrize("command", ["tune-warm", "tune-cache", "tune-bench"])
+def test_a_command_links_the_shared_library(tree, command):
+    path = tree.prefix / "bin" / command
+    assert re.search(r"NEEDED +libhone\.so\.0\n", run("objdump", "-p", path))
+    assert " T hone_" not in run("nm", "--defined-only", path)
 
 
 @pytest.mark.parametrize("header", HEADERS)

@@ -1,4 +1,4 @@
-foreach name : ['modes', 'plans', 'operands', 'queues', 'extending', 'gate', 'threads']
+foreach name : ['modes', 'plans', 'operands', 'queues', 'extending', 'gate', 'threads', 'upgrade']
   test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: test_dep),
        env: test_env, timeout: 900)
 endforeach

@@ -1,5 +1,5 @@
 /* What each mode does on a miss, and what a later runtime finds. */
-#include "base/clock.h"
+#include "os/clock.h"
 #include "support/axpy.h"
 #include "support/files.h"
 

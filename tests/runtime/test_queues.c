@@ -1,5 +1,5 @@
 /* Events, out-of-order queues and the scratch pool. Odd lengths get the variant with scratch. */
-#include "base/clock.h"
+#include "os/clock.h"
 #include "support/axpy.h"
 
 static cl_command_queue open_queue(bool out_of_order)

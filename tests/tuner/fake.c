@@ -65,9 +65,9 @@ static const hone_variant VARIANTS[] = {
             .suggest = suggest_fitted),
 };
 
-static fake_world *world_of(hn_lab *lab)
+static fake_world *world_of(hn_trial_backend *backend)
 {
-    return (fake_world *)lab;
+    return (fake_world *)backend;
 }
 
 static double advance(fake_world *world, double seconds)
@@ -79,14 +79,14 @@ static double advance(fake_world *world, double seconds)
     return since_opening;
 }
 
-static double fake_now(hn_lab *lab)
+static double fake_now(hn_trial_backend *backend)
 {
-    return advance(world_of(lab), 0);
+    return advance(world_of(backend), 0);
 }
 
-static double fake_waited(hn_lab *lab)
+static double fake_waited(hn_trial_backend *backend)
 {
-    return world_of(lab)->waited;
+    return world_of(backend)->waited;
 }
 
 /* A candidate that differs from one that ran only in the host knob shares its program. */
@@ -100,10 +100,10 @@ static bool was_built(const fake_world *world, const hn_candidate *candidate)
     return false;
 }
 
-static hone_status fake_build(hn_lab *lab, const hn_candidate *candidate,
+static hone_status fake_build(hn_trial_backend *backend, const hn_candidate *candidate,
                               const hn_resolver *resolver, hn_executable *executable)
 {
-    fake_world *world = world_of(lab);
+    fake_world *world = world_of(backend);
     if (world->request.resolver.resolve)
         HN_TRY(resolver->resolve(resolver->user, &world->problem, executable));
     const hone_status status = world->behave(candidate, 0).build_status;
@@ -130,40 +130,40 @@ static hone_status fake_build(hn_lab *lab, const hn_candidate *candidate,
     return status == HONE_OK ? HONE_OK : hn_fail(status, "the compiler said no");
 }
 
-static void fake_keep(hn_lab *lab, const hn_executable *executable)
+static void fake_keep(hn_trial_backend *backend, const hn_executable *executable)
 {
-    advance(world_of(lab), world_of(lab)->late_compile_seconds);
-    world_of(lab)->kept = executable->nodes[0].candidate;
+    advance(world_of(backend), world_of(backend)->late_compile_seconds);
+    world_of(backend)->kept = executable->nodes[0].candidate;
 }
 
-static void fake_release(hn_lab *lab, hn_executable *executable)
+static void fake_release(hn_trial_backend *backend, hn_executable *executable)
 {
-    fake_world *world = world_of(lab);
+    fake_world *world = world_of(backend);
     pthread_mutex_lock(&world->lock);
     world->held--;
     pthread_mutex_unlock(&world->lock);
 }
 
-static hone_status fake_prepare(hn_lab *lab, const hn_resolver *resolver)
+static hone_status fake_prepare(hn_trial_backend *backend, const hn_resolver *resolver)
 {
-    advance(world_of(lab), world_of(lab)->prepare_seconds);
+    advance(world_of(backend), world_of(backend)->prepare_seconds);
     return HONE_OK;
 }
 
-static void fake_begin_turn(hn_lab *lab)
+static void fake_begin_turn(hn_trial_backend *backend)
 {
-    fake_world *world = world_of(lab);
+    fake_world *world = world_of(backend);
     advance(world, world->turn_wait_seconds);
     world->waited += world->turn_wait_seconds;
 }
 
-static void do_nothing(hn_lab *lab)
+static void do_nothing(hn_trial_backend *backend)
 {
 }
 
-static hone_status fake_run_for_check(hn_lab *lab, const hn_executable *executable)
+static hone_status fake_run_for_check(hn_trial_backend *backend, const hn_executable *executable)
 {
-    fake_world *world = world_of(lab);
+    fake_world *world = world_of(backend);
     const fake_behaviour behaviour = world->behave(&executable->nodes[0].candidate, 0);
     advance(world, world->check_seconds + behaviour.microseconds * 1e-6);
     world->checks++;
@@ -171,9 +171,9 @@ static hone_status fake_run_for_check(hn_lab *lab, const hn_executable *executab
     return HONE_OK;
 }
 
-static hone_status fake_judge(hn_lab *lab, hn_verdict *verdict)
+static hone_status fake_judge(hn_trial_backend *backend, hn_verdict *verdict)
 {
-    *verdict = (hn_verdict){!world_of(lab)->ran_wrong, "y[0] is off"};
+    *verdict = (hn_verdict){!world_of(backend)->ran_wrong, "y[0] is off"};
     return HONE_OK;
 }
 
@@ -190,10 +190,10 @@ static int note_run(fake_world *world, const hn_candidate *candidate)
     return earlier;
 }
 
-static hone_status fake_time(hn_lab *lab, const hn_executable *executable, int count,
+static hone_status fake_time(hn_trial_backend *backend, const hn_executable *executable, int count,
                              double *microseconds)
 {
-    fake_world *world = world_of(lab);
+    fake_world *world = world_of(backend);
     const hn_candidate *candidate = &executable->nodes[0].candidate;
     if (world->late_compile_seconds > 0 && !was_built(world, candidate))
         advance(world, world->late_compile_seconds);
@@ -210,12 +210,13 @@ static hone_status fake_time(hn_lab *lab, const hn_executable *executable, int c
     return HONE_OK;
 }
 
-static bool fake_is_alive(hn_lab *lab)
+static bool fake_is_alive(hn_trial_backend *backend)
 {
-    return !world_of(lab)->is_lost;
+    return !world_of(backend)->is_lost;
 }
 
-static hone_status open_fake_lab(void *user, const hone_problem *problem, hn_lab **lab)
+static hone_status open_fake_lab(void *user, const hone_problem *problem,
+                                 hn_trial_backend **backend)
 {
     fake_world *world = user;
     if (world->too_large)
@@ -223,11 +224,11 @@ static hone_status open_fake_lab(void *user, const hone_problem *problem, hn_lab
     world->opened_at = world->now;
     world->waited = 0;
     world->is_lost = false;
-    world->lab =
-        (hn_lab){fake_now,     fake_waited,     fake_build, fake_keep,          fake_release,
-                 fake_prepare, fake_begin_turn, do_nothing, fake_run_for_check, fake_judge,
-                 fake_time,    fake_is_alive,   do_nothing};
-    *lab = &world->lab;
+    world->backend = (hn_trial_backend){
+        fake_now,     fake_waited,     fake_build, fake_keep,          fake_release,
+        fake_prepare, fake_begin_turn, do_nothing, fake_run_for_check, fake_judge,
+        fake_time,    fake_is_alive,   do_nothing};
+    *backend = &world->backend;
     return HONE_OK;
 }
 
@@ -269,7 +270,7 @@ fake_world *fake_open(unsigned variants, const char *cache_path,
     const hn_store_options options = {.path = cache_path ? cache_path : HONE_CACHE_IN_MEMORY};
     world->store = hn_store_open(&options);
     assert_ok(hn_tuner_create(&world->device, world->store, NULL, NULL, 0, &world->tuner));
-    hn_tuner_set_lab(world->tuner, open_fake_lab, world);
+    hn_tuner_set_backend(world->tuner, open_fake_lab, world);
     hn_tuner_set_build_threads(world->tuner, 1);
     world->request = (hn_tune_request){&world->problem, &world->key, .effort = HONE_EFFORT_QUICK};
     fake_set_length(world, 512);

@@ -4,7 +4,7 @@
 
 #include "cache/store.h"
 #include "support/main.h"
-#include "tuner/lab.h"
+#include "tuner/trial_backend.h"
 
 #include <pthread.h>
 
@@ -33,7 +33,7 @@ typedef struct fake_behaviour {
 } fake_behaviour;
 
 typedef struct fake_world {
-    hn_lab lab;
+    hn_trial_backend backend;
 
     /* `run` counts the candidate's earlier timed runs. */
     fake_behaviour (*behave)(const hn_candidate *candidate, int run);
@@ -104,6 +104,7 @@ void add_trial_tests(Suite *suite);
 void add_budget_tests(Suite *suite);
 void add_resuming_tests(Suite *suite);
 void add_allocation_tests(Suite *suite);
+void add_schedule_tests(Suite *suite);
 void add_gate_tests(Suite *suite);
 
 #endif

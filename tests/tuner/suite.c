@@ -8,5 +8,6 @@ Suite *test_suite(void)
     add_resuming_tests(suite);
     add_allocation_tests(suite);
     add_gate_tests(suite);
+    add_schedule_tests(suite);
     return suite;
 }

@@ -5,22 +5,23 @@
 
 #include <stdlib.h>
 
-static hone_status (*real_time)(hn_lab *, const hn_executable *, int, double *);
+static hone_status (*real_time)(hn_trial_backend *, const hn_executable *, int, double *);
 
-static hone_status flatter_the_faulty(hn_lab *lab, const hn_executable *executable, int count,
-                                      double *microseconds)
+static hone_status flatter_the_faulty(hn_trial_backend *backend, const hn_executable *executable,
+                                      int count, double *microseconds)
 {
-    const hone_status status = real_time(lab, executable, count, microseconds);
+    const hone_status status = real_time(backend, executable, count, microseconds);
     for (int i = 0; i < count; i++)
         microseconds[i] = fake_is(&executable->nodes[0].candidate, "right") ? 100 : 1;
     return status;
 }
 
-static hone_status open_biased_lab(void *tuner, const hone_problem *problem, hn_lab **lab)
+static hone_status open_biased_lab(void *tuner, const hone_problem *problem,
+                                   hn_trial_backend **backend)
 {
-    assert_ok(hn_open_device_lab(tuner, problem, lab));
-    real_time = (*lab)->time;
-    (*lab)->time = flatter_the_faulty;
+    assert_ok(hn_open_device_backend(tuner, problem, backend));
+    real_time = (*backend)->time;
+    (*backend)->time = flatter_the_faulty;
     return HONE_OK;
 }
 
@@ -32,7 +33,7 @@ START_TEST(a_fast_candidate_with_wrong_output_never_wins)
     hone_runtime *runtime = test_runtime(HONE_MODE_TUNE, NULL);
     assert_ok(hone_plugin_v1(runtime));
     hn_tuner *tuner = hn_runtime_tuner(runtime);
-    hn_tuner_set_lab(tuner, open_biased_lab, tuner);
+    hn_tuner_set_backend(tuner, open_biased_lab, tuner);
 
     const hone_tensor x = hone_dense(NULL, HONE_F32, SHAPE(1000));
     const hone_tensor y = x;

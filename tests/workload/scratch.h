@@ -2,7 +2,7 @@
 #ifndef HONE_TESTS_SCRATCH_H
 #define HONE_TESTS_SCRATCH_H
 
-#include "common/fault.h"
+#include "base/fault.h"
 #include "support/main.h"
 
 typedef struct image {

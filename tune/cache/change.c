@@ -1,9 +1,9 @@
 /* export, and the subcommands that change or check a cache. */
+#include "os/file.h"
 #include "output.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define IMPORT_LIMIT_BYTES ((size_t)1 << 30)
 
@@ -53,8 +53,7 @@ typedef bool (*gather_function)(const request *given, const char *path, hone_cac
 
 static char *read_text(const char *path, hn_fault *fault)
 {
-    struct stat facts;
-    if (stat(path, &facts) == 0 && (uint64_t)facts.st_size > IMPORT_LIMIT_BYTES) {
+    if (hn_inspect_file(path).bytes > IMPORT_LIMIT_BYTES) {
         hn_fault_set(fault, "the file is over the limit of %zu MiB", IMPORT_LIMIT_BYTES >> 20);
         return NULL;
     }

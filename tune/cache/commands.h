@@ -30,6 +30,7 @@ int run_list(const request *given);
 int run_show(const request *given);
 int run_stats(const request *given);
 int run_misses(const request *given);
+int run_workload(const request *given);
 int run_devices(const request *given);
 int run_export(const request *given);
 int run_export_t4(const request *given);

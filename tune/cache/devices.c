@@ -1,8 +1,7 @@
 /* devices: one row for each device and driver in the cache, and for each of this machine's. */
 #include "output.h"
 
-#include "cache/store.h"
-#include "device/device.h"
+#include "private.h"
 
 #include <string.h>
 

@@ -156,21 +156,20 @@ int run_show(const request *given)
     return exit_status(status);
 }
 
-/* ---- misses ---- */
+/* ---- misses and workload ---- */
 
 /* A case's name holds its key's id, so that it is unique and the same from one day to the next. */
-static bool miss_as_case(void *list, const hone_cache_miss *miss)
+static bool add_case(json_list *list, const char *op, uint64_t id, const char *text)
 {
-    cJSON *problem = cJSON_ParseWithOpts(miss->problem, NULL, true);
+    cJSON *problem = hn_json_parse(text, &(hn_fault){""});
     if (!cJSON_IsObject(problem)) {
-        hn_cli_error("the miss %s is left out: its problem is not readable",
-                     format_id(miss->id).text);
+        hn_cli_error("the key %s is left out: its problem is not readable", format_id(id).text);
         cJSON_Delete(problem);
         return true;
     }
 
     char name[128];
-    (void)snprintf(name, sizeof name, "%.100s_%s", miss->op, format_id(miss->id).text);
+    (void)snprintf(name, sizeof name, "%.100s_%s", op, format_id(id).text);
     cJSON *test_case = cJSON_CreateObject();
     cJSON_AddStringToObject(test_case, "name", name);
     while (problem->child) {
@@ -180,6 +179,36 @@ static bool miss_as_case(void *list, const hone_cache_miss *miss)
     cJSON_Delete(problem);
     json_list_add(list, test_case);
     return true;
+}
+
+static bool miss_as_case(void *list, const hone_cache_miss *miss)
+{
+    return add_case(list, miss->op, miss->id, miss->problem);
+}
+
+typedef struct case_list {
+    json_list list;
+    uint64_t last_id; /* a key's entries under several drivers come together */
+} case_list;
+
+static bool winner_as_case(void *user, const hone_cache_entry *entry)
+{
+    case_list *cases = user;
+    if (!entry->winner || entry->id == cases->last_id)
+        return true;
+    cases->last_id = entry->id;
+    return add_case(&cases->list, entry->op, entry->id, entry->winner->problem);
+}
+
+int run_workload(const request *given)
+{
+    case_list cases = {{.stream = stdout}, 0};
+    printf("{\"version\": 1, \"cases\": ");
+    const hone_status status =
+        hone_cache_visit_entries(given->cache, &given->filter, winner_as_case, &cases);
+    json_list_end(&cases.list);
+    printf("}\n");
+    return exit_status(status);
 }
 
 static bool miss_as_row(void *table, const hone_cache_miss *miss)

@@ -31,6 +31,7 @@ static const subcommand subcommands[] = {
     {"show", run_show, "ID", 1, TAKES_USUAL, false},
     {"stats", run_stats, NULL, 0, TAKES_USUAL, false},
     {"misses", run_misses, NULL, 0, TAKES_USUAL, false},
+    {"workload", run_workload, NULL, 0, TAKES_USUAL, false},
     {"devices", run_devices, NULL, 0, TAKES_USUAL, false},
     {"export", run_export, "FILE", 1, TAKES_USUAL | TAKES_BINARIES | TAKES_FORMAT, false},
     {"import", run_import, "FILE", 1, TAKES_USUAL | TAKES_BINARIES, true},
@@ -48,6 +49,7 @@ static const char summary[] =
     "  show ID            a key's ranking, and why each loser lost; the id's start is enough\n"
     "  stats              what the cache holds\n"
     "  misses             keys that were asked for and are untuned; with --json, a workload file\n"
+    "  workload           the tuned problems, as a workload file\n"
     "  devices            the devices in the cache, and those of this machine\n"
     "  export FILE        write the results as JSON; - is standard output\n"
     "  import FILE        add the results in an export; - is standard input\n"

@@ -1,11 +1,11 @@
 #include "output.h"
 
-#include "common/json.h"
+#include "common/json_file.h"
+#include "os/file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 int exit_status(hone_status status)
 {
@@ -48,8 +48,7 @@ int open_existing(const char *path, uint32_t flags, hone_cache **cache)
 static bool is_database(const char *path)
 {
     static const char magic[] = "SQLite format 3";
-    struct stat facts;
-    FILE *file = stat(path, &facts) == 0 && S_ISREG(facts.st_mode) ? fopen(path, "rb") : NULL;
+    FILE *file = hn_inspect_file(path).is_regular ? fopen(path, "rb") : NULL;
     if (!file)
         return false;
 
@@ -287,7 +286,7 @@ cJSON *entry_json_with_trials(const hone_cache_entry *entry)
 {
     cJSON *object = entry_json(entry);
     const hone_cache_trial *winner = entry->winner;
-    cJSON *problem = winner ? cJSON_ParseWithOpts(winner->problem, NULL, true) : NULL;
+    cJSON *problem = winner ? hn_json_parse(winner->problem, &(hn_fault){""}) : NULL;
     cJSON_AddItemToObject(object, "problem", problem ? problem : cJSON_CreateNull());
     add_measure(object, "operations", winner ? winner->operations : 0);
     add_measure(object, "bytes", winner ? winner->bytes : 0);

@@ -2,11 +2,10 @@
 #ifndef HN_TUNE_CACHE_OUTPUT_H
 #define HN_TUNE_CACHE_OUTPUT_H
 
+#include "base/json.h"
 #include "commands.h"
 #include "common/files.h"
 #include "common/table.h"
-
-#include <cjson/cJSON.h>
 
 /* Prints hone_last_error() unless the status is HONE_OK, and returns the exit status for it. */
 int exit_status(hone_status status);

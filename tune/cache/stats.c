@@ -1,8 +1,8 @@
 /* stats. */
+#include "os/file.h"
 #include "output.h"
 
 #include <math.h>
-#include <sys/stat.h>
 
 typedef struct tally {
     size_t winners;
@@ -40,8 +40,7 @@ static double mean_gain(const tally *sums)
 
 static double file_bytes(const char *path)
 {
-    struct stat facts;
-    return stat(path, &facts) == 0 ? (double)facts.st_size : 0;
+    return (double)hn_inspect_file(path).bytes;
 }
 
 static void print_as_json(const char *path, const hone_cache_totals *totals, const tally *sums)

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fault.h"
+#include "base/fault.h"
 #include "table.h"
 
 enum { MESSAGE_SIZE = 16384, FIRST_FLAG_CODE = 256, HELP_COLUMN = 26, SHARED_FLAGS = 4 };

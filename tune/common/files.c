@@ -1,11 +1,11 @@
 #include "files.h"
+#include "os/file.h"
+#include "os/process.h"
+#include "os/text.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static bool read_stream(FILE *stream, size_t limit, char **bytes, size_t *size, hn_fault *fault)
 {
@@ -29,11 +29,12 @@ bool hn_file_read(const char *path, size_t limit, char **bytes, size_t *size, hn
 {
     *bytes = NULL;
     *size = 0;
-    FILE *stream = fopen(path, "rb");
+    FILE *stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
     if (!stream)
         return hn_fault_set(fault, "cannot open it: %s", strerror(errno));
     const bool read = read_stream(stream, limit, bytes, size, fault);
-    fclose(stream);
+    if (stream != stdin)
+        fclose(stream);
     if (!read) {
         free(*bytes);
         *bytes = NULL;
@@ -82,19 +83,6 @@ static size_t last_line(const char *text)
     return line;
 }
 
-/* `text` is zeroed and large enough. What could be converted is left in it. */
-static bool convert(const char *encoding, const char *bytes, size_t size, char *text, size_t room)
-{
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if (converter == (iconv_t)-1) // NOLINT(performance-no-int-to-ptr): iconv's own error value
-        return false;
-    char *input = (char *)bytes;
-    char *output = text;
-    const bool whole = iconv(converter, &input, &size, &output, &room) != (size_t)-1;
-    iconv_close(converter);
-    return whole && text + strlen(text) == output;
-}
-
 char *hn_text_decode(const char *bytes, size_t size, hn_fault *fault)
 {
     static const char mark[] = "\xef\xbb\xbf";
@@ -105,7 +93,7 @@ char *hn_text_decode(const char *bytes, size_t size, hn_fault *fault)
         return NULL;
     }
     const char *encoding = detect_encoding((const unsigned char *)bytes, size);
-    if (!convert(encoding, bytes, size, text, room)) {
+    if (!hn_convert_to_utf8(encoding, bytes, size, text, room)) {
         hn_fault_set(fault, "line %zu is not %s text; save the file as UTF-8", last_line(text),
                      encoding);
         free(text);
@@ -124,8 +112,8 @@ static bool cannot_write(const char *path, hn_fault *fault)
 
 bool hn_output_is_replaced(const char *path)
 {
-    struct stat status;
-    return lstat(path, &status) != 0 || S_ISREG(status.st_mode);
+    const hn_file_facts facts = hn_inspect_file(path);
+    return !hn_is_link(path) && (facts.error || facts.is_regular);
 }
 
 bool hn_output_open(hn_output *output, const char *path, hn_fault *fault)
@@ -140,7 +128,7 @@ bool hn_output_open(hn_output *output, const char *path, hn_fault *fault)
         output->temporary = malloc(size);
         if (!output->temporary)
             return cannot_write(path, fault);
-        snprintf(output->temporary, size, "%s.%ld.part", path, (long)getpid());
+        snprintf(output->temporary, size, "%s.%ld.part", path, hn_process_id());
     }
     output->stream = output->temporary ? fopen(output->temporary, "wbx") : fopen(path, "wb");
     if (output->stream)
@@ -156,7 +144,7 @@ bool hn_output_close(hn_output *output, hn_fault *fault)
     if (output->stream != stdout)
         written = fclose(output->stream) == 0 && written;
     if (written && output->temporary)
-        written = rename(output->temporary, output->path) == 0;
+        written = (errno = hn_replace_file(output->temporary, output->path)) == 0;
     if (!written)
         cannot_write(output->path, fault);
     if (!written && output->temporary)
@@ -169,11 +157,11 @@ bool hn_output_possible(const char *path, hn_fault *fault)
 {
     if (strcmp(path, "-") == 0)
         return true;
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+    if (hn_inspect_file(path).is_folder)
         return hn_fault_set(fault, "cannot write %s: it is a folder", path);
     if (!hn_output_is_replaced(path))
-        return access(path, W_OK) == 0 || errno == ENOENT || cannot_write(path, fault);
+        return (errno = hn_check_write_access(path)) == 0 || errno == ENOENT ||
+               cannot_write(path, fault);
 
     hn_output output;
     if (!hn_output_open(&output, path, fault))
@@ -187,20 +175,10 @@ bool hn_output_possible(const char *path, hn_fault *fault)
 
 bool hn_make_folders(const char *path, hn_fault *fault)
 {
-    char *prefix = strdup(path);
-    if (!prefix)
-        return hn_fault_set(fault, "out of memory");
-    for (char *slash = strchr(prefix, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(prefix, 0777); /* the last mkdir reports whatever went wrong here */
-        *slash = '/';
-    }
-    free(prefix);
-
-    struct stat status;
-    if (mkdir(path, 0777) != 0 && errno != EEXIST)
-        return hn_fault_set(fault, "cannot make the folder %s: %s", path, strerror(errno));
-    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+    const int error = hn_create_folders(path);
+    if (error)
+        return hn_fault_set(fault, "cannot make the folder %s: %s", path, strerror(error));
+    if (!hn_inspect_file(path).is_folder)
         return hn_fault_set(fault, "cannot make the folder %s: a file has that name", path);
     return true;
 }

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdio.h>
 
-#include "fault.h"
+#include "base/fault.h"
 
 /* Reads a file or a pipe of at most `limit` bytes. The caller frees `*bytes`. */
 bool hn_file_read(const char *path, size_t limit, char **bytes, size_t *size, hn_fault *fault);

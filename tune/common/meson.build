@@ -1,7 +1,9 @@
 tune_common_sources = files(
-  'attrs.c', 'cli.c', 'fault.c', 'files.c', 'json.c', 'npy.c', 'npy_header.c', 'session.c',
+  'attrs.c', 'cli.c', 'files.c', 'json_file.c', 'npy.c', 'npy_header.c', 'session.c',
   'spelling.c', 'sweep.c', 'table.c', 'tensors.c', 'workload.c')
 tune_common = static_library('tune-common', tune_common_sources,
                              include_directories: internal_include, dependencies: library_deps)
 tune_common_dep = declare_dependency(link_with: tune_common, dependencies: internal_dep,
                                      include_directories: include_directories('..'))
+tune_command_dep = declare_dependency(link_with: tune_common, dependencies: command_dep,
+                                      include_directories: include_directories('..'))

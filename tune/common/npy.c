@@ -1,17 +1,13 @@
 /* The data of .npy files, to and from strided views in host memory. */
 #include "npy.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <hone/extend.h>
 #include <math.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "base/element.h"
 #include "files.h"
+#include "os/file.h"
+#include "private.h"
 
 enum { HEADER_ALIGNMENT = 64, PREAMBLE_SIZE = 10, CHUNK_BYTES = 1 << 16 };
 
@@ -134,32 +130,30 @@ bool hn_npy_convert(const hn_npy *npy, const hone_tensor *tensor, void *buffer, 
            (scatter(npy, tensor, buffer, fault) && check_overlaps(npy, tensor, buffer, fault));
 }
 
-static bool load_descriptor(int file, const hone_tensor *tensor, void *buffer, hn_fault *fault)
+static bool load_file(const char *path, const hone_tensor *tensor, void *buffer, hn_fault *fault)
 {
-    struct stat status;
-    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode))
+    const hn_file_facts facts = hn_inspect_file(path);
+    const size_t size = facts.bytes;
+    if (facts.error)
+        return hn_fault_set(fault, "cannot open it: %s", strerror(facts.error));
+    if (!facts.is_regular)
         return hn_fault_set(fault, "this is not a regular file");
-    const size_t size = (size_t)status.st_size;
     if (size == 0)
         return hn_fault_set(fault, "the file is empty");
-    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
-    if (bytes == MAP_FAILED) // NOLINT(performance-no-int-to-ptr): mmap's own error value
-        return hn_fault_set(fault, "cannot read it: %s", strerror(errno));
+    const void *bytes;
+    const int error = hn_map_file(path, size, &bytes);
+    if (error)
+        return hn_fault_set(fault, "cannot read it: %s", strerror(error));
     hn_npy npy;
     const bool loaded =
         hn_npy_parse(bytes, size, &npy, fault) && hn_npy_convert(&npy, tensor, buffer, fault);
-    munmap(bytes, size);
+    hn_unmap_file(bytes, size);
     return loaded;
 }
 
 bool hn_npy_load(const char *path, const hone_tensor *tensor, void *buffer, hn_fault *fault)
 {
-    const int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC); /* a pipe must not block */
-    if (file < 0)
-        return hn_fault_set(fault, "%s: cannot open it: %s", path, strerror(errno));
-    const bool loaded = load_descriptor(file, tensor, buffer, fault);
-    close(file);
-    return loaded || hn_fault_at(fault, "%s", path);
+    return load_file(path, tensor, buffer, fault) || hn_fault_at(fault, "%s", path);
 }
 
 static void write_header(FILE *stream, const hone_tensor *tensor, size_t item_size)

@@ -4,7 +4,7 @@
 
 #include <hone/hone.h>
 
-#include "fault.h"
+#include "base/fault.h"
 
 typedef struct hn_npy {
     char kind; /* NumPy's: 'f', 'i', 'u' or 'b' */

@@ -1,7 +1,7 @@
 #include "spelling.h"
+#include "base/text.h"
 
 #include <string.h>
-#include <strings.h>
 
 /* A bare "float" or "int" is left out: it is 32 bits in PyTorch and 64 in NumPy. */
 static const struct {
@@ -25,7 +25,7 @@ static const char *without_module(const char *text)
 {
     static const char *const modules[] = {"torch.", "numpy.", "np."};
     for (size_t i = 0; i < sizeof modules / sizeof *modules; i++)
-        if (strncasecmp(text, modules[i], strlen(modules[i])) == 0)
+        if (hn_starts_with_any_case(text, modules[i]))
             return text + strlen(modules[i]);
     return text;
 }
@@ -35,7 +35,7 @@ hone_dtype hn_dtype_spelt(const char *text)
     const char *name = without_module(text);
     for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++)
         for (size_t j = 0; j < 4 && spellings[i].names[j]; j++)
-            if (strcasecmp(name, spellings[i].names[j]) == 0)
+            if (hn_equal_any_case(name, spellings[i].names[j]))
                 return spellings[i].dtype;
     return 0;
 }

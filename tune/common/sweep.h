@@ -2,7 +2,7 @@
 #ifndef HN_COMMON_SWEEP_H
 #define HN_COMMON_SWEEP_H
 
-#include "json.h"
+#include "json_file.h"
 
 enum { HN_SWEEP_MAX_NAMES = 16 };
 

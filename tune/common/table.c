@@ -1,13 +1,12 @@
 #include "table.h"
 
-#include <locale.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <wchar.h>
 
 #include "files.h"
+#include "os/text.h"
 
 enum { MAX_COLUMNS = 24, CELL_SIZE = 1024, COLUMN_GAP = 2, ESCAPE_WIDTH = 4 };
 
@@ -76,29 +75,12 @@ void hn_print_csv_text(FILE *stream, const char *text)
     fputc('"', stream);
 }
 
-/* Asks a UTF-8 locale of its own: the process stays in the C locale, for the sake of its numbers.
- */
-static size_t character_width(const char *text, size_t length)
-{
-    static locale_t utf8;
-    if (length > 1 && !utf8)
-        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-    if (length == 1 || !utf8)
-        return 1;
-    const locale_t previous = uselocale(utf8);
-    wchar_t character = 0;
-    mbstate_t state = {0};
-    const int width = mbrtowc(&character, text, length, &state) == length ? wcwidth(character) : 1;
-    uselocale(previous);
-    return width < 0 ? 1 : (size_t)width;
-}
-
 static size_t printed_width(const char *text)
 {
     size_t width = 0;
     while (*text) {
         const size_t length = harmless_length(text);
-        width += length ? character_width(text, length) : ESCAPE_WIDTH;
+        width += length ? hn_character_width(text, length) : ESCAPE_WIDTH;
         text += length ? length : 1;
     }
     return width;

@@ -1,13 +1,13 @@
 #include "workload.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "fields.h"
 #include "files.h"
-#include "runtime/internal.h"
+#include "os/text.h"
+#include "private.h"
 
 typedef struct workload_reader {
     hn_workload *workload;
@@ -108,7 +108,7 @@ static bool passes_globs(const hn_filter *filter, const char *name)
         return true;
     for (size_t i = 0; i < filter->globs.count; i++) {
         const char *glob = filter->globs.items[i];
-        if (strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0)
+        if (strcmp(glob, name) == 0 || hn_matches_glob(glob, name))
             return true;
     }
     return false;
@@ -290,7 +290,7 @@ bool hn_workload_parse(hn_workload *workload, hone_runtime *runtime, const char 
                        const char *bytes, size_t size, const hn_filter *filter, hn_fault *fault)
 {
     const workload_reader reader = {workload, runtime, path, filter, fault};
-    cJSON *json = hn_json_parse(bytes, size, fault);
+    cJSON *json = hn_json_decode(bytes, size, fault);
     const bool read = json && read_document(&reader, json);
     cJSON_Delete(json);
     return read || hn_fault_at(fault, "%s", path);

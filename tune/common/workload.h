@@ -4,8 +4,8 @@
 
 #include <hone/extend.h>
 
+#include "base/fault.h"
 #include "cli.h"
-#include "fault.h"
 
 enum {
     HN_WORKLOAD_MAX_BYTES = 4 << 20,

@@ -1,6 +1,6 @@
 #include "cases.h"
 
-#include "runtime/internal.h"
+#include "private.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -78,6 +78,87 @@ bool warm_read_misses(hn_workload *workload, hone_runtime *runtime, const char *
         hn_cli_error("leaving the misses of devices other than %s: %zu",
                      hone_runtime_device(runtime)->name, reader.of_other_devices);
     hone_cache_close(cache);
+    return read;
+}
+
+typedef struct stale_reader {
+    hn_workload *workload;
+    hone_runtime *runtime;
+    hone_cache *cache;
+    uint64_t last_id; /* a key's entries under several drivers come together */
+    /* Of the entry in hand: */
+    const hn_operator *op;
+    int64_t tuned_ms;
+    bool is_current;
+} stale_reader;
+
+/* Looks for a search with today's kernels and driver that is no older than the entry in hand. */
+static bool find_current_trial(void *user, const hone_cache_entry *entry)
+{
+    stale_reader *reader = user;
+    if (strcmp(entry->device->driver, hone_runtime_device(reader->runtime)->driver) != 0)
+        return true;
+    for (size_t at = 0; at < entry->trial_count && !reader->is_current; at++) {
+        const hone_cache_trial *trial = entry->trials[at];
+        const hn_variant *variant = hn_find_variant(reader->op, trial->variant);
+        reader->is_current = trial->status == HONE_TRIAL_PASSED && trial->effort && variant &&
+                             variant->hash == trial->source && trial->date_ms >= reader->tuned_ms;
+    }
+    return false;
+}
+
+static bool read_if_stale(void *user, const hone_cache_entry *entry)
+{
+    stale_reader *reader = user;
+    const hone_device_info *device = hone_runtime_device(reader->runtime);
+    const hone_cache_trial *winner = entry->winner;
+    if (!winner || entry->device->id != hn_device_id(device) || entry->id == reader->last_id)
+        return true;
+    reader->last_id = entry->id;
+    reader->op = hn_registry_find(hn_runtime_registry(reader->runtime), entry->op);
+    hone_problem problem;
+    if (!reader->op || !hn_problem_from_json(reader->op, winner->problem, &problem)) {
+        hn_cli_error("warning: leaving a key of %s: %s", entry->op,
+                     reader->op ? "its problem is no longer valid" : "its plugin is not loaded");
+        return true;
+    }
+    if (!hn_find_variant(reader->op, winner->variant) && strchr(winner->variant, '.')) {
+        hn_cli_error("warning: leaving a key of %s: the plugin of its winner, %s, is not loaded",
+                     entry->op, winner->variant);
+        return true;
+    }
+
+    hn_key key;
+    char id[17];
+    hn_make_key(&problem, &key);
+    const uint64_t todays_id = hn_stored_key_id(&key, device);
+    (void)snprintf(id, sizeof id, "%016" PRIx64, todays_id);
+    const bool is_same_key =
+        todays_id == entry->id && strcmp(entry->device->driver, device->driver) == 0;
+    const hone_cache_filter filter = {.size = sizeof filter, .id = id};
+    reader->tuned_ms = is_same_key ? winner->date_ms : 0;
+    reader->is_current = false;
+    (void)hone_cache_visit_entries(reader->cache, &filter, find_current_trial, reader);
+
+    char name[HN_CASE_NAME_SIZE];
+    (void)snprintf(name, sizeof name, "stale_%016" PRIx64, entry->id);
+    hn_fault fault;
+    if (!reader->is_current &&
+        !warm_read_problem(reader->workload, reader->runtime, name, winner->problem, &fault))
+        hn_cli_error("warning: leaving a key of %s: %s", entry->op, fault.text);
+    return true;
+}
+
+bool warm_read_stale(hn_workload *workload, hone_runtime *runtime, const char *cache_path,
+                     hn_fault *fault)
+{
+    stale_reader reader = {.workload = workload, .runtime = runtime};
+    const bool read =
+        hone_cache_open(cache_path, 0, &reader.cache) == HONE_OK &&
+        hone_cache_visit_entries(reader.cache, NULL, read_if_stale, &reader) == HONE_OK;
+    if (!read)
+        hn_fault_set(fault, "--stale: %s", hone_last_error());
+    hone_cache_close(reader.cache);
     return read;
 }
 

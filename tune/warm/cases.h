@@ -3,7 +3,7 @@
 #define HN_WARM_CASES_H
 
 #include "common/workload.h"
-#include "problem/problem.h"
+#include "private.h"
 
 /* Appends the case of a problem as the cache stores it. */
 bool warm_read_problem(hn_workload *workload, hone_runtime *runtime, const char *name,
@@ -16,6 +16,11 @@ bool warm_read_built_in(hn_workload *workload, hone_runtime *runtime, const hn_f
  * such as a plugin's that is not loaded, are named on standard error and left. */
 bool warm_read_misses(hn_workload *workload, hone_runtime *runtime, const char *cache_path,
                       hn_fault *fault);
+
+/* The same for the problems that the cache has tuned on this model of device, whose kernel, bucket
+ * or driver has changed since. */
+bool warm_read_stale(hn_workload *workload, hone_runtime *runtime, const char *cache_path,
+                     hn_fault *fault);
 
 bool warm_case_problem(const hone_runtime *runtime, const hn_case *item, hone_problem *problem,
                        hn_fault *fault);

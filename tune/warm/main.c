@@ -56,7 +56,9 @@ int main(int argc, char **argv)
     int status = warm_parse_options(argc, argv, &options);
     if (status != HN_CLI_CONTINUE)
         return status;
-    if (!warm_keep_environment()) {
+    /* Before any OpenCL call: some loaders cut OCL_ICD_FILENAMES short where it lies, and workers
+     * would then see other devices. */
+    if (!hn_keep_environment()) {
         hn_cli_error("out of memory");
         return HN_EXIT_FAILED;
     }

@@ -2,9 +2,10 @@
 #ifndef HN_WARM_MESSAGE_H
 #define HN_WARM_MESSAGE_H
 
-#include "tuner/tuner.h"
+#include "os/child.h"
+#include "private.h"
 
-enum { WARM_WORKER_SOCKET = 3, WARM_PROBLEM_BYTES = 16384, WARM_REASON_BYTES = 4096 };
+enum { WARM_PROBLEM_BYTES = 16384, WARM_REASON_BYTES = 4096 };
 
 typedef enum warm_outcome {
     WARM_PENDING,
@@ -72,8 +73,8 @@ typedef struct warm_message {
 } warm_message;
 
 /* False once the other side has gone. Several threads may send at once. */
-bool warm_send(int socket, const warm_message *message);
-bool warm_receive(int socket, warm_message *message);
+bool warm_send(hn_channel channel, const warm_message *message);
+bool warm_receive(hn_channel channel, warm_message *message);
 
 /* Cuts the text if need be. */
 #define WARM_COPY(array, text) ((void)snprintf(array, sizeof(array), "%s", text))

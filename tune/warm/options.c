@@ -69,7 +69,7 @@ static int name_shard_cache(warm_options *options, bool is_sharded)
     const char *pattern = options->arguments.cache;
     if (!pattern)
         pattern = getenv("HONE_CACHE");
-    if ((!pattern || !*pattern) && is_sharded && !options->misses)
+    if ((!pattern || !*pattern) && is_sharded && !options->misses && !options->stale)
         pattern = "hone-shard-{shard}.db";
     if (!pattern || !strstr(pattern, SHARD_MARK))
         return HN_CLI_CONTINUE;
@@ -84,7 +84,7 @@ static int name_shard_cache(warm_options *options, bool is_sharded)
         pattern += is_mark ? strlen(SHARD_MARK) : 1;
     }
     if (length >= sizeof options->shard_cache)
-        return hn_cli_usage_error("--cache: the path must be under %d bytes", PATH_MAX);
+        return hn_cli_usage_error("--cache: the path must be under %d bytes", HN_PATH_BYTES);
     options->arguments.cache = options->shard_cache;
     return HN_CLI_CONTINUE;
 }
@@ -100,10 +100,11 @@ static int read_texts(warm_options *options, const char *shard, const char *seed
         return hn_cli_usage_error("--jobs and --build-threads must be at most %d", MAX_JOBS);
 
     const hn_filter *filter = &options->filter;
-    if (options->misses && options->arguments.operand_count == 0 &&
+    if ((options->misses || options->stale) && options->arguments.operand_count == 0 &&
         filter->tags.count + filter->globs.count > 0)
         return hn_cli_usage_error("--tags and --case choose among a workload file's cases, not "
-                                  "misses; tune-cache misses --json makes such a file");
+                                  "misses or stale keys; tune-cache misses --json and tune-cache "
+                                  "workload make such files");
 
     const int status = read_shard(shard, &options->shard);
     return status == HN_CLI_CONTINUE ? name_shard_cache(options, shard != NULL) : status;
@@ -127,6 +128,8 @@ int warm_parse_options(int argc, char **argv, warm_options *options)
         {"force", NULL, "measure tuned keys afresh, and lift bans", .on = &options->force},
         {"misses", NULL, "tune the cache's misses, the most frequent first",
          .on = &options->misses},
+        {"stale", NULL, "tune again the keys whose kernel, bucket or driver changed",
+         .on = &options->stale},
         {"shard", "I/N", "only part I of N, from 0; auto asks mpirun or srun", .text = &shard},
         {"variant", "NAME", "tune only this variant", .text = &options->variant},
         {"seed", "N", "of the search and the trials' inputs (default: 0)", .text = &seed},

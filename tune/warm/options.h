@@ -3,8 +3,7 @@
 #define HN_WARM_OPTIONS_H
 
 #include "common/workload.h"
-
-#include <limits.h>
+#include "os/file.h"
 
 /* The I of N that --shard selects. */
 typedef struct hn_shard {
@@ -22,6 +21,7 @@ typedef struct warm_options {
     double budget; /* 0: the effort's */
     bool force;
     bool misses;
+    bool stale;
     bool dry_run;
     bool json;
     hn_shard shard;
@@ -33,7 +33,7 @@ typedef struct warm_options {
     double build_limit;
     const char *worker_device; /* NULL except in a worker */
     bool is_scout;
-    char shard_cache[PATH_MAX];
+    char shard_cache[HN_PATH_BYTES];
 } warm_options;
 
 /* Returns HN_CLI_CONTINUE, or the status to exit with. */

@@ -1,8 +1,8 @@
 #include "plan.h"
 
-#include "cache/store.h"
 #include "cases.h"
 #include "common/session.h"
+#include "private.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,18 +13,18 @@ typedef struct planner {
     warm_plan *plan;
     hone_runtime *runtime;
     const warm_device *device;
-    size_t first_task; /* of this device */
-    size_t first_miss; /* among the workload's cases */
+    size_t first_task;   /* of this device */
+    size_t first_stored; /* among the workload's cases */
     size_t keys_dealt;
     bool variant_is_known;
     hn_fault fault;
 } planner;
 
 /* Keys are dealt out in turn. Misses vanish as other shards tune them, so they go by their id. */
-static bool falls_to_this_shard(planner *maker, const hn_key *key, bool is_miss)
+static bool falls_to_this_shard(planner *maker, const hn_key *key, bool is_stored)
 {
     const hn_shard *shard = &maker->options->shard;
-    const uint64_t number = is_miss ? key->id : maker->keys_dealt++;
+    const uint64_t number = is_stored ? key->id : maker->keys_dealt++;
     return number % (uint64_t)shard->count == (uint64_t)shard->index;
 }
 
@@ -70,7 +70,7 @@ static bool has_operator_steps(const planner *maker, const hone_problem *problem
 }
 
 /* Cases with one key share a task, unless their operator steps may come to different keys. */
-static bool find_task(planner *maker, const hone_problem *problem, bool is_miss, size_t *at)
+static bool find_task(planner *maker, const hone_problem *problem, bool is_stored, size_t *at)
 {
     const warm_plan *plan = maker->plan;
     hn_key key;
@@ -81,7 +81,7 @@ static bool find_task(planner *maker, const hone_problem *problem, bool is_miss,
     while (*at < plan->task_count && plan->tasks[*at].id != id)
         ++*at;
     if (*at == plan->task_count)
-        return add_task(maker, problem, &key, id, falls_to_this_shard(maker, &key, is_miss));
+        return add_task(maker, problem, &key, id, falls_to_this_shard(maker, &key, is_stored));
     if (!has_operator_steps(maker, problem))
         return true;
     const bool is_mine = plan->tasks[*at].is_mine;
@@ -89,7 +89,7 @@ static bool find_task(planner *maker, const hone_problem *problem, bool is_miss,
     return add_task(maker, problem, &key, id, is_mine);
 }
 
-static bool add_case(planner *maker, const hn_case *item, bool is_miss)
+static bool add_case(planner *maker, const hn_case *item, bool is_stored)
 {
     hone_problem problem;
     if (!warm_case_problem(maker->runtime, item, &problem, &maker->fault))
@@ -99,7 +99,7 @@ static bool add_case(planner *maker, const hn_case *item, bool is_miss)
     maker->variant_is_known = true;
 
     size_t at = 0;
-    if (!find_task(maker, &problem, is_miss, &at))
+    if (!find_task(maker, &problem, is_stored, &at))
         return hn_fault_set(&maker->fault, "out of memory");
     warm_plan *plan = maker->plan;
     warm_task *task = &plan->tasks[at];
@@ -128,12 +128,14 @@ static bool read_cases(planner *maker, hn_workload *workload)
     if (arguments->operand_count > 0)
         read = hn_workload_read(workload, maker->runtime, arguments->operands,
                                 arguments->operand_count, &options->filter, &maker->fault);
-    else if (!options->misses)
+    else if (!options->misses && !options->stale)
         read = warm_read_built_in(workload, maker->runtime, &options->filter, &maker->fault);
 
-    maker->first_miss = workload->count;
+    maker->first_stored = workload->count;
     if (read && options->misses)
         read = warm_read_misses(workload, maker->runtime, arguments->cache, &maker->fault);
+    if (read && options->stale)
+        read = warm_read_stale(workload, maker->runtime, arguments->cache, &maker->fault);
     return read;
 }
 
@@ -142,7 +144,7 @@ static bool add_cases(planner *maker, const hn_workload *workload)
     if (!make_room(maker->plan, workload->count))
         return hn_fault_set(&maker->fault, "out of memory");
     for (size_t i = 0; i < workload->count; i++) {
-        if (!add_case(maker, workload->cases[i], i >= maker->first_miss))
+        if (!add_case(maker, workload->cases[i], i >= maker->first_stored))
             return false;
     }
     if (workload->count > 0 && !maker->variant_is_known)

@@ -5,11 +5,9 @@
 
 #include <errno.h>
 #include <math.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 
 enum { MAX_RESTARTS = 64, MAX_IDLE_RESTARTS = 2 };
 
@@ -39,7 +37,7 @@ static void fail_task(warm_post *post, const char *reason, const char *detail)
 void warm_post_dismiss(warm_post *post, double grace_seconds)
 {
     if (post->process.id != 0)
-        (void)warm_end_process(&post->process, grace_seconds);
+        (void)hn_child_end(&post->process, grace_seconds);
 }
 
 /* A failed send means that the worker has died, which listening will show. */
@@ -47,10 +45,10 @@ static void send_order(const warm_post *post)
 {
     const warm_task *task = post->task;
     for (size_t i = 0; i < task->ban_count; i++)
-        (void)warm_send(post->process.socket, &task->bans[i]);
+        (void)warm_send(post->process.channel, &task->bans[i]);
     warm_message message = {.kind = WARM_SAY_TUNE, .order = task->order};
     WARM_COPY(message.problem, task->problem);
-    (void)warm_send(post->process.socket, &message);
+    (void)warm_send(post->process.channel, &message);
 }
 
 void warm_post_assign(warm_post *post, warm_task *task)
@@ -61,9 +59,10 @@ void warm_post_assign(warm_post *post, warm_task *task)
     task->is_running = true;
     if (post->process.id == 0) {
         post->counted = (warm_totals){0};
-        if (!warm_start_process(post->options, post->device->index, post->timing_lock,
-                                &post->process)) {
-            fail_task(post, "cannot start a worker", strerror(errno));
+        const int error = warm_start_process(post->options, post->device->index, post->timing_lock,
+                                             &post->process);
+        if (error) {
+            fail_task(post, "cannot start a worker", strerror(error));
             return;
         }
     }
@@ -109,26 +108,15 @@ static void ban(warm_post *post, const warm_suspect *culprit, hone_trial_status 
     retry_task(post, true, trial->reason);
 }
 
-/* Such as a user's Ctrl-C, a scheduler's time limit, or the system running out of memory. */
-static bool was_ended_from_outside(int status)
-{
-    const int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT ||
-           number == SIGKILL;
-}
-
 static void hold_inquest(warm_post *post)
 {
-    const int status = warm_end_process(&post->process, DYING_SECONDS);
+    const hn_ending ending = hn_child_end(&post->process, DYING_SECONDS);
     if (!post->task)
         return;
     char cause[96];
-    if (WIFSIGNALED(status))
-        (void)snprintf(cause, sizeof cause, "crashed (%s)", strsignal(WTERMSIG(status)));
-    else
-        (void)snprintf(cause, sizeof cause, "crashed (exit status %d)", WEXITSTATUS(status));
+    (void)snprintf(cause, sizeof cause, "crashed (%s)", ending.cause);
 
-    if (was_ended_from_outside(status) || post->suspect_count == 0) {
+    if (ending.from_outside || post->suspect_count == 0) {
         retry_task(post, false, cause);
     } else if (post->suspect_count == 1) {
         ban(post, &post->suspects[0], HONE_TRIAL_CRASHED, cause);
@@ -179,7 +167,7 @@ static void count_up(uint64_t *total, uint64_t *counted, uint64_t reported)
 void warm_post_listen(warm_post *post)
 {
     warm_message message;
-    if (!warm_receive(post->process.socket, &message)) {
+    if (!warm_receive(post->process.channel, &message)) {
         hold_inquest(post);
         return;
     }

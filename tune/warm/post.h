@@ -21,10 +21,10 @@ typedef struct warm_suspect {
 typedef struct warm_post {
     const warm_options *options;
     const warm_device *device;
-    int timing_lock;
+    const char *timing_lock;
     warm_totals *totals; /* of all posts */
 
-    warm_process process;
+    hn_child process;
     warm_totals counted;    /* of this process, and already in the totals */
     warm_task *task;        /* NULL when idle */
     uint64_t trials_before; /* this task */
@@ -38,7 +38,7 @@ typedef struct warm_post {
 
 /* Starts a worker if there is none. */
 void warm_post_assign(warm_post *post, warm_task *task);
-/* Call it when the socket is readable. */
+/* Call it when its process has news. */
 void warm_post_listen(warm_post *post);
 /* Kills the worker if a candidate has now had too long. */
 void warm_post_pass_time(warm_post *post, double seconds);

@@ -1,29 +1,17 @@
-/* Starts and ends worker processes. */
+/* Starts worker processes. They execute this program afresh: OpenCL drivers do not survive a fork.
+ */
 #ifndef HN_WARM_PROCESS_H
 #define HN_WARM_PROCESS_H
 
 #include "options.h"
+#include "os/child.h"
+#include "os/lock.h"
 
-#include <sys/types.h>
-
-typedef struct warm_process {
-    pid_t id; /* 0 when there is none */
-    int socket;
-} warm_process;
-
-/* Call it before any OpenCL call. Some loaders cut OCL_ICD_FILENAMES short where it lies, and other
- * processes would then see other devices. False when out of memory. */
-bool warm_keep_environment(void);
-
-/* Executes this program afresh: OpenCL drivers do not survive a bare fork. `timing_lock` is a file
- * through which workers take turns on the device, or -1. Sets errno if false. */
-bool warm_start_process(const warm_options *options, int device_index, int timing_lock,
-                        warm_process *process);
-
+/* Both return 0 or an errno. `timing_lock` is the path of a file through which workers take turns
+ * on the device, or empty. */
+int warm_start_process(const warm_options *options, int device_index, const char *timing_lock,
+                       hn_child *process);
 /* From a worker's main thread, since a scout ends with the thread that started it. */
-bool warm_start_scout(const warm_options *options, warm_process *process);
-
-/* Hangs up, gives the process this long to leave, and kills it. Returns its wait status. */
-int warm_end_process(warm_process *process, double grace_seconds);
+int warm_start_scout(const warm_options *options, hn_child *process);
 
 #endif

@@ -1,11 +1,11 @@
 #include "progress.h"
 
 #include "common/table.h"
+#include "os/file.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <unistd.h>
 
 enum { LINE_COLUMNS = 79 };
 
@@ -26,14 +26,14 @@ static hone_short_text time_left_text(const warm_standing *standing)
 
 void warm_clear_progress(void)
 {
-    if (isatty(STDERR_FILENO))
+    if (hn_is_terminal(stderr))
         (void)fputs("\r\033[K", stderr);
 }
 
 void warm_show_progress(const warm_standing *standing, const warm_task *task, double best_us,
                         uint64_t trials)
 {
-    if (!isatty(STDERR_FILENO))
+    if (!hn_is_terminal(stderr))
         return;
     char best[32] = "starting";
     if (best_us > 0)

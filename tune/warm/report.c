@@ -1,6 +1,6 @@
 #include "report.h"
 
-#include "common/json.h"
+#include "common/json_file.h"
 #include "common/table.h"
 
 #include <inttypes.h>

@@ -1,12 +1,10 @@
 #include "scouts.h"
+#include "os/thread.h"
 
 #include "message.h"
+#include "private.h"
 #include "process.h"
-#include "runtime/internal.h"
-#include "tuner/lab.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,9 +19,9 @@ struct warm_scouts {
     hn_tuner *tuner;
     int count;
     bool started;
-    warm_process processes[MAX_SCOUTS];
+    hn_child processes[MAX_SCOUTS];
 
-    pthread_mutex_t lock;
+    hn_mutex lock;
     bool busy[MAX_SCOUTS];
     bool any_built;
 };
@@ -53,10 +51,9 @@ static int choose_count(const warm_options *options, const hn_device *device)
 {
     if (options->build_threads > 0)
         return options->build_threads < MAX_SCOUTS ? (int)options->build_threads : MAX_SCOUTS;
-    cpu_set_t cores;
-    if (getenv("HONE_TIMING_LOCK") || sched_getaffinity(0, sizeof cores, &cores) != 0)
+    if (getenv("HONE_TIMING_LOCK"))
         return 0;
-    int count = CPU_COUNT(&cores) / 2 < USUAL_SCOUTS ? CPU_COUNT(&cores) / 2 : USUAL_SCOUTS;
+    int count = hn_processor_count() / 2 < USUAL_SCOUTS ? hn_processor_count() / 2 : USUAL_SCOUTS;
     const int64_t room = device->info.memory_bytes / DEVICE_BYTES_FOR_A_SCOUT;
     return device->info.kind == HONE_DEVICE_CPU || count < room ? count : (int)room;
 }
@@ -64,7 +61,7 @@ static int choose_count(const warm_options *options, const hn_device *device)
 /* -1 for the very first build, which is done sooner here than by a scout that is still starting. */
 static int take_idle_scout(warm_scouts *scouts)
 {
-    pthread_mutex_lock(&scouts->lock);
+    hn_mutex_lock(&scouts->lock);
     int idle = -1;
     for (int i = scouts->count - 1; scouts->any_built && i >= 0; i--) {
         if (!scouts->busy[i] && scouts->processes[i].id != 0)
@@ -73,7 +70,7 @@ static int take_idle_scout(warm_scouts *scouts)
     if (idle >= 0)
         scouts->busy[idle] = true;
     scouts->any_built = true;
-    pthread_mutex_unlock(&scouts->lock);
+    hn_mutex_unlock(&scouts->lock);
     return idle;
 }
 
@@ -88,23 +85,24 @@ static void send_scout(void *user, const hone_problem *problem, const hn_candida
         WARM_COPY(message.trial.variant, candidate->variant->def.name);
         hn_format_knobs(candidate, message.trial.knobs);
         WARM_COPY(message.problem, text);
-        const int socket = scouts->processes[scout].socket;
-        const bool lives = warm_send(socket, &message) && warm_receive(socket, &message);
+        const hn_channel channel = scouts->processes[scout].channel;
+        const bool lives = warm_send(channel, &message) && warm_receive(channel, &message);
 
-        pthread_mutex_lock(&scouts->lock);
+        hn_mutex_lock(&scouts->lock);
         scouts->busy[scout] = !lives;
-        pthread_mutex_unlock(&scouts->lock);
+        hn_mutex_unlock(&scouts->lock);
     }
     free(text);
 }
 
-static hone_status open_lab_with_scouts(void *user, const hone_problem *problem, hn_lab **lab)
+static hone_status open_lab_with_scouts(void *user, const hone_problem *problem,
+                                        hn_trial_backend **backend)
 {
     warm_scouts *scouts = user;
     for (int i = 0; i < scouts->count && !scouts->started; i++)
         (void)warm_start_scout(scouts->options, &scouts->processes[i]);
     scouts->started = true;
-    return hn_open_device_lab(scouts->tuner, problem, lab);
+    return hn_open_device_backend(scouts->tuner, problem, backend);
 }
 
 warm_scouts *warm_hire_scouts(const warm_options *options, hone_runtime *runtime)
@@ -117,8 +115,8 @@ warm_scouts *warm_hire_scouts(const warm_options *options, hone_runtime *runtime
     *scouts = (warm_scouts){.options = options,
                             .tuner = hn_runtime_tuner(runtime),
                             .count = count,
-                            .lock = PTHREAD_MUTEX_INITIALIZER};
-    hn_tuner_set_lab(scouts->tuner, open_lab_with_scouts, scouts);
+                            .lock = HN_MUTEX_INIT};
+    hn_tuner_set_backend(scouts->tuner, open_lab_with_scouts, scouts);
     hn_tuner_set_prebuilder(scouts->tuner, (hn_prebuilder){send_scout, scouts});
     return scouts;
 }
@@ -132,7 +130,7 @@ void warm_dismiss_scouts(warm_scouts *scouts)
 {
     for (int i = 0; i < warm_scout_count(scouts); i++) {
         if (scouts->processes[i].id != 0)
-            (void)warm_end_process(&scouts->processes[i], 0);
+            (void)hn_child_end(&scouts->processes[i], 0);
     }
     free(scouts);
 }

@@ -5,12 +5,8 @@
 
 #include <errno.h>
 #include <math.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum { TICK_MS = 100, LEAVING_SECONDS = 30 };
 
@@ -28,26 +24,11 @@ typedef struct crew {
     double shown_at;
 
     warm_post *posts; /* of the devices now in use */
-    struct pollfd *sockets;
+    hn_child **processes;
     size_t post_count;
 } crew;
 
-static volatile sig_atomic_t stop_signal;
-
-static void note_signal(int number)
-{
-    stop_signal = number;
-}
-
 /* Called after OpenCL has been used, since some drivers install handlers of their own. */
-static void catch_stop_signals(void)
-{
-    const struct sigaction noting = {.sa_handler = note_signal};
-    (void)sigaction(SIGINT, &noting, NULL);
-    (void)sigaction(SIGTERM, &noting, NULL);
-    (void)signal(SIGCHLD, SIG_DFL);
-}
-
 static bool is_unfinished(const warm_task *task)
 {
     return task->is_mine && task->result.outcome == WARM_PENDING;
@@ -134,34 +115,32 @@ static void show_progress(crew *team)
 
 static void attend(crew *team, double *last_tick)
 {
-    for (size_t i = 0; i < team->post_count; i++) {
-        const warm_process *process = &team->posts[i].process;
-        team->sockets[i] = (struct pollfd){process->id != 0 ? process->socket : -1, POLLIN, 0};
-    }
-    (void)poll(team->sockets, team->post_count, TICK_MS);
+    hn_wait_for_news(team->processes, team->post_count, TICK_MS * 1e-3);
+
     const double now = hn_seconds();
     const double seconds = fmin(now - *last_tick, LONGEST_TICK_SECONDS);
     *last_tick = now;
 
-    for (size_t i = 0; i < team->post_count && !stop_signal; i++) {
+    for (size_t i = 0; i < team->post_count && !hn_stop_is_requested(); i++) {
         warm_post *post = &team->posts[i];
         const warm_task *task = post->task;
         warm_post_pass_time(post, seconds);
-        if (team->sockets[i].revents != 0 && post->process.id != 0)
+        if (post->process.has_news && post->process.id != 0)
             warm_post_listen(post);
         note_if_finished(team, post, task);
     }
     show_progress(team);
 }
 
-static void add_posts(crew *team, const warm_device *device, int timing_lock)
+static void add_posts(crew *team, const warm_device *device, const char *lock_path)
 {
     for (int64_t i = 0; i < team->options->jobs; i++) {
-        warm_post *post = &team->posts[team->post_count++];
+        warm_post *post = &team->posts[team->post_count];
+        team->processes[team->post_count++] = &post->process;
         memset(post, 0, sizeof *post);
         post->options = team->options;
         post->device = device;
-        post->timing_lock = timing_lock;
+        post->timing_lock = lock_path;
         post->totals = team->totals;
     }
 }
@@ -170,41 +149,44 @@ static void add_posts(crew *team, const warm_device *device, int timing_lock)
 static void work_shift(crew *team)
 {
     double last_tick = hn_seconds();
-    while (!stop_signal && deal_tasks(team))
+    while (!hn_stop_is_requested() && deal_tasks(team))
         attend(team, &last_tick);
     for (size_t i = 0; i < team->post_count; i++)
-        warm_post_dismiss(&team->posts[i], stop_signal ? 0 : LEAVING_SECONDS);
+        warm_post_dismiss(&team->posts[i], hn_stop_is_requested() ? 0 : LEAVING_SECONDS);
     team->post_count = 0;
     warm_clear_progress();
 }
 
+typedef struct timing_lock {
+    hn_file_lock file;
+    char path[HN_LOCK_PATH_BYTES];
+} timing_lock;
+
 /* GPUs work side by side. A CPU works alone, since anyone's builds would disturb its timings. */
-static void work_shifts(crew *team, const int *timing_locks)
+static void work_shifts(crew *team, const timing_lock *timing_locks)
 {
     const warm_plan *plan = team->plan;
     for (int i = 0; i < plan->device_count; i++) {
         if (plan->devices[i].kind != HONE_DEVICE_CPU)
-            add_posts(team, &plan->devices[i], timing_locks[i]);
+            add_posts(team, &plan->devices[i], timing_locks[i].path);
     }
     work_shift(team);
     for (int i = 0; i < plan->device_count; i++) {
         if (plan->devices[i].kind == HONE_DEVICE_CPU) {
-            add_posts(team, &plan->devices[i], timing_locks[i]);
+            add_posts(team, &plan->devices[i], timing_locks[i].path);
             work_shift(team);
         }
     }
 }
 
 /* Files without a name, so that nothing is left behind. The user's own lock takes their place. */
-static bool make_timing_locks(const crew *team, int *locks)
+static bool make_timing_locks(const crew *team, timing_lock *locks)
 {
     const char *users = getenv("HONE_TIMING_LOCK");
     const bool needed = team->options->jobs > 1 && !(users && *users);
     bool made = true;
-    for (int i = 0; i < team->plan->device_count; i++) {
-        locks[i] = needed ? memfd_create("timing-lock", MFD_CLOEXEC) : -1;
-        made = made && (locks[i] >= 0 || !needed);
-    }
+    for (int i = 0; needed && made && i < team->plan->device_count; i++)
+        made = hn_file_lock_open_temporary(&locks[i].file, locks[i].path);
     return made;
 }
 
@@ -212,29 +194,26 @@ int warm_supervise(const warm_options *options, warm_plan *plan, warm_totals *to
 {
     const size_t most_posts = (size_t)options->jobs * (size_t)plan->device_count;
     crew team = {options, plan, totals, .posts = calloc(most_posts, sizeof(warm_post)),
-                 .sockets = calloc(most_posts, sizeof(struct pollfd))};
+                 .processes = calloc(most_posts, sizeof(hn_child *))};
     for (size_t i = 0; i < plan->task_count; i++)
         team.standing.total += is_unfinished(&plan->tasks[i]);
 
-    int locks[HN_MAX_DEVICES] = {0};
-    const bool ready = make_timing_locks(&team, locks) && team.posts && team.sockets;
+    timing_lock locks[HN_MAX_DEVICES] = {0};
+    const bool ready = make_timing_locks(&team, locks) && team.posts && team.processes;
     if (ready) {
-        catch_stop_signals();
+        hn_defer_stop_requests();
         work_shifts(&team, locks);
     } else {
         hn_cli_error("cannot prepare the workers: %s", strerror(errno));
     }
-    for (int i = 0; i < plan->device_count; i++) {
-        if (locks[i] >= 0)
-            close(locks[i]);
-    }
+    for (int i = 0; i < plan->device_count; i++)
+        hn_file_lock_close(&locks[i].file);
     free(team.posts);
-    free(team.sockets);
+    free(team.processes);
 
-    if (stop_signal) {
+    if (hn_stop_is_requested()) {
         hn_cli_error("stopped; finished trials are kept, and a rerun does what remains");
-        (void)signal(stop_signal, SIG_DFL);
-        (void)raise(stop_signal);
+        hn_obey_stop_request();
     }
     return ready ? HN_CLI_CONTINUE : HN_EXIT_FAILED;
 }

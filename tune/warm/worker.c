@@ -1,19 +1,15 @@
 #include "worker.h"
 
-#include "base/error.h"
-#include "cache/store.h"
 #include "cases.h"
 #include "common/session.h"
 #include "message.h"
-#include "runtime/internal.h"
+#include "private.h"
 #include "scouts.h"
 
-#include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <unistd.h>
+
+static hn_channel parent;
 
 typedef struct worker {
     const warm_options *options;
@@ -25,8 +21,8 @@ static void tell(const worker *self, warm_message *message)
 {
     message->trials = hone_count(self->runtime, HONE_COUNT_TRIALS);
     message->source_builds = hone_count(self->runtime, HONE_COUNT_SOURCE_BUILDS);
-    if (!warm_send(WARM_WORKER_SOCKET, message))
-        _exit(HN_EXIT_FAILED);
+    if (!warm_send(parent, message))
+        _Exit(HN_EXIT_FAILED);
 }
 
 static void tell_stage(void *user, hn_stage stage, bool begins, const hn_key *key,
@@ -207,10 +203,7 @@ static void obey(worker *self, const warm_message *order)
 
 int warm_work(const warm_options *options)
 {
-    /* A hung kernel would never notice that the supervisor has gone. */
-    (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
-    (void)prctl(PR_SET_NAME, "tune-warm");
-    (void)fcntl(WARM_WORKER_SOCKET, F_SETFD, FD_CLOEXEC);
+    parent = hn_join_parent("tune-warm");
 
     hone_options settings = HONE_OPTIONS_INIT;
     settings.mode = HONE_MODE_TUNE;
@@ -233,7 +226,7 @@ int warm_work(const warm_options *options)
                    options->is_scout ? NULL : warm_hire_scouts(options, session.runtime)};
     hn_tuner_set_watch(hn_runtime_tuner(self.runtime), (hn_watch){tell_stage, &self});
     warm_message message;
-    while (warm_receive(WARM_WORKER_SOCKET, &message)) {
+    while (warm_receive(parent, &message)) {
         if (message.kind == WARM_SAY_BAN)
             store_ban(&self, &message);
         else

@@ -89,7 +89,9 @@ kernel void rope(const global element_of(X_TYPE) * x, long x_offset, const globa
     floats angle = half_turns(places[places_offset + batch * shape.position_strides[0] +
                                      token * shape.position_strides[1]],
                               frequency.all);
-    floats cosine = cospi(angle) * shape.scale, sine = sinpi(angle) * shape.scale;
+    /* Within half a turn, NVIDIA's own are good to 2^-21. Other devices promise nothing. */
+    floats cosine = (HAS_PTX ? native_cos(angle * M_PI_F) : cospi(angle)) * shape.scale;
+    floats sine = (HAS_PTX ? native_sin(angle * M_PI_F) : sinpi(angle)) * shape.scale;
 
     position apart = IS_PAIRS ? VECTOR : pairs;
     for (; head < last_head; head++) {

@@ -1,8 +1,10 @@
 /* y[l] = the indices of the k highest elements of x[l], highest first, for long lines.
  *
- * A group sorts CHUNK elements in local memory, and keeps the first k as a run. Each later launch
+ * A group owns CHUNK slots of `depth` elements each, and keeps its best k as a run. It sorts the
+ * slots by their highest keys, and then the elements of the first k slots. Each later launch
  * merges `fan` runs into one: a work-item owns a key, and finds its place by a binary search of the
- * other runs. The launch that leaves one run writes y instead. FAN acts on the host.
+ * other runs. The launch that leaves one run writes y instead. DEPTH and FAN act on
+ * the host.
  */
 #include "ops/top_k/keys.cl"
 
@@ -12,18 +14,10 @@ INLINE int run_length(int length, int k, long span, int run)
     return clamp(length - run * span, 0L, min((long)k, span));
 }
 
-KERNEL_OF(GROUP)
-void top_k_sort(TOP_K_PARAMETERS, divisor runs, global ulong *sorted, long sorted_offset)
+/* A bitonic sort, with a barrier on either side. */
+INLINE void sort_keys(local ulong *keys)
 {
-    local ulong keys[CHUNK];
-    position line = get_group_id(0);
-    int run = peel(&line, runs);
-    GO_TO_LINE(line);
-    for (int at = get_local_id(0); at < CHUNK; at += GROUP)
-        keys[at] = at < length - run * CHUNK ? key_at(x, x_step, run * CHUNK + at) : 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-
-    /* A bitonic sort. */
     for (int size = 2; size <= CHUNK; size *= 2) {
         for (int gap = size / 2; gap > 0; gap /= 2) {
             for (int pair = get_local_id(0); pair < CHUNK / 2; pair += GROUP) {
@@ -37,12 +31,43 @@ void top_k_sort(TOP_K_PARAMETERS, divisor runs, global ulong *sorted, long sorte
             barrier(CLK_LOCAL_MEM_FENCE);
         }
     }
+}
 
-    for (int at = get_local_id(0); at < run_length(length, k, CHUNK, run); at += GROUP) {
+KERNEL_OF(GROUP)
+void top_k_sort(TOP_K_PARAMETERS, divisor runs, int depth, global ulong *sorted, long sorted_offset)
+{
+    local ulong keys[CHUNK];
+    position line = get_group_id(0);
+    int run = peel(&line, runs);
+    long span = CHUNK * depth, start = run * span;
+    GO_TO_LINE(line);
+    for (int slot = get_local_id(0); slot < CHUNK; slot += GROUP) {
+        ulong highest = 0;
+#pragma unroll 4
+        for (long index = start + slot; index < min(start + span, (long)length); index += CHUNK)
+            highest = max(highest, key_at(x, x_step, index));
+        keys[slot] = highest;
+    }
+    sort_keys(keys);
+
+#if IS_DEEP
+    ulong reread[CHUNK / GROUP];
+    for (int i = 0; i < CHUNK / GROUP; i++) {
+        int at = i * GROUP + get_local_id(0);
+        long index = start + (uint)index_in(keys[at / depth]) % CHUNK + at % depth * CHUNK;
+        reread[i] = keys[at / depth] && index < length ? key_at(x, x_step, index) : 0;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int i = 0; i < CHUNK / GROUP; i++)
+        keys[i * GROUP + get_local_id(0)] = reread[i];
+    sort_keys(keys);
+#endif
+
+    for (int at = get_local_id(0); at < run_length(length, k, span, run); at += GROUP) {
         if (runs.value == 1)
             y[at * y_step] = index_in(keys[at]);
         else
-            sorted[sorted_offset + get_group_id(0) * min(k, CHUNK) + at] = keys[at];
+            sorted[sorted_offset + get_group_id(0) * min((long)k, span) + at] = keys[at];
     }
 }
 

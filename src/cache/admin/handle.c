@@ -2,11 +2,11 @@
 #include "handle.h"
 
 #include "cache/db/location.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <stddef.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 /* Someone is waiting for these calls to finish, and would rather not have to repeat them. */
 #define LOCK_PATIENCE_SECONDS 10.0
@@ -96,7 +96,7 @@ static hone_status choose_access(const char *path, uint32_t flags, hn_db_access 
         return hn_fail(HONE_ERROR_ARGUMENT, HN_NO_LOCATION);
 
     const bool creates = (flags & HONE_CACHE_CREATE) || strcmp(path, HONE_CACHE_IN_MEMORY) == 0;
-    if (!creates && access(path, F_OK) != 0 && errno == ENOENT)
+    if (!creates && hn_inspect_file(path).error == ENOENT)
         return hn_fail(HONE_ERROR_ARGUMENT, "cache %s: there is no such file", path);
 
     *access_wanted = flags & HONE_CACHE_WRITE ? HN_ACCESS_WRITE : HN_ACCESS_READ;

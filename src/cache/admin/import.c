@@ -3,9 +3,8 @@
 #include "handle.h"
 
 #include "base/hash.h"
+#include "base/json.h"
 
-#include <cjson/cJSON.h>
-#include <errno.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -63,27 +62,17 @@ static bool take(reader *in, char token)
 #define refuse_token(in, wanted)                                                                   \
     refuse(in, "expected %s%s", wanted, peek(in) ? "" : ", but the text ends")
 
-static bool is_character_code(const char *digits, const char *end)
-{
-    enum { CODE_DIGITS = 4 };
-    char code[CODE_DIGITS + 1] = "";
-    if (end - digits >= CODE_DIGITS)
-        memcpy(code, digits, CODE_DIGITS);
-    return strspn(code, HN_HEX_DIGITS "ABCDEF") == CODE_DIGITS && strcmp(code, "0000") != 0;
-}
-
-/* cJSON would silently cut a string at a zero, and it reads a malformed \u escape as one. */
+/* cJSON would silently cut a string at a zero. */
 static hone_status refuse_zeros(reader *in)
 {
     for (const char *at = in->start; at < in->end; at++) {
         in->place = at;
         if (*at == '\0')
             return refuse(in, "there is a zero byte; an export is text in UTF-8");
-        if (*at != '\\' || at + 1 == in->end)
-            continue;
-        if (at[1] == 'u' && !is_character_code(at + 2, in->end))
-            return refuse(in, "\\u must be followed by four hexadecimal digits, not all zero");
-        at += at[1] == '\\';
+        hn_fault fault;
+        if (!hn_json_check_escape(at, (size_t)(in->end - at), &fault))
+            return refuse(in, "%s", fault.text);
+        at += at[0] == '\\' && at + 1 < in->end && at[1] == '\\';
     }
     return HONE_OK;
 }
@@ -93,21 +82,11 @@ static hone_status parse_value(reader *in, cJSON **value)
     if (!peek(in) || (unsigned char)*in->at > '~')
         return refuse_token(in, "a value");
 
-    /* cJSON 1.7.15 reads one byte past a text that ends in a comma. */
-    size_t length = (size_t)(in->end - in->at);
-    while (length > 1 && in->at[length - 1] == ',')
-        length--;
-
-    const char *stop = in->at;
-    errno = 0;
-    *value = cJSON_ParseWithLengthOpts(in->at, length, &stop, false);
-    if (*value) {
-        in->at = stop;
-        return HONE_OK;
-    }
-    if (errno == ENOMEM)
-        return hn_out_of_memory();
-    in->place = stop;
+    bool is_out_of_memory;
+    *value = hn_json_parse_next(&in->at, in->end, &is_out_of_memory);
+    if (*value || is_out_of_memory)
+        return *value ? HONE_OK : hn_out_of_memory();
+    in->place = in->at;
     return refuse(in, "this is not valid JSON, or it is cut short or nested too deeply");
 }
 

@@ -5,13 +5,13 @@
 #include "query.h"
 
 #include "os/clock.h"
+#include "os/file.h"
 
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { HEADER_BYTES = 100, COMMIT_COUNT_AT = 24, APPLICATION_ID_AT = 68 };
 enum { PATIENCE_IN_A_QUEUE = 8 }; /* times the usual */
@@ -67,9 +67,8 @@ void hn_db_fail(hn_db *db, int error, const char *format, ...)
 
 static void fail_with_errno(hn_db *db, const char *action, int number)
 {
-    char space[128];
-    const char *cause = strerror_r(number, space, sizeof space);
-    hn_db_fail(db, number == ENOMEM ? SQLITE_NOMEM : SQLITE_CANTOPEN, "%s: %s", action, cause);
+    hn_db_fail(db, number == ENOMEM ? SQLITE_NOMEM : SQLITE_CANTOPEN, "%s: %s", action,
+               hn_describe_errno(number).text);
 }
 
 static void fail_as_foreign(hn_db *db)
@@ -186,13 +185,13 @@ static void check_header(hn_db *db)
 static void open_file(hn_db *db)
 {
     const int create_error = db->access == HN_ACCESS_CREATE ? hn_create_private(db->path) : 0;
-    struct stat facts;
-    if (stat(db->path, &facts) != 0) {
+    const hn_file_facts facts = hn_inspect_file(db->path);
+    if (facts.error) {
         fail_with_errno(db, create_error ? "cannot create it" : "cannot open it",
-                        create_error ? create_error : errno);
+                        create_error ? create_error : facts.error);
         return;
     }
-    if (!S_ISREG(facts.st_mode)) {
+    if (!facts.is_regular) {
         hn_db_fail(db, SQLITE_CANTOPEN, "it is not a regular file");
         return;
     }

@@ -4,16 +4,12 @@
 
 #include <stdbool.h>
 
-enum { HN_PATH_BYTES = 4096 };
+#include "os/file.h"
 
 #define HN_NO_LOCATION "there is no home folder for the cache: set HONE_CACHE or XDG_CACHE_HOME"
 
 /* Returns `path`, or if that is NULL or empty the default, which may be built in `space`. NULL if
  * there is no default. */
 const char *hn_cache_location(const char *path, char space[HN_PATH_BYTES]);
-
-/* Makes an empty file and its folders, for their user alone. Returns 0, also if the file was
- * there, or else an errno. */
-int hn_create_private(const char *path);
 
 #endif

@@ -5,14 +5,13 @@
 #include "cache/db/db.h"
 #include "cache/db/owner.h"
 #include "cache/store.h"
-
-#include <pthread.h>
+#include "os/thread.h"
 
 /* From the top. Any layer may be NULL. */
 enum { HN_LAYER_UNSAVED, HN_LAYER_MAIN, HN_LAYER_READ_ONLY };
 
 struct hn_store {
-    pthread_mutex_t lock;
+    hn_mutex lock;
     hn_log *log;
     bool has_warned;
     bool has_held; /* a claim or a mark, at some time */

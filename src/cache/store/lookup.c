@@ -67,6 +67,42 @@ static hn_entry *load_one_usable(hn_store *store, uint64_t id, const char *drive
     return entry;
 }
 
+/* ---- The keys of other revisions ---- */
+
+typedef struct revision_search {
+    const hn_key *key;
+    const hone_device_info *device;
+    bool (*is_wanted)(void *user, const char *problem);
+    void *user;
+    bool found;
+    uint64_t id;
+} revision_search;
+
+static void survey_revisions(hn_db *db, void *context)
+{
+    revision_search *search = context;
+    sqlite3_stmt *problems =
+        hn_query(db, NULL,
+                 "SELECT keys.id, text FROM keys INDEXED BY keys_of_op CROSS JOIN problems"
+                 " WHERE device = ? AND op = ? AND revision < ? AND key = keys.id"
+                 " AND EXISTS (SELECT 1 FROM trials WHERE key = keys.id AND status = 'passed')"
+                 " ORDER BY revision DESC",
+                 HN_ARGS(hn_id(hn_device_id(search->device)), hn_text(search->key->op),
+                         hn_number(search->key->revision)));
+    while (!search->found && hn_query_next(db, problems))
+        search->found = search->is_wanted(search->user, hn_query_text(db, problems, 1)) &&
+                        hn_parse_id(hn_query_text(db, problems, 0), &search->id);
+}
+
+hn_entry *hn_store_other_revision(hn_store *store, const hn_key *key,
+                                  const hone_device_info *device,
+                                  bool (*is_wanted)(void *user, const char *problem), void *user)
+{
+    revision_search search = {key, device, is_wanted, user, false, 0};
+    hn_store_read(store, survey_revisions, &search);
+    return search.found ? load_one_usable(store, search.id, driver_of(device)) : NULL;
+}
+
 /* ---- A short list of the closest keys ---- */
 
 typedef struct neighbour {

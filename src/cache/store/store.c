@@ -46,10 +46,10 @@ void hn_store_read(hn_store *store, hn_layer_function read, void *context)
     if (!store)
         return;
 
-    pthread_mutex_lock(&store->lock);
+    hn_mutex_lock(&store->lock);
     for (size_t layer = 0; layer < store->layer_count; layer++)
         transact(store, store->layers[layer], false, read, context);
-    pthread_mutex_unlock(&store->lock);
+    hn_mutex_unlock(&store->lock);
 }
 
 static void copy_unsaved(hn_db *db, void *context)
@@ -75,7 +75,7 @@ void hn_store_write(hn_store *store, hn_layer_function write, void *context)
     if (!store)
         return;
 
-    pthread_mutex_lock(&store->lock);
+    hn_mutex_lock(&store->lock);
     hn_db **unsaved = &store->layers[HN_LAYER_UNSAVED];
     if (transact(store, store->layers[HN_LAYER_MAIN], true, write, context)) {
         save_unsaved(store);
@@ -84,7 +84,7 @@ void hn_store_write(hn_store *store, hn_layer_function write, void *context)
             *unsaved = hn_db_new(HONE_CACHE_IN_MEMORY, HN_ACCESS_WRITE, 0);
         transact(store, *unsaved, true, write, context);
     }
-    pthread_mutex_unlock(&store->lock);
+    hn_mutex_unlock(&store->lock);
 }
 
 /* ---- Opening ---- */
@@ -134,7 +134,7 @@ static void free_store(hn_store *store)
 {
     for (size_t layer = 0; layer < store->layer_count; layer++)
         hn_db_free(store->layers[layer]);
-    pthread_mutex_destroy(&store->lock);
+    hn_mutex_destroy(&store->lock);
     free(store);
 }
 
@@ -146,7 +146,7 @@ hn_store *hn_store_open(const hn_store_options *options)
     if (!store)
         return NULL;
 
-    pthread_mutex_init(&store->lock, NULL);
+    hn_mutex_init(&store->lock);
     store->log = options->log;
     store->owner = hn_new_owner();
     store->binary_bytes = options->binary_bytes ? options->binary_bytes : DEFAULT_BINARY_BYTES;
@@ -170,9 +170,9 @@ void hn_store_be_patient(hn_store *store)
     if (!store)
         return;
 
-    pthread_mutex_lock(&store->lock);
+    hn_mutex_lock(&store->lock);
     store->layers[HN_LAYER_MAIN]->queue_patience = LONG_PATIENCE_SECONDS;
-    pthread_mutex_unlock(&store->lock);
+    hn_mutex_unlock(&store->lock);
 }
 
 hone_status hn_store_flush(hn_store *store)
@@ -180,7 +180,7 @@ hone_status hn_store_flush(hn_store *store)
     if (!store)
         return HONE_OK;
 
-    pthread_mutex_lock(&store->lock);
+    hn_mutex_lock(&store->lock);
     hn_db *file = store->layers[HN_LAYER_MAIN];
     file->writes_locked = false;
     file->patience = LONG_PATIENCE_SECONDS;
@@ -190,7 +190,7 @@ hone_status hn_store_flush(hn_store *store)
         store->layers[HN_LAYER_UNSAVED]
             ? hn_fail(HONE_ERROR_CACHE, "cache %s: %s", file->path, file->message)
             : HONE_OK;
-    pthread_mutex_unlock(&store->lock);
+    hn_mutex_unlock(&store->lock);
     return status;
 }
 

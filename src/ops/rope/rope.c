@@ -160,7 +160,7 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
 static bool reference(void *user, const hone_problem *problem, hone_data *data)
 {
     /* Roundings in the angle, and in the sine, the cosine and the two products. */
-    const double angle_roundings = hone_operand(problem, FREQUENCIES) ? 2 : 8, roundings = 12;
+    const double angle_roundings = hone_operand(problem, FREQUENCIES) ? 2 : 8, roundings = 20;
     int32_t rank = hone_operand(problem, POSITIONS)->rank;
     int64_t dims = dims_of(problem);
     bool is_pairs = hone_attr_int(problem, STYLE) == HONE_ROPE_PAIRS;

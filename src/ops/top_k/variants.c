@@ -68,20 +68,22 @@ static const hone_knob counting_knobs[] = {HONE_HOST_KNOB("GROUP", 128, 64, 128,
 static bool describe_counting(void *user, const hone_problem *problem, const int32_t *knobs,
                               hone_recipe *recipe)
 {
-    enum { LONGEST_COUNTED = 256 };
+    enum { LONGEST_COUNTED = 256, ALWAYS_COUNTED = 32, FEW_LINES = 256 };
     selection all = define_selection(recipe, problem);
-    if (hn_on_cpu(recipe) || all.length > LONGEST_COUNTED)
-        return hone_refuse(recipe, "it is for short lines on GPUs");
+    if (hn_on_cpu(recipe) ||
+        all.length > (all.lines > FEW_LINES ? ALWAYS_COUNTED : LONGEST_COUNTED))
+        return hone_refuse(recipe, "it is for GPUs, and lines that are short or few");
     launch(recipe, "top_k_counting", &all, all.lines * all.length, knobs[COUNTING_GROUP]);
     hn_arg_divisor(recipe, all.length);
     return true;
 }
 
-enum { CHUNK, FAN };
+enum { CHUNK, DEPTH, FAN };
 enum { SORTING_GROUP = 512, MERGING_GROUP = 128, MOST_MERGES = 6 };
 
 static const hone_knob merging_knobs[] = {
     HONE_KNOB("CHUNK", 1024, 64, 128, 256, 512, 1024, 2048),
+    HONE_HOST_KNOB("DEPTH", 1, 1, 4, 8, 16, 32, 64),
     HONE_HOST_KNOB("FAN", 8, 4, 8, 16, 32),
     HONE_END,
 };
@@ -98,22 +100,26 @@ static bool describe_merging(void *user, const hone_problem *problem, const int3
 {
     const hone_device_info *device = hone_recipe_device(recipe);
     selection all = define_selection(recipe, problem);
-    int64_t span = knobs[CHUNK];
+    int64_t span = knobs[CHUNK] * knobs[DEPTH];
     if (hn_on_cpu(recipe))
         return hone_refuse(recipe, "it is for GPUs");
-    if (span * (int64_t)sizeof(int64_t) > device->declared_local_bytes ||
+    if (knobs[CHUNK] * (int64_t)sizeof(int64_t) > device->declared_local_bytes ||
         span >= 2 * hn_power_of_two_above(all.length))
         return hone_refuse(recipe, "CHUNK is too large for local memory or for the line");
 
+    if (knobs[DEPTH] > 1 && all.k * knobs[DEPTH] > knobs[CHUNK])
+        return hone_refuse(recipe, "the first k slots do not fit in a chunk");
     if (log2((double)all.length / (double)span) > MOST_MERGES * log2(knobs[FAN]))
         return hone_refuse(recipe, "the line needs too many merges");
 
-    int32_t group = hn_fit_group(device, (int32_t)hn_min(span / 2, SORTING_GROUP));
+    int32_t group = hn_fit_group(device, (int32_t)hn_min(knobs[CHUNK] / 2, SORTING_GROUP));
     int64_t runs = hone_ceil_div(all.length, span);
     hone_tensor sorted = runs > 1 ? make_runs(recipe, &all, span) : all.views[Y];
     hone_define(recipe, "GROUP", group);
+    hone_define(recipe, "IS_DEEP", knobs[DEPTH] > 1);
     launch(recipe, "top_k_sort", &all, all.lines * runs * group, group);
     hn_arg_divisor(recipe, runs);
+    hone_arg_int(recipe, knobs[DEPTH]);
     hone_arg_tensor(recipe, runs > 1 ? &sorted : NULL);
 
     for (; runs > 1; runs = hone_ceil_div(runs, knobs[FAN]), span *= knobs[FAN]) {
@@ -134,8 +140,16 @@ static bool describe_merging(void *user, const hone_problem *problem, const int3
 static bool suggest_merging(void *user, const hone_problem *problem, const hone_device_info *device,
                             int32_t rank, int32_t *knobs)
 {
-    knobs[CHUNK] = (int32_t)hn_clamp(hn_power_of_two_above(analyse(problem).length), 64, 1024);
-    return rank == 0;
+    selection all = analyse(problem);
+    int64_t length = hn_power_of_two_above(all.length), k = hn_power_of_two_above(all.k);
+    /* A small chunk is quick to sort, and deep slots leave few runs to merge. */
+    knobs[CHUNK] = (int32_t)hn_clamp(hn_min(length / 4, 16 * k) >> rank, 64, 1024);
+    int64_t depth = hn_min(hn_min(knobs[CHUNK] / k, length / knobs[CHUNK]), 64);
+    knobs[DEPTH] = depth < 4 ? 1 : (int32_t)depth;
+    if (depth < 4)
+        knobs[CHUNK] = (int32_t)hn_clamp(length >> rank, 64, 1024);
+    knobs[FAN] = length / knobs[CHUNK] / knobs[DEPTH] > 8 ? 16 : 8;
+    return rank < 2;
 }
 
 static bool describe_plain(void *user, const hone_problem *problem, const int32_t *knobs,

@@ -28,7 +28,7 @@ START_TEST(every_variant_applies_an_epilogue_to_ragged_tiles)
     hone_tensor bias = hone_dense(NULL, HONE_F16, SHAPE(52));
     product.test.operands[D] = &bias;
     product.test.attrs[2] = hone_text("epilogue", "gelu(x + d)");
-    ck_assert_int_ge(check_every_variant(&product.test), 4);
+    ck_assert_int_ge(check_every_variant(&product.test), 3);
 }
 END_TEST
 

@@ -27,7 +27,7 @@ START_TEST(long_lines_are_merged_for_any_k)
     variant_test test = {.op = "top_k", .operands = {&x}, .attrs = {hone_int("k", ks[_i])}};
     ck_assert_int_eq(check_every_variant(&test), 2);
     test.only_variant = "merging";
-    test.knobs = "CHUNK=64,FAN=4";
+    test.knobs = _i == 0 ? "CHUNK=64,DEPTH=8,FAN=4" : "CHUNK=64,DEPTH=1,FAN=4";
     ck_assert_int_eq(check_every_variant(&test), 1);
 }
 END_TEST

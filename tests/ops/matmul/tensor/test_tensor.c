@@ -1,4 +1,5 @@
 /* The tensor-core variants. mma runs anywhere, emulated if need be; wgmma runs only on Hopper. */
+#include "device/capabilities.h"
 #include "engines/contraction/tensor/tensor_map.h"
 #include "engines/contraction/tensor/wgmma.h"
 #include "support/personas.h"
@@ -283,7 +284,7 @@ static hone_device_info nvidia_card(int32_t sm)
     hone_device_info card = test_persona(0)->device.info;
     card.kind = HONE_DEVICE_GPU;
     card.compute_units = 132;
-    card.nvidia_sm = sm;
+    hn_set_nvidia_capabilities(&card, sm);
     card.max_group = card.max_items[0] = card.max_items[1] = 1024;
     card.declared_local_bytes = (sm == 90 ? 227 : 48) * 1024;
     card.max_buffer_bytes = card.memory_bytes = INT64_C(1) << 36;

@@ -1,6 +1,6 @@
 /* The message that a reader hands back when it refuses its input. */
-#ifndef HN_COMMON_FAULT_H
-#define HN_COMMON_FAULT_H
+#ifndef HN_FAULT_H
+#define HN_FAULT_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 /* Strict JSON over cJSON: whatever could be read in two ways is refused, with its place. */
-#ifndef HN_COMMON_JSON_H
-#define HN_COMMON_JSON_H
+#ifndef HN_JSON_H
+#define HN_JSON_H
 
 #include <cjson/cJSON.h>
 #include <stddef.h>
@@ -10,14 +10,13 @@
 
 enum { HN_JSON_MAX_DEPTH = 32 };
 
-/* Decodes as hn_text_decode does. Refuses trailing text, repeated keys and deeper nesting. */
-cJSON *hn_json_parse(const char *bytes, size_t size, hn_fault *fault);
+/* Of UTF-8. Refuses trailing text, repeated keys and deeper nesting. */
+cJSON *hn_json_parse(const char *text, hn_fault *fault);
 
-/* As hn_json_parse, from a file of at most `limit` bytes, whose name starts any message. */
-cJSON *hn_json_read(const char *path, size_t limit, hn_fault *fault);
-
-/* Writes indented JSON and a newline, as hn_output_open does. */
-bool hn_json_write(const char *path, const cJSON *json, hn_fault *fault);
+/* For a text too large to hold as one tree: parses one value, and moves `at` past it, or to the
+ * mistake. Check the text's escapes first. `left` counts the bytes from `at` on. */
+cJSON *hn_json_parse_next(const char **at, const char *end, bool *is_out_of_memory);
+bool hn_json_check_escape(const char *at, size_t left, hn_fault *fault);
 
 /* Adds each of "A=1,B=2" to the object. False if that is NULL, or when out of memory. */
 bool hn_json_add_knobs(cJSON *object, const char *knobs);

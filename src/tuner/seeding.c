@@ -1,86 +1,13 @@
-#include "base/error.h"
-#include "base/hash.h"
-#include "contest.h"
+#include "seeding.h"
 
-#include <math.h>
+#include "base/error.h"
+#include "entrants.h"
+#include "records.h"
+#include "trial_log.h"
+
 #include <string.h>
 
 enum { NEIGHBOUR_BUCKETS = 3, LEADERS_OF_THIS_KEY = 4, EARLY_SUGGESTIONS = 2 };
-
-_Static_assert(HONE_MAX_KNOBS <= HN_MAX_AXES, "each knob needs an axis");
-
-hn_candidate hn_field_candidate(const hn_field *field, const hn_point *point)
-{
-    hn_candidate candidate = {.variant = field->variants[point->space]};
-    hn_point_values(field->spaces, point, candidate.knobs);
-    return candidate;
-}
-
-static bool find_point(const hn_field *field, const hn_candidate *candidate, hn_point *point)
-{
-    for (uint32_t i = 0; i < field->count; i++) {
-        if (field->variants[i] == candidate->variant)
-            return hn_point_from_values(field->spaces, i, candidate->knobs, point);
-    }
-    return false;
-}
-
-static bool accepts(void *user, const hn_point *point)
-{
-    const hn_contest *contest = user;
-    const hn_candidate candidate = hn_field_candidate(&contest->field, point);
-    hone_recipe recipe;
-    return hn_describe(&candidate, contest->request->problem, &contest->tuner->device->info,
-                       &recipe);
-}
-
-hone_status hn_field_observe(hn_contest *contest, const hn_candidate *candidate, double time)
-{
-    hn_point point;
-    if (find_point(&contest->field, candidate, &point) &&
-        !hn_search_observe(contest->search, &point, time))
-        return hn_out_of_memory();
-    return HONE_OK;
-}
-
-static hone_status start_at(hn_contest *contest, const hn_candidate *candidate)
-{
-    hn_point point;
-    if (find_point(&contest->field, candidate, &point) &&
-        !hn_search_start_at(contest->search, &point))
-        return hn_out_of_memory();
-    return HONE_OK;
-}
-
-static void enter_variant(hn_contest *contest, const hn_variant *variant)
-{
-    hn_field *field = &contest->field;
-    hn_space *space = &field->spaces[field->count];
-    hn_candidate *first = &field->defaults[field->count];
-    field->variants[field->count++] = variant;
-
-    hone_recipe recipe;
-    if (!hn_variant_default(variant, contest->request->problem, &contest->tuner->device->info,
-                            first, &recipe))
-        *first = hn_fallback_candidate(variant);
-
-    space->axis_count = (size_t)variant->knob_count;
-    for (size_t k = 0; k < space->axis_count; k++) {
-        const hone_knob *knob = &variant->def.knobs[k];
-        const bool is_free = (knob->flags & HONE_KNOB_HOST) != 0;
-        if (hn_is_baseline(variant))
-            space->axes[k] = (hn_axis){&first->knobs[k], 1, is_free};
-        else
-            space->axes[k] = (hn_axis){knob->values, (size_t)knob->count, is_free};
-    }
-}
-
-static bool competes(const hn_tune_request *request, const hn_variant *variant)
-{
-    if (request->only_variant)
-        return variant == request->only_variant;
-    return !hn_is_library(variant) || request->effort >= HONE_EFFORT_NORMAL;
-}
 
 static bool is_barred(const hone_cache_trial *trial)
 {
@@ -121,22 +48,12 @@ static hone_status resume(hn_contest *contest, const hn_entry *stored)
     return HONE_OK;
 }
 
-/* A hint need not have today's source: after an edit, the old knobs are still a good guess. */
-static bool read_hint(const hn_operator *op, const hone_cache_trial *trial, hn_candidate *candidate)
-{
-    const hn_variant *variant = hn_find_variant(op, trial->variant);
-    if (!variant)
-        return false;
-    *candidate = hn_fallback_candidate(variant);
-    return hn_parse_knobs(trial->knobs, false, candidate) == HONE_OK;
-}
-
 static hone_status start_at_leaders(hn_contest *contest, const hn_entry *entry, size_t count)
 {
     for (size_t i = 0; i < entry->usable_count && i < count; i++) {
         hn_candidate candidate;
-        if (read_hint(contest->request->problem->op, &entry->trials[i], &candidate))
-            HN_TRY(start_at(contest, &candidate));
+        if (hn_read_hint(contest->request->problem->op, &entry->trials[i], &candidate))
+            HN_TRY(hn_start_at(contest, &candidate));
     }
     return HONE_OK;
 }
@@ -165,13 +82,13 @@ static hone_status start_at_relatives(hn_contest *contest)
 static hone_status start_at_suggestions(hn_contest *contest, int first_rank, int end_rank)
 {
     for (int rank = first_rank; rank < end_rank; rank++) {
-        for (size_t i = 0; i < contest->field.count; i++) {
-            const hn_variant *variant = contest->field.variants[i];
+        for (size_t i = 0; i < contest->entrants.count; i++) {
+            const hn_variant *variant = contest->entrants.variants[i];
             hn_candidate suggestions[HN_MAX_SUGGESTIONS];
             const int count = hn_suggestions(variant, contest->request->problem,
                                              &contest->tuner->device->info, suggestions);
             if (rank < count && !hn_is_baseline(variant))
-                HN_TRY(start_at(contest, &suggestions[rank]));
+                HN_TRY(hn_start_at(contest, &suggestions[rank]));
         }
     }
     return HONE_OK;
@@ -179,16 +96,16 @@ static hone_status start_at_suggestions(hn_contest *contest, int first_rank, int
 
 static hone_status start_at_defaults(hn_contest *contest, bool of_baselines)
 {
-    for (size_t i = 0; i < contest->field.count; i++) {
-        if (hn_is_baseline(contest->field.variants[i]) == of_baselines)
-            HN_TRY(start_at(contest, &contest->field.defaults[i]));
+    for (size_t i = 0; i < contest->entrants.count; i++) {
+        if (hn_is_baseline(contest->entrants.variants[i]) == of_baselines)
+            HN_TRY(hn_start_at(contest, &contest->entrants.defaults[i]));
     }
     return HONE_OK;
 }
 
 static hone_status queue_starts(hn_contest *contest, const hn_entry *stored)
 {
-    HN_TRY(start_at(contest, &contest->default_candidate));
+    HN_TRY(hn_start_at(contest, &contest->default_candidate));
     if (stored)
         HN_TRY(start_at_leaders(contest, stored, LEADERS_OF_THIS_KEY));
     HN_TRY(start_at_relatives(contest));
@@ -212,21 +129,9 @@ static void find_incumbent(hn_contest *contest)
         ranking.count > 0 ? ranking.entries[0].candidate : contest->default_candidate;
 }
 
-hone_status hn_field_open(hn_contest *contest, const hn_entry *stored)
+hone_status hn_seed_search(hn_contest *contest, const hn_entry *stored)
 {
-    const hn_tune_request *request = contest->request;
-    const hn_operator *op = request->problem->op;
-    for (int i = 0; i < op->variant_count; i++) {
-        if (competes(request, op->variants[i]))
-            enter_variant(contest, op->variants[i]);
-    }
     find_incumbent(contest);
-
-    const uint64_t seed = hn_hash_int(request->key->id, contest->tuner->seed);
-    contest->search =
-        hn_search_create(contest->field.spaces, contest->field.count, accepts, contest, seed);
-    if (!contest->search)
-        return hn_out_of_memory();
     if (stored)
         HN_TRY(resume(contest, stored));
     return queue_starts(contest, stored);

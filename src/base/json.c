@@ -1,11 +1,12 @@
 #include "json.h"
 
+#include "text.h"
+
 #include <ctype.h>
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "files.h"
 
 #define LARGEST_EXACT_INTEGER 9007199254740991.0
 
@@ -23,12 +24,12 @@ static bool fault_at_position(const char *text, const char *position, hn_fault *
 }
 
 /* cJSON would end the string at either of these, and say nothing. */
-static bool check_escape(const char *at, hn_fault *fault)
+bool hn_json_check_escape(const char *at, size_t left, hn_fault *fault)
 {
-    if (at[0] != '\\' || at[1] != 'u')
+    if (left < 2 || at[0] != '\\' || at[1] != 'u')
         return true;
-    for (int i = 2; i < 6; i++)
-        if (!isxdigit((unsigned char)at[i]))
+    for (size_t i = 2; i < 6; i++)
+        if (i >= left || !isxdigit((unsigned char)at[i]))
             return hn_fault_set(fault, "\\u needs four hex digits; a backslash is written twice");
     return strncmp(at, "\\u0000", 6) != 0 || hn_fault_set(fault, "a string may not hold \\u0000");
 }
@@ -39,7 +40,7 @@ static bool check_text(const char *text, hn_fault *fault)
     int depth = 0;
     bool in_string = false;
     for (const char *at = text; *at; at++) {
-        if (in_string && !check_escape(at, fault))
+        if (in_string && !hn_json_check_escape(at, SIZE_MAX, fault))
             return fault_at_position(text, at, fault);
         if (in_string && *at == '\\' && at[1] != '\0')
             at++;
@@ -55,11 +56,6 @@ static bool check_text(const char *text, hn_fault *fault)
     return true;
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static const char *syntax_hint(const char *text, const char *at)
 {
     const char *before = at;
@@ -69,7 +65,7 @@ static const char *syntax_hint(const char *text, const char *at)
         return "the text ends too early";
     if (*at == '/' || *at == '#')
         return "JSON has no comments";
-    if (*at == '\'' || starts_with(at, "\xe2\x80\x9c") || starts_with(at, "\xe2\x80\x9d"))
+    if (*at == '\'' || hn_starts_with(at, "\xe2\x80\x9c") || hn_starts_with(at, "\xe2\x80\x9d"))
         return "JSON takes only straight double quotes";
     if ((*at == ']' || *at == '}') && before > text && before[-1] == ',')
         return "JSON allows no comma before a closing bracket";
@@ -143,7 +139,7 @@ static bool check_end(const char *text, const char *end, hn_fault *fault)
     return fault_at_position(text, end, fault);
 }
 
-static cJSON *parse_text(const char *text, hn_fault *fault)
+cJSON *hn_json_parse(const char *text, hn_fault *fault)
 {
     if (text[strspn(text, " \t\r\n")] == '\0') {
         hn_fault_set(fault, "the file is empty");
@@ -163,40 +159,16 @@ static cJSON *parse_text(const char *text, hn_fault *fault)
     return NULL;
 }
 
-cJSON *hn_json_parse(const char *bytes, size_t size, hn_fault *fault)
+cJSON *hn_json_parse_next(const char **at, const char *end, bool *is_out_of_memory)
 {
-    char *text = hn_text_decode(bytes, size, fault);
-    cJSON *json = text ? parse_text(text, fault) : NULL;
-    free(text);
-    return json;
-}
-
-cJSON *hn_json_read(const char *path, size_t limit, hn_fault *fault)
-{
-    char *bytes = NULL;
-    size_t size = 0;
-    cJSON *json = NULL;
-    if (hn_file_read(path, limit, &bytes, &size, fault))
-        json = hn_json_parse(bytes, size, fault);
-    free(bytes);
-    if (!json)
-        hn_fault_at(fault, "%s", path);
-    return json;
-}
-
-bool hn_json_write(const char *path, const cJSON *json, hn_fault *fault)
-{
-    char *text = cJSON_Print(json);
-    if (!text)
-        return hn_fault_set(fault, "cannot write %s: out of memory", path);
-    hn_output output;
-    bool written = hn_output_open(&output, path, fault);
-    if (written) {
-        fprintf(output.stream, "%s\n", text);
-        written = hn_output_close(&output, fault);
-    }
-    cJSON_free(text);
-    return written;
+    /* cJSON 1.7.15 reads one byte past a text that ends in a comma. */
+    size_t length = (size_t)(end - *at);
+    while (length > 1 && (*at)[length - 1] == ',')
+        length--;
+    errno = 0;
+    cJSON *value = cJSON_ParseWithLengthOpts(*at, length, at, false);
+    *is_out_of_memory = !value && errno == ENOMEM;
+    return value;
 }
 
 const cJSON *hn_json_get(const cJSON *object, const char *key)

@@ -1,6 +1,7 @@
-#include "lookup.h"
+#include "select.h"
 
 #include "base/error.h"
+#include "policy.h"
 #include "problem/attrs.h"
 #include "runtime.h"
 
@@ -13,7 +14,7 @@ typedef struct lookup {
     const hn_policy *policy;
     const hone_problem *problem;
     hn_executable *executable;
-    hn_choice *choice;
+    hn_selection *selection;
     hn_memo *memo; /* NULL where the cache plays no part */
 } lookup;
 
@@ -23,31 +24,22 @@ static hone_status resolve(void *policy, const hone_problem *problem, hn_executa
     if (++inner.depth > MAX_DEPTH)
         return hn_fail(HONE_ERROR_DEFINITION, "%s: operator steps nest over %d deep",
                        problem->op->def.name, MAX_DEPTH);
-    hn_choice choice;
-    return hn_lookup(&inner, problem, executable, &choice);
+    hn_selection selection;
+    return hn_select(&inner, problem, executable, &selection);
+}
+
+hn_policy hn_runtime_policy(hone_runtime *runtime)
+{
+    return (hn_policy){.runtime = runtime,
+                       .resolve = resolve,
+                       .mode = runtime->options.mode,
+                       .effort = runtime->options.effort,
+                       .budget_seconds = runtime->options.budget_seconds};
 }
 
 hn_resolver hn_policy_resolver(hn_policy *policy)
 {
     return (hn_resolver){resolve, policy};
-}
-
-static hone_status bind_node(const lookup *self, hn_node *node)
-{
-    hone_runtime *runtime = self->policy->runtime;
-    const hone_recipe *recipe = &self->choice->recipe;
-    node->build_hash = hn_build_hash(recipe);
-    node->program = NULL;
-    if (hn_recipe_has(recipe, HN_STEP_LAUNCH)) {
-        HN_TRY(hn_serving_program(runtime->programs, recipe, node->build_hash, &node->program));
-        HN_TRY(hn_program_accepts(node->program, recipe));
-    }
-    hn_resolver resolver = {resolve, (void *)self->policy};
-    HN_TRY(hn_resolve_steps(self->problem, recipe, &resolver, self->executable));
-    if (hn_recipe_has(recipe, HN_STEP_LIBRARY) &&
-        !(self->memo && atomic_exchange(&self->memo->library_built, true)))
-        hn_count_source_build(runtime->programs);
-    return HONE_OK;
 }
 
 static hone_status next_node(const lookup *self, hn_node **node)
@@ -64,11 +56,18 @@ static hone_status next_node(const lookup *self, hn_node **node)
 static hone_status take_node(const lookup *self, hone_origin origin, double median_us)
 {
     int position = self->executable->count++;
-    hone_status status = bind_node(self, &self->executable->nodes[position]);
+    hone_runtime *runtime = self->policy->runtime;
+    const hone_recipe *recipe = &self->selection->recipe;
+    hn_resolver resolver = {resolve, (void *)self->policy};
+    hone_status status = hn_bind(runtime->programs, self->problem, recipe, &resolver,
+                                 self->executable, &self->executable->nodes[position]);
+    if (status == HONE_OK && hn_recipe_has(recipe, HN_STEP_LIBRARY) &&
+        !(self->memo && atomic_exchange(&self->memo->library_built, true)))
+        hn_count_source_build(runtime->programs);
     if (status != HONE_OK)
         self->executable->count = position;
-    self->choice->origin = origin;
-    self->choice->median_us = median_us;
+    self->selection->origin = origin;
+    self->selection->median_us = median_us;
     return status;
 }
 
@@ -82,7 +81,7 @@ static void warn_of_failed_build(const lookup *self)
 static bool describe_entry(const lookup *self, const hn_ranked *entry, hn_candidate *candidate)
 {
     const hone_device_info *device = &self->policy->runtime->device->info;
-    hone_recipe *recipe = &self->choice->recipe;
+    hone_recipe *recipe = &self->selection->recipe;
     *candidate = entry->candidate;
     return entry->is_refitted
                ? hn_variant_default(candidate->variant, self->problem, device, candidate, recipe)
@@ -109,7 +108,7 @@ static hone_status take_first_of(const lookup *self, const hn_route *route, cons
 
 static hone_status refusal(const lookup *self, const hn_variant *variant)
 {
-    const hone_recipe *recipe = &self->choice->recipe;
+    const hone_recipe *recipe = &self->selection->recipe;
     return hn_fail(recipe->mistaken ? HONE_ERROR_DEFINITION : HONE_ERROR_NO_CANDIDATE,
                    "%s: the variant %s refuses the problem: %s", self->problem->op->def.name,
                    variant->def.name, recipe->refusal);
@@ -118,7 +117,7 @@ static hone_status refusal(const lookup *self, const hn_variant *variant)
 static hone_status explain_refusals(const lookup *self)
 {
     const hn_operator *op = self->problem->op;
-    hone_recipe *recipe = &self->choice->recipe;
+    hone_recipe *recipe = &self->selection->recipe;
     char reasons[HN_MESSAGE_BYTES / 2] = "";
     for (int at = 0; at < op->variant_count; at++) {
         hn_candidate candidate;
@@ -136,7 +135,7 @@ static hone_status explain_refusals(const lookup *self)
 static hone_status take_default(const lookup *self)
 {
     const hn_operator *op = self->problem->op;
-    hone_recipe *recipe = &self->choice->recipe;
+    hone_recipe *recipe = &self->selection->recipe;
     hn_node *node;
     HN_TRY(next_node(self, &node));
     bool failed_to_build = false;
@@ -173,44 +172,29 @@ static hone_status take_nearest(const lookup *self)
     return status == HONE_ERROR_NO_CANDIDATE ? take_default(self) : status;
 }
 
-static hone_status tune_alone(const hn_policy *policy, hn_memo *memo, const hone_problem *problem)
+/* With no room for the check, the default serves, as it does for a key too large to tune. */
+static hone_status take_stale(const lookup *self)
 {
-    hone_runtime *runtime = policy->runtime;
-    hn_tune_request request = {.problem = problem,
-                               .key = &memo->key,
-                               .effort = policy->effort,
-                               .budget_seconds = policy->budget_seconds,
-                               .background = policy->background,
-                               .force = policy->force && !atomic_exchange(&memo->forced, true),
-                               .resolver = {resolve, (void *)policy},
-                               .progress = policy->progress,
-                               .progress_user = policy->progress_user};
-    hn_ranking ranking;
-    hone_status status = hn_tune(runtime->tuner, &request, &ranking);
-    if (status == HONE_ERROR_MEMORY) {
-        if (!atomic_exchange(&memo->too_large, true))
-            hn_log_message(&runtime->log, HONE_LOG_WARNING, "%s; %s %s runs untuned",
-                           hone_last_error(), memo->key.op, memo->key.bucket);
-        return HONE_OK;
+    hone_runtime *runtime = self->policy->runtime;
+    hn_memo *memo = self->memo;
+    if (!memo->stale && !memo->too_large) {
+        hn_ranking ranking;
+        hn_resolver resolver = {resolve, (void *)self->policy};
+        if (hn_rank_stale(runtime->tuner, self->problem, &memo->key, &resolver, &ranking) ==
+            HONE_OK)
+            HN_TRY(hn_set_route(&runtime->memos, &memo->stale, &ranking));
+        else
+            memo->too_large = true;
     }
-    HN_TRY(status);
-    /* Whatever the cache now says, this process has spent the effort. */
-    if (ranking.effort < policy->effort)
-        ranking.effort = policy->effort;
-    return hn_set_route(&runtime->memos, &memo->exact, &ranking);
-}
-
-hone_status hn_tune_memo(const hn_policy *policy, hn_memo *memo, const hone_problem *problem)
-{
-    hone_runtime *runtime = policy->runtime;
-    if (!policy->background)
-        hn_background_give_way(&runtime->background);
-    pthread_mutex_lock(&runtime->tuning);
-    hone_status status = tune_alone(policy, memo, problem);
-    pthread_mutex_unlock(&runtime->tuning);
-    if (!policy->background)
-        hn_background_go_on(&runtime->background);
-    return status;
+    if (!memo->stale)
+        return take_default(self);
+    if (memo->stale->count == 0)
+        return hn_fail(HONE_ERROR_NO_CANDIDATE,
+                       "%s: \"%s\" was tuned by another release, and neither its winner nor a "
+                       "default passes the check now",
+                       memo->key.op, memo->key.bucket);
+    hone_status status = take_first_of(self, memo->stale, NULL, HONE_ORIGIN_STALE);
+    return status == HONE_ERROR_NO_CANDIDATE ? take_default(self) : status;
 }
 
 /* Another process may have tuned the key since this one first met it. */
@@ -231,14 +215,20 @@ static hone_status settle(const lookup *self, hone_origin *origin)
         if (memo->too_large)
             return HONE_OK;
         uint64_t trials = hn_tuner_trials(policy->runtime->tuner);
-        HN_TRY(hn_tune_memo(policy, memo, self->problem));
+        if (!policy->background)
+            hn_background_give_way(&policy->runtime->background);
+        hone_status status = hn_tune_memo(policy, memo, self->problem);
+        if (!policy->background)
+            hn_background_go_on(&policy->runtime->background);
+        HN_TRY(status);
         if (hn_tuner_trials(policy->runtime->tuner) > trials)
             *origin = HONE_ORIGIN_TUNED;
         return HONE_OK;
     }
-    if (memo->exact->count == 0 && (policy->planning || policy->mode == HONE_MODE_STRICT))
+    if (memo->exact->count == 0 && !memo->is_stale &&
+        (policy->planning || policy->mode == HONE_MODE_STRICT))
         HN_TRY(read_again(self));
-    if (memo->exact->count == 0)
+    if (memo->exact->count == 0 && !memo->is_stale)
         hn_note_miss(policy->runtime, memo);
     if (policy->mode == HONE_MODE_BACKGROUND)
         hn_queue_key(policy, memo);
@@ -253,6 +243,8 @@ static hone_status take_by_key(const lookup *self)
     if (memo->exact->effort < policy->effort || memo->exact->count == 0 || policy->force)
         HN_TRY(settle(self, &origin));
 
+    if (memo->is_stale)
+        return take_stale(self);
     const hn_route *exact = memo->exact;
     if (exact->count > 0) {
         hone_status status = take_first_of(self, exact, NULL, origin);
@@ -265,16 +257,17 @@ static hone_status take_by_key(const lookup *self)
     return policy->mode == HONE_MODE_TUNE ? take_default(self) : take_nearest(self);
 }
 
-hone_status hn_lookup(const hn_policy *policy, const hone_problem *problem,
-                      hn_executable *executable, hn_choice *choice)
+hone_status hn_select(const hn_policy *policy, const hone_problem *problem,
+                      hn_executable *executable, hn_selection *selection)
 {
-    lookup self = {policy, problem, executable, choice, NULL};
+    lookup self = {policy, problem, executable, selection, NULL};
     if (policy->untuned || hn_problem_has_empty_operand(problem))
         return take_default(&self);
     HN_TRY(hn_get_memo(policy->runtime, problem, &self.memo));
     hone_status status = take_by_key(&self);
     if (policy->depth == 0) {
-        bool hit = status == HONE_OK && choice->origin == HONE_ORIGIN_EXACT;
+        bool hit = status == HONE_OK && (selection->origin == HONE_ORIGIN_EXACT ||
+                                         selection->origin == HONE_ORIGIN_STALE);
         atomic_fetch_add_explicit(hit ? &policy->runtime->hits : &policy->runtime->misses, 1,
                                   memory_order_relaxed);
     }
@@ -294,11 +287,11 @@ static hone_status find_named_variant(const hn_operator *op, const char *name,
                    op->def.name, name, names);
 }
 
-hone_status hn_lookup_variant(const hn_policy *policy, const hone_problem *problem,
+hone_status hn_select_variant(const hn_policy *policy, const hone_problem *problem,
                               const char *name, const char *knobs, hn_executable *executable,
-                              hn_choice *choice)
+                              hn_selection *selection)
 {
-    lookup self = {policy, problem, executable, choice, NULL};
+    lookup self = {policy, problem, executable, selection, NULL};
     const hone_device_info *device = &policy->runtime->device->info;
     const hn_variant *variant;
     HN_TRY(find_named_variant(problem->op, name, &variant));
@@ -311,10 +304,11 @@ hone_status hn_lookup_variant(const hn_policy *policy, const hone_problem *probl
 
     hn_node *node;
     HN_TRY(next_node(&self, &node));
-    bool accepted = hn_variant_default(variant, problem, device, &node->candidate, &choice->recipe);
+    bool accepted =
+        hn_variant_default(variant, problem, device, &node->candidate, &selection->recipe);
     if (knobs) {
         HN_TRY(hn_parse_knobs(knobs, false, &node->candidate));
-        accepted = hn_describe(&node->candidate, problem, device, &choice->recipe);
+        accepted = hn_describe(&node->candidate, problem, device, &selection->recipe);
     }
     return accepted ? take_node(&self, HONE_ORIGIN_FORCED, 0) : refusal(&self, variant);
 }

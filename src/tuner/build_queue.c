@@ -1,4 +1,8 @@
-#include "builds.h"
+#include "build_queue.h"
+
+#include "budget.h"
+#include "records.h"
+#include "trial_log.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -17,12 +21,12 @@ static hone_status resolve_step(void *user, const hone_problem *problem, hn_exec
     const step_tuning *outer = user;
     hn_contest *contest = outer->contest;
     const hn_resolver *resolver = &contest->request->resolver;
-    const double before = contest->lab->now(contest->lab);
+    const double before = contest->backend->now(contest->backend);
     hn_notify(contest, outer->candidate, HN_STAGE_BUILD, false);
     hn_unmark(contest, outer->candidate);
     const hone_status status = resolver->resolve(resolver->user, problem, executable);
     hn_notify(contest, outer->candidate, HN_STAGE_BUILD, true);
-    contest->uncounted += contest->lab->now(contest->lab) - before;
+    contest->uncounted += contest->backend->now(contest->backend) - before;
     return status;
 }
 
@@ -38,7 +42,7 @@ static void build(hn_contest *contest, bool on_own_thread, hn_build_result *resu
         if (on_own_thread && helper->prebuild)
             helper->prebuild(helper->user, contest->request->problem, &result->candidate);
         result->status =
-            contest->lab->build(contest->lab, &result->candidate, &resolver, executable);
+            contest->backend->build(contest->backend, &result->candidate, &resolver, executable);
         hn_notify(contest, &result->candidate, HN_STAGE_BUILD, false);
     }
     if (result->status == HONE_OK) {
@@ -62,10 +66,10 @@ void hn_discard_build(hn_contest *contest, const hn_build_result *result)
     hn_drop_executable(contest, &unwanted);
 }
 
-static void *run_job(void *argument)
+static void run_job(void *argument)
 {
     hn_build_job *job = argument;
-    hn_builds *builds = job->owner;
+    hn_build_queue *builds = job->owner;
     hn_contest *contest = builds->contest;
     const double uncounted_before = job->has_thread ? 0 : contest->uncounted;
 
@@ -77,8 +81,8 @@ static void *run_job(void *argument)
     if (!job->has_thread)
         job->ordered_at += contest->uncounted - uncounted_before;
 
-    pthread_mutex_lock(&builds->lock);
-    const double now = contest->lab->now(contest->lab);
+    hn_mutex_lock(&builds->lock);
+    const double now = contest->backend->now(contest->backend);
     builds->latency_seconds += now - job->ordered_at;
     builds->longest_seconds = fmax(builds->longest_seconds, now - job->ordered_at);
     builds->busy_seconds += now - fmax(job->ordered_at, builds->last_finished_at);
@@ -86,33 +90,32 @@ static void *run_job(void *argument)
     builds->finished++;
     builds->running--;
     job->state = HN_JOB_DONE;
-    pthread_cond_signal(&builds->one_done);
-    pthread_mutex_unlock(&builds->lock);
-    return NULL;
+    hn_condition_broadcast(&builds->one_done);
+    hn_mutex_unlock(&builds->lock);
 }
 
-void hn_builds_init(hn_builds *builds, hn_contest *contest, int threads)
+void hn_build_queue_init(hn_build_queue *builds, hn_contest *contest, int threads)
 {
-    *builds = (hn_builds){
+    *builds = (hn_build_queue){
         .contest = contest,
         .threads = threads < HN_MAX_BUILD_THREADS ? threads : HN_MAX_BUILD_THREADS,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .one_done = PTHREAD_COND_INITIALIZER,
     };
+    hn_mutex_init(&builds->lock);
+    hn_condition_init(&builds->one_done);
 }
 
-void hn_builds_destroy(hn_builds *builds)
+void hn_build_queue_destroy(hn_build_queue *builds)
 {
     while (builds->held > 0) {
         hn_build_result result;
-        hn_builds_take(builds, false, &result);
+        hn_build_queue_take(builds, false, &result);
         hn_discard_build(builds->contest, &result);
     }
-    pthread_cond_destroy(&builds->one_done);
-    pthread_mutex_destroy(&builds->lock);
+    hn_condition_destroy(&builds->one_done);
+    hn_mutex_destroy(&builds->lock);
 }
 
-bool hn_builds_have_room(hn_builds *builds)
+bool hn_build_queue_have_room(hn_build_queue *builds)
 {
     const size_t taken = builds->tickets - (size_t)builds->held;
     const bool is_parallel = builds->contest->tuner->prebuilder.prebuild != NULL;
@@ -121,51 +124,51 @@ bool hn_builds_have_room(hn_builds *builds)
 }
 
 /* The second estimate is the larger where the driver makes builds queue for one compiler. */
-double hn_builds_expected_seconds(hn_builds *builds)
+double hn_build_queue_expected_seconds(hn_build_queue *builds)
 {
-    pthread_mutex_lock(&builds->lock);
+    hn_mutex_lock(&builds->lock);
     const double finished = fmax(1, (double)builds->finished);
     const double side_by_side = builds->latency_seconds / finished;
     const double in_a_queue = builds->busy_seconds / finished * (builds->running + 1);
-    pthread_mutex_unlock(&builds->lock);
+    hn_mutex_unlock(&builds->lock);
     return fmax(side_by_side, in_a_queue);
 }
 
-double hn_builds_longest_seconds(hn_builds *builds)
+double hn_build_queue_longest_seconds(hn_build_queue *builds)
 {
-    hn_lab *lab = builds->contest->lab;
-    pthread_mutex_lock(&builds->lock);
+    hn_trial_backend *backend = builds->contest->backend;
+    hn_mutex_lock(&builds->lock);
     double longest = builds->longest_seconds;
     for (int i = 0; i < HN_MAX_BUILD_THREADS; i++) {
         if (builds->jobs[i].state == HN_JOB_RUNNING)
-            longest = fmax(longest, lab->now(lab) - builds->jobs[i].ordered_at);
+            longest = fmax(longest, backend->now(backend) - builds->jobs[i].ordered_at);
     }
-    pthread_mutex_unlock(&builds->lock);
+    hn_mutex_unlock(&builds->lock);
     return longest;
 }
 
-double hn_builds_pace_seconds(hn_builds *builds)
+double hn_build_queue_pace_seconds(hn_build_queue *builds)
 {
-    pthread_mutex_lock(&builds->lock);
+    hn_mutex_lock(&builds->lock);
     const double pace = builds->busy_seconds / fmax(1, (double)builds->finished);
-    pthread_mutex_unlock(&builds->lock);
+    hn_mutex_unlock(&builds->lock);
     return pace;
 }
 
-int hn_builds_running(hn_builds *builds)
+int hn_build_queue_running(hn_build_queue *builds)
 {
-    pthread_mutex_lock(&builds->lock);
+    hn_mutex_lock(&builds->lock);
     const int running = builds->running;
-    pthread_mutex_unlock(&builds->lock);
+    hn_mutex_unlock(&builds->lock);
     return running;
 }
 
-void hn_builds_wait_for_all(hn_builds *builds)
+void hn_build_queue_wait_for_all(hn_build_queue *builds)
 {
-    pthread_mutex_lock(&builds->lock);
+    hn_mutex_lock(&builds->lock);
     while (builds->running > 0)
-        pthread_cond_wait(&builds->one_done, &builds->lock);
-    pthread_mutex_unlock(&builds->lock);
+        hn_condition_wait(&builds->one_done, &builds->lock);
+    hn_mutex_unlock(&builds->lock);
 }
 
 static bool has_operator_steps(const hn_contest *contest, const hn_candidate *candidate)
@@ -176,40 +179,40 @@ static bool has_operator_steps(const hn_contest *contest, const hn_candidate *ca
            hn_recipe_has(&recipe, HN_STEP_OPERATOR);
 }
 
-static hn_build_job *open_job(hn_builds *builds, const hn_candidate *candidate)
+static hn_build_job *open_job(hn_build_queue *builds, const hn_candidate *candidate)
 {
-    hn_lab *lab = builds->contest->lab;
-    pthread_mutex_lock(&builds->lock);
+    hn_trial_backend *backend = builds->contest->backend;
+    hn_mutex_lock(&builds->lock);
     hn_build_job *job = builds->jobs;
     while (job->state != HN_JOB_EMPTY)
         job++;
     *job = (hn_build_job){.owner = builds,
                           .state = HN_JOB_RUNNING,
                           .ticket = builds->tickets++,
-                          .ordered_at = lab->now(lab),
+                          .ordered_at = backend->now(backend),
                           .result.candidate = *candidate};
     builds->running++;
     builds->held++;
-    pthread_mutex_unlock(&builds->lock);
+    hn_mutex_unlock(&builds->lock);
     return job;
 }
 
-void hn_builds_order(hn_builds *builds, const hn_candidate *candidate)
+void hn_build_queue_order(hn_build_queue *builds, const hn_candidate *candidate)
 {
     /* Building an operator step may tune it, which needs this thread and a quiet device. */
     const bool may_tune = has_operator_steps(builds->contest, candidate);
     if (may_tune)
-        hn_builds_wait_for_all(builds);
+        hn_build_queue_wait_for_all(builds);
 
     hn_build_job *job = open_job(builds, candidate);
     job->has_thread = builds->threads > 1 && !may_tune;
-    if (job->has_thread && pthread_create(&job->thread, NULL, run_job, job) == 0)
+    if (job->has_thread && hn_thread_start(&job->thread, run_job, job))
         return;
     job->has_thread = false;
     run_job(job);
 }
 
-static hn_build_job *earliest_done(hn_builds *builds, bool in_order)
+static hn_build_job *earliest_done(hn_build_queue *builds, bool in_order)
 {
     hn_build_job *earliest = NULL;
     for (int i = 0; i < HN_MAX_BUILD_THREADS; i++) {
@@ -221,17 +224,17 @@ static hn_build_job *earliest_done(hn_builds *builds, bool in_order)
     return earliest && earliest->state == HN_JOB_DONE ? earliest : NULL;
 }
 
-void hn_builds_take(hn_builds *builds, bool in_order, hn_build_result *result)
+void hn_build_queue_take(hn_build_queue *builds, bool in_order, hn_build_result *result)
 {
-    pthread_mutex_lock(&builds->lock);
+    hn_mutex_lock(&builds->lock);
     hn_build_job *job = NULL;
     while (!(job = earliest_done(builds, in_order)))
-        pthread_cond_wait(&builds->one_done, &builds->lock);
+        hn_condition_wait(&builds->one_done, &builds->lock);
     job->state = HN_JOB_EMPTY;
-    pthread_mutex_unlock(&builds->lock);
+    hn_mutex_unlock(&builds->lock);
 
     if (job->has_thread)
-        pthread_join(job->thread, NULL);
+        hn_thread_join(&job->thread);
     *result = job->result;
     builds->held--;
 }

@@ -1,7 +1,6 @@
 /* What serves a key that has no results: the winner of another bucket, or of another card. */
 #include "state.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum { NEAREST_BUCKETS = 12 };
@@ -9,27 +8,9 @@ enum { NEAREST_BUCKETS = 12 };
 static const double NEAR_OCTAVES = 2; /* summed over the extents */
 static const double CLEAR_GAIN = 1.1;
 
-static const char *skip_number(const char *text)
-{
-    while (isdigit((unsigned char)*text) || *text == '-' || *text == '*')
-        text++;
-    return text;
-}
-
-/* Whether two buckets differ only in numbers. Another type or layout wants another kernel. */
-static bool has_same_words(const char *one, const char *other)
-{
-    while (*one && *one == *other) {
-        const bool starts_value = *one == '=';
-        one = starts_value ? skip_number(one + 1) : one + 1;
-        other = starts_value ? skip_number(other + 1) : other + 1;
-    }
-    return *one == *other;
-}
-
 /* The entry's best that may serve a stranger, if it accepts the problem. */
-static bool find_loan(const hn_tuner *tuner, const hone_problem *problem, const hn_entry *entry,
-                      const hn_entry *own, hn_candidate *candidate)
+static bool find_borrowed(const hn_tuner *tuner, const hone_problem *problem, const hn_entry *entry,
+                          const hn_entry *own, hn_candidate *candidate)
 {
     for (size_t i = 0; i < entry->usable_count; i++) {
         const hone_cache_trial *trial = &entry->trials[i];
@@ -42,29 +23,15 @@ static bool find_loan(const hn_tuner *tuner, const hone_problem *problem, const 
     return false;
 }
 
-static bool passes_in(hn_lab *lab, const hn_candidate *candidate, const hn_resolver *resolver)
-{
-    hn_executable executable;
-    if (lab->build(lab, candidate, resolver, &executable) != HONE_OK)
-        return false;
-    hn_verdict verdict = {0};
-    const bool passed = lab->prepare(lab, resolver) == HONE_OK &&
-                        lab->run_for_check(lab, &executable) == HONE_OK &&
-                        lab->judge(lab, &verdict) == HONE_OK && verdict.passed;
-    if (passed)
-        lab->keep(lab, &executable);
-    lab->release(lab, &executable);
-    return passed;
-}
-
 static bool passes_here(hn_tuner *tuner, const hone_problem *problem, const hn_candidate *candidate,
                         const hn_resolver *resolver)
 {
-    hn_lab *lab = NULL;
-    if (tuner->open_lab(tuner->lab_user, problem, &lab) != HONE_OK)
+    hn_trial_backend *backend = NULL;
+    if (tuner->open_backend(tuner->backend_user, problem, &backend) != HONE_OK)
         return false;
-    const bool passed = passes_in(lab, candidate, resolver);
-    lab->close(lab);
+    bool is_prepared = false;
+    const bool passed = hn_passes_check(backend, candidate, resolver, &is_prepared);
+    backend->close(backend);
     return passed;
 }
 
@@ -97,17 +64,17 @@ static void rank_neighbours(hn_tuner *tuner, const hone_problem *problem, const 
 {
     hn_entry *nearest = hn_store_nearest(tuner->store, key, &tuner->device->info, NEAREST_BUCKETS);
     for (const hn_entry *entry = nearest; entry; entry = entry->next) {
-        hn_ranked loan = {0};
-        if (!has_same_words(entry->info.bucket, key->bucket) ||
-            !find_loan(tuner, problem, entry, own, &loan.candidate))
+        hn_ranked borrowed = {0};
+        if (!hn_has_same_words(key, entry->info.bucket) ||
+            !find_borrowed(tuner, problem, entry, own, &borrowed.candidate))
             continue;
-        const hn_variant *variant = loan.candidate.variant;
+        const hn_variant *variant = borrowed.candidate.variant;
         const bool is_far = entry->distance > NEAR_OCTAVES;
         /* Where something has failed, a suggestion might be that very candidate. */
-        loan.is_refitted = variant->def.suggest && (is_far || !beat_its_default(entry)) &&
-                           !(own && own->trial_count > own->usable_count);
+        borrowed.is_refitted = variant->def.suggest && (is_far || !beat_its_default(entry)) &&
+                               !(own && own->trial_count > own->usable_count);
         if (!is_far || travels_far(tuner, problem, variant))
-            hn_add_ranked(ranking, loan);
+            hn_add_ranked(ranking, borrowed);
     }
     hn_entries_free(nearest);
 }
@@ -119,7 +86,7 @@ static bool find_sibling(hn_tuner *tuner, const hone_problem *problem, const hn_
     hn_entry *siblings = hn_store_same_architecture(tuner->store, key, &tuner->device->info);
     bool found = false;
     for (const hn_entry *entry = siblings; entry && !found; entry = entry->next)
-        found = find_loan(tuner, problem, entry, own, candidate);
+        found = find_borrowed(tuner, problem, entry, own, candidate);
     hn_entries_free(siblings);
     return found;
 }
