@@ -1,7 +1,11 @@
 #include "hash.h"
 
-#include <endian.h>
 #include <string.h>
+
+static uint64_t little_endian(uint64_t word)
+{
+    return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? word : __builtin_bswap64(word);
+}
 
 uint64_t hn_hash_bytes(uint64_t hash, const void *bytes, size_t size)
 {
@@ -10,7 +14,7 @@ uint64_t hn_hash_bytes(uint64_t hash, const void *bytes, size_t size)
     for (; left >= sizeof(uint64_t); left -= sizeof(uint64_t), next += sizeof(uint64_t)) {
         uint64_t word;
         memcpy(&word, next, sizeof word);
-        hash = hn_hash_int(hash, le64toh(word));
+        hash = hn_hash_int(hash, little_endian(word));
     }
     uint64_t tail = 0;
     for (size_t at = 0; at < left; at++)

@@ -19,12 +19,6 @@ void hn_set_nvidia_capabilities(hone_device_info *info, int32_t sm)
     info->ordered_groups = sm >= 70;
 }
 
-int64_t hn_last_cache_bytes(const hone_device_info *info)
-{
-    const int64_t megabytes = info->nvidia_sm == 80 || info->nvidia_sm >= 89 ? 48 : 8;
-    return megabytes * KIB * KIB;
-}
-
 /* One name may be the start of another, so it matches whole words. */
 static bool has_extension(const char *extensions, const char *name)
 {

@@ -12,7 +12,4 @@ hone_status hn_find_capabilities(cl_device_id id, hone_device_info *info);
  * With 0 it clears them. Tests use it to pose as other devices. */
 void hn_set_nvidia_capabilities(hone_device_info *info, int32_t sm);
 
-/* About the size of the cache that all compute units share. `cache_bytes` may describe another. */
-int64_t hn_last_cache_bytes(const hone_device_info *info);
-
 #endif

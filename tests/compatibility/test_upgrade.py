@@ -40,8 +40,8 @@ def make_old(script, export, name, edit=lambda text: text):
 
 
 def served(script, cache):
-    ran = script.json(f"tune-bench two.json --cache {cache} --mode strict --json")
-    return [(row["origin"], row["variant"], row["knobs"]) for row in ran["results"]]
+    ran = script.json(f"tune-bench two.json --cache {cache} --mode strict --output-json -")
+    return [(row["origin"], row["variant"], row["knobs"]) for row in ran["cases"]]
 
 
 def trials(script, cache):

@@ -12,7 +12,7 @@ ISO_C = set(
     "assert ctype errno float inttypes limits locale math stdalign stdarg stdatomic stdbool stddef "
     "stdint stdio stdlib string time".split()
 )
-LIBRARIES = {"sqlite3", "clblast_c", "cjson/cJSON", "getopt"}
+LIBRARIES = {"sqlite3", "clblast_c", "cjson/cJSON", "getopt", "CL/cl_ext"}
 
 
 def files(*folders):

@@ -71,7 +71,7 @@ static hone_status refuse_zeros(reader *in)
             return refuse(in, "there is a zero byte; an export is text in UTF-8");
         hn_fault fault;
         if (!hn_json_check_escape(at, (size_t)(in->end - at), &fault))
-            return refuse(in, "%s", fault.text);
+            return refuse(in, "\\u must be followed by four hexadecimal digits, not all zero");
         at += at[0] == '\\' && at + 1 < in->end && at[1] == '\\';
     }
     return HONE_OK;

@@ -8,7 +8,6 @@
 #include "os/file.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,52 +52,9 @@ void hn_db_free(hn_db *db)
 
 /* ---- Failures ---- */
 
-void hn_db_fail(hn_db *db, int error, const char *format, ...)
-{
-    if (!hn_db_ok(db))
-        return;
-
-    va_list values;
-    va_start(values, format);
-    (void)vsnprintf(db->message, sizeof db->message, format, values);
-    va_end(values);
-    db->error = error;
-}
-
-static void fail_with_errno(hn_db *db, const char *action, int number)
-{
-    hn_db_fail(db, number == ENOMEM ? SQLITE_NOMEM : SQLITE_CANTOPEN, "%s: %s", action,
-               hn_describe_errno(number).text);
-}
-
 static void fail_as_foreign(hn_db *db)
 {
     hn_db_fail(db, SQLITE_NOTADB, "it is not a Hone cache, and is left as it is");
-}
-
-bool hn_db_check(hn_db *db, int result)
-{
-    const int error = result & 0xFF;
-    if (error == SQLITE_OK || error == SQLITE_ROW || error == SQLITE_DONE)
-        return hn_db_ok(db);
-
-    if (error == SQLITE_BUSY)
-        hn_db_fail(db, error, "another process holds its lock");
-    else if (error == SQLITE_CORRUPT || error == SQLITE_NOTADB)
-        hn_db_fail(db, SQLITE_CORRUPT, "it is damaged; delete it to start afresh");
-    else if (result == SQLITE_READONLY_DBMOVED)
-        hn_db_fail(db, SQLITE_CANTOPEN, "it was moved or deleted while in use");
-    else if (error == SQLITE_READONLY)
-        hn_db_fail(db, error, "it or its folder is read-only");
-    else if (error == SQLITE_FULL)
-        hn_db_fail(db, error, "the disk is full");
-    else if (error == SQLITE_NOMEM || result == SQLITE_IOERR_NOMEM)
-        hn_db_fail(db, SQLITE_NOMEM, "out of memory");
-    else if (error == SQLITE_CANTOPEN)
-        fail_with_errno(db, "cannot open it", sqlite3_system_errno(db->handle));
-    else
-        hn_db_fail(db, error, "%s", sqlite3_errmsg(db->handle));
-    return false;
 }
 
 static void execute(hn_db *db, const char *sql)
@@ -177,7 +133,7 @@ static void check_header(hn_db *db)
     unsigned char header[HEADER_BYTES];
     const int64_t size = hn_db_ok(db) ? peek_at_header(db, header) : 0;
     if (size < 0)
-        fail_with_errno(db, "cannot read it", errno);
+        hn_db_fail_with_errno(db, "cannot read it", errno);
     else if (size > 0 && memcmp(header + APPLICATION_ID_AT, "Hone", 4) != 0)
         fail_as_foreign(db);
 }
@@ -187,8 +143,8 @@ static void open_file(hn_db *db)
     const int create_error = db->access == HN_ACCESS_CREATE ? hn_create_private(db->path) : 0;
     const hn_file_facts facts = hn_inspect_file(db->path);
     if (facts.error) {
-        fail_with_errno(db, create_error ? "cannot create it" : "cannot open it",
-                        create_error ? create_error : facts.error);
+        hn_db_fail_with_errno(db, create_error ? "cannot create it" : "cannot open it",
+                              create_error ? create_error : facts.error);
         return;
     }
     if (!facts.is_regular) {

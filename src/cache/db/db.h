@@ -52,6 +52,7 @@ static inline bool hn_db_ok(const hn_db *db)
 
 /* Fails the transaction. */
 void hn_db_fail(hn_db *db, int error, const char *format, ...) HONE_PRINTF(3, 4);
+void hn_db_fail_with_errno(hn_db *db, const char *action, int number);
 /* Fails it with SQLite's own message, unless `result` is a success. Returns hn_db_ok. */
 bool hn_db_check(hn_db *db, int result);
 

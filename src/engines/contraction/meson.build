@@ -1,7 +1,7 @@
 op_sources += files('clblast.c', 'cpu.c', 'dmma.c', 'geometry.c', 'launch.c', 'plain.c', 'skinny.c',
                     'tile_model.c', 'tiled.c', 'tensor/mma.c', 'tensor/pack.c',
                     'tensor/tensor_map.c', 'tensor/tiling.c', 'tensor/wgmma.c',
-                    'tensor/wgmma_guess.c')
+                    'tensor/wgmma_guess.c', 'tensor/wgmma_shape.c')
 foreach kernel : ['copy_c', 'cpu', 'cpu_skinny', 'dmma', 'plain', 'skinny', 'tiled', 'tensor/mma',
                   'tensor/wgmma']
   op_kernels += 'engines/contraction/@0@.cl'.format(kernel)

@@ -1,7 +1,7 @@
 #include "tiling.h"
 
 #include "../common/sizes.h"
-#include "device/capabilities.h"
+#include "ops/common/launch.h"
 
 enum {
     MAX_PARTS = 64, /* so that scratch stays in proportion to the output */

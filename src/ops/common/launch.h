@@ -23,4 +23,11 @@ static inline int32_t hn_cpu_lanes(const hone_recipe *recipe)
     return hone_recipe_device(recipe)->float_lanes >= 16 ? 16 : 8;
 }
 
+/* About the size of the cache that all compute units share. `cache_bytes` may describe another. */
+static inline int64_t hn_last_cache_bytes(const hone_device_info *info)
+{
+    const int64_t megabytes = info->nvidia_sm == 80 || info->nvidia_sm >= 89 ? 48 : 8;
+    return megabytes << 20;
+}
+
 #endif

@@ -69,3 +69,21 @@ hone_tensor hn_sizes_along(const hone_tensor *sizes, const hone_tensor *like, in
         view.strides[other] = sizes && other == axis ? sizes->strides[0] : 0;
     return view;
 }
+
+hn_vsa hn_vsa_of(const hone_problem *problem)
+{
+    hn_vsa vsa = {.q = hone_operand(problem, HN_ATTENTION_Q),
+                  .k = hone_operand(problem, HN_ATTENTION_K),
+                  .v = hone_operand(problem, HN_ATTENTION_V),
+                  .y = hone_operand(problem, HN_VSA_Y),
+                  .gate = hone_operand(problem, HN_VSA_GATE),
+                  .q_sizes = hone_operand(problem, HN_VSA_Q_SIZES),
+                  .kv_sizes = hone_operand(problem, HN_VSA_KV_SIZES),
+                  .block = hone_attr_int(problem, HN_VSA_BLOCK)};
+    vsa.query_blocks = vsa.q->shape[HN_AXIS_ROW] / vsa.block;
+    vsa.key_blocks = vsa.k->shape[HN_AXIS_ROW] / vsa.block;
+    vsa.topk = hn_min(hone_attr_int(problem, HN_VSA_TOPK), vsa.key_blocks);
+    vsa.group = vsa.q->shape[HN_AXIS_HEAD] / hn_max(vsa.k->shape[HN_AXIS_HEAD], 1);
+    vsa.scale = 1 / sqrt((double)hn_max(vsa.q->shape[HN_AXIS_COLUMN], 1));
+    return vsa;
+}

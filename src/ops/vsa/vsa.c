@@ -26,24 +26,6 @@ static const hone_attr_def attrs[] = {
     HONE_END,
 };
 
-hn_vsa hn_vsa_of(const hone_problem *problem)
-{
-    hn_vsa vsa = {.q = hone_operand(problem, HN_ATTENTION_Q),
-                  .k = hone_operand(problem, HN_ATTENTION_K),
-                  .v = hone_operand(problem, HN_ATTENTION_V),
-                  .y = hone_operand(problem, HN_VSA_Y),
-                  .gate = hone_operand(problem, HN_VSA_GATE),
-                  .q_sizes = hone_operand(problem, HN_VSA_Q_SIZES),
-                  .kv_sizes = hone_operand(problem, HN_VSA_KV_SIZES),
-                  .block = hone_attr_int(problem, HN_VSA_BLOCK)};
-    vsa.query_blocks = vsa.q->shape[HN_AXIS_ROW] / vsa.block;
-    vsa.key_blocks = vsa.k->shape[HN_AXIS_ROW] / vsa.block;
-    vsa.topk = hn_min(hone_attr_int(problem, HN_VSA_TOPK), vsa.key_blocks);
-    vsa.group = vsa.q->shape[HN_AXIS_HEAD] / hn_max(vsa.k->shape[HN_AXIS_HEAD], 1);
-    vsa.scale = 1 / sqrt((double)hn_max(vsa.q->shape[HN_AXIS_COLUMN], 1));
-    return vsa;
-}
-
 static hone_status check_blocks(const hone_problem *problem)
 {
     int64_t block = hone_attr_int(problem, HN_VSA_BLOCK);

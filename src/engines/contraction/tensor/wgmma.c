@@ -6,10 +6,7 @@
 
 extern const char hn_cl_engines_contraction_tensor_wgmma[];
 
-enum { WARP_ROWS = 16, LOADER_WARPS = 2, MOST_STAGES = 12 };
-/* Of the 227 KiB, one is lost to alignment and one holds the mbarriers. */
-enum { LOCAL_BYTES = 225 * 1024 };
-enum { WARPGROUP_WARPS = 4, WIDEST_BESIDE_EXTRAS = 128 };
+enum { LOADER_WARPS = 2, WIDEST_BESIDE_EXTRAS = 128 };
 
 static const hone_knob knob_list[] = {
     [TILE_M] = HONE_KNOB("TILE_M", 64, 16, 32, 64, 128),
@@ -24,55 +21,6 @@ static const hone_knob knob_list[] = {
     [DIRECT] = TENSOR_DIRECT_KNOB,
     HONE_END,
 };
-
-static int32_t least(int32_t one, int32_t other)
-{
-    return one < other ? one : other;
-}
-
-static int32_t stage_bytes(const int32_t *knobs)
-{
-    return TENSOR_ELEMENT_BYTES * (knobs[TILE_M] + knobs[TILE_N]) * TILE_K * knobs[SLICES];
-}
-
-/* Two strips of y for each warp come first, then stages, then more strips. */
-static const char *share_local_memory(const int32_t *knobs, hn_wgmma_shape *shape)
-{
-    int32_t strip_width = PANEL_WIDTH(knobs[TILE_N]);
-    int32_t strips = knobs[TILE_N] / strip_width;
-    int32_t slot_bytes = shape->consumer_warps * WARP_ROWS * strip_width * TENSOR_ELEMENT_BYTES;
-    int32_t most_stages = (LOCAL_BYTES - least(strips, 2) * slot_bytes) / stage_bytes(knobs);
-    shape->stages = least(most_stages, MOST_STAGES) - knobs[SPARE_STAGES];
-    int32_t ring_bytes = shape->stages * stage_bytes(knobs);
-    shape->strip_slots = least(strips, (LOCAL_BYTES - ring_bytes) / slot_bytes);
-    if (shape->stages < 3)
-        return "too few stages fit in local memory";
-    if (knobs[SPARE_STAGES] &&
-        (LOCAL_BYTES - ring_bytes - stage_bytes(knobs)) / slot_bytes >= strips)
-        return "the strips of y need no more room";
-    if (stage_bytes(knobs) / knobs[SLICES] + slot_bytes <
-        WARPGROUP_ROWS * TILE_K * TENSOR_ELEMENT_BYTES)
-        return "a warpgroup would read past the end of local memory";
-    return NULL;
-}
-
-const char *hn_wgmma_apply(const int32_t *knobs, hn_product *product, hn_wgmma_shape *shape)
-{
-    if (knobs[TRANSPOSED]) {
-        if (hn_row_access(&product->y) != ACCESS_ALIGNED)
-            return "the transposed form needs an aligned y";
-        for (int extra = PRODUCT_C; extra < PRODUCT_MATRICES; extra++)
-            if (product->matrices[extra].tensor && !hn_extra_repeats(product, extra))
-                return "the transposed form would read c, d or e across its rows";
-        hn_product_transpose(product);
-    }
-    if (knobs[TILE_N] > 16 && knobs[TILE_N] % 32 && !hn_lines_of_b(product).along_k)
-        return "b's rows would be copied in many short pieces";
-    if (knobs[FUSED] && (knobs[SPLIT] == 1 || knobs[TILE_N] > WIDEST_FUSED))
-        return "only a split with narrow tiles can be fused";
-    shape->consumer_warps = WARPGROUP_WARPS * (int32_t)hone_ceil_div(knobs[TILE_M], WARPGROUP_ROWS);
-    return share_local_memory(knobs, shape);
-}
 
 /* The box is one panel of a slice. */
 static hn_tensor_map map_of_operand(hn_lines lines, int32_t tile_extent)
