@@ -1,10 +1,12 @@
 /* What every kernel starts from. */
 
-/* Compilers print a count of warnings: here, of vectors wider than the CPU and of rolled loops. */
+/* Compilers print a count of warnings: here, of vectors wider than the CPU, of rolled loops, and of
+ * conditions on macros. */
 #if defined(__clang__) && (!HONE_NVIDIA_SM || defined(HONE_EMULATE_PTX))
 #pragma clang diagnostic ignored "-Wunknown-warning-option"
 #pragma clang diagnostic ignored "-Wpsabi"
 #pragma clang diagnostic ignored "-Wpass-failed"
+#pragma clang diagnostic ignored "-Wconstant-logical-operand"
 #endif
 
 /* For headers that the host includes too. Macros, since some drivers declare these names. */

@@ -91,7 +91,8 @@ def test_each_command_has_a_man_page_with_all_its_flags(tree, name):
     flags = set(re.findall(r"^  (--[a-z-]+)", run(command, "--help"), re.MULTILINE))
     assert "--cache" in flags
     assert flags <= set(re.findall(r"--[a-z-]+", page))
-    assert flags <= set(re.findall(r"--[a-z-]+", (SOURCE / "docs/commands.md").read_text()))
+    manual = "".join((SOURCE / "docs" / page).read_text() for page in ("commands.md", "cache.md"))
+    assert flags <= set(re.findall(r"--[a-z-]+", manual))
 
 
 def test_the_quick_start_builds_through_pkg_config(tree, tmp_path):

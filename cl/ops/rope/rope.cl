@@ -34,6 +34,24 @@ INLINE floats half_turns(float place, floats frequency)
     return 2 * ((turns - rint(turns)) + rest);
 }
 
+/* Within half a turn, NVIDIA's fast ones are good to 2^-21. Other devices promise nothing. */
+INLINE floats sine_and_cosine(floats half_turns, floats *cosine)
+{
+#if HAS_PTX
+    lanes angles = {half_turns * M_PI_F}, sines, cosines;
+#pragma unroll
+    for (int lane = 0; lane < VECTOR; lane++) {
+        __asm__("sin.approx.f32 %0, %1;" : "=f"(sines.of[lane]) : "f"(angles.of[lane]));
+        __asm__("cos.approx.f32 %0, %1;" : "=f"(cosines.of[lane]) : "f"(angles.of[lane]));
+    }
+    *cosine = cosines.all;
+    return sines.all;
+#else
+    *cosine = cospi(half_turns);
+    return sinpi(half_turns);
+#endif
+}
+
 /* `halves` has the two columns of a pair in different vectors, and `pairs` next to each other. */
 INLINE void turn(floats *low, floats *high, floats cosine, floats sine)
 {
@@ -89,9 +107,8 @@ kernel void rope(const global element_of(X_TYPE) * x, long x_offset, const globa
     floats angle = half_turns(places[places_offset + batch * shape.position_strides[0] +
                                      token * shape.position_strides[1]],
                               frequency.all);
-    /* Within half a turn, NVIDIA's own are good to 2^-21. Other devices promise nothing. */
-    floats cosine = (HAS_PTX ? native_cos(angle * M_PI_F) : cospi(angle)) * shape.scale;
-    floats sine = (HAS_PTX ? native_sin(angle * M_PI_F) : sinpi(angle)) * shape.scale;
+    floats cosine, sine = sine_and_cosine(angle, &cosine) * shape.scale;
+    cosine *= shape.scale;
 
     position apart = IS_PAIRS ? VECTOR : pairs;
     for (; head < last_head; head++) {

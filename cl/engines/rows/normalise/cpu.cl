@@ -134,8 +134,8 @@ INLINE void write_row(operands row, const rows_problem *problem, float centre, f
     for (long first = 0; first < problem->length; first += length) {
         operands to = advanced(row, element_offsets(problem, first));
         for (long at = 0; at < length; at += VECTOR, to = advanced(to, VECTOR * step)) {
-            floats values = KEEPS_POWERS | KEEPS_ELEMENTS ? kept[(ulong)at / VECTOR]
-                                                          : load_some(to.x, step.x, length - at);
+            floats values = KEEPS_POWERS || KEEPS_ELEMENTS ? kept[(ulong)at / VECTOR]
+                                                           : load_some(to.x, step.x, length - at);
             store_some(to, step, length - at,
                        KEEPS_POWERS ? values * by : NORMALISE(decay_lanes, values - centre, by));
         }
@@ -145,7 +145,7 @@ INLINE void write_row(operands row, const rows_problem *problem, float centre, f
 KERNEL_OF(1)
 void normalise_cpu(NORMALISE_PARAMETERS, int run)
 {
-    floats kept[KEEPS_POWERS | KEEPS_ELEMENTS ? MAX_KEPT / VECTOR : 1];
+    floats kept[KEEPS_POWERS || KEEPS_ELEMENTS ? MAX_KEPT / VECTOR : 1];
     operands views = NORMALISE_ARGUMENTS;
     position first = get_group_id(0) * run;
     position last = min((long)first + run, problem.lines);
