@@ -3,36 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/npy.h"
+#include "common/case_data.h"
 #include "os/clock.h"
 #include "private.h"
 
 enum { DATA_SEED = 0x5EED, FEWEST_SAMPLES = 5, MOST_SAMPLES = 31 };
-
-static hone_status load_files(hn_fixture *fixture)
-{
-    const hn_case *item = fixture->item;
-    for (int i = 0; i < (int)item->call.operand_count; i++) {
-        if (!item->files[i])
-            continue;
-        const hone_tensor *tensor = &item->tensors[i];
-        const hone_tensor dense = hone_dense(NULL, tensor->dtype, tensor->rank, tensor->shape);
-        char *memory = malloc(hone_buffer_bytes(tensor) + hone_buffer_bytes(&dense) + 1);
-        if (!memory)
-            return hn_out_of_memory();
-
-        /* Loading the view as well shows whether its strides can hold the data. */
-        hn_fault fault;
-        const bool loaded = hn_npy_load(item->files[i], tensor, memory, &fault) &&
-                            hn_npy_load(item->files[i], &dense, memory, &fault);
-        if (loaded)
-            hn_data_set(fixture->data, i, memory, tensor->dtype);
-        free(memory);
-        if (!loaded)
-            return hn_fail(HONE_ERROR_ARGUMENT, "%s", fault.text);
-    }
-    return HONE_OK;
-}
 
 static hone_status build_reference(hn_fixture *fixture, const hn_variant *variant)
 {
@@ -53,7 +28,7 @@ hone_status hn_fixture_open(hn_fixture *fixture, hone_runtime *runtime, hn_stopw
     HN_TRY(hn_problem_init(&fixture->problem, op, &item->call, NULL));
     HN_TRY(hn_harness_fits(device, &fixture->problem));
     HN_TRY(hn_data_create(&fixture->problem, DATA_SEED, &fixture->data));
-    HN_TRY(load_files(fixture));
+    HN_TRY(hn_load_case_files((void *)item, fixture->data));
     if (op->reference_variant)
         HN_TRY(build_reference(fixture, op->reference_variant));
     return hn_harness_create(device, stopwatch, fixture->data,

@@ -3,8 +3,8 @@
 #
 #   sbatch warm.sbatch workload.json hone.db
 #
-# Each task tunes its share of the keys into its own file, so the shared file system needs no
-# working locks. Submitting it again does only what remains.
+# Each task tunes its share of the keys into its own file, which no other machine writes. The file
+# system must still grant locks, as SQLite needs. Submitting it again does only what remains.
 #
 # The tests run this script with mpirun standing in for srun. It has not been run under Slurm.
 #

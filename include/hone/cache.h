@@ -79,6 +79,7 @@ HONE_API const char *hone_trial_status_name(hone_trial_status status);
 #define HONE_TRIAL_CHOSEN 4U     /* the winner of a search; in a near tie, not always the fastest */
 #define HONE_TRIAL_BARRED 8U     /* the candidate was wrong, crashed or hung in another trial */
 #define HONE_TRIAL_OLD_KERNEL 16U /* the variant has since been tried with another source */
+#define HONE_TRIAL_CUT_SHORT 32U  /* its search had less time than its effort usually gets */
 
 typedef struct hone_cache_trial {
     size_t size;
@@ -114,6 +115,7 @@ typedef struct hone_cache_entry {
     const hone_cache_trial *baseline;
     uint64_t id;
     double seconds; /* spent in completed searches */
+    uint64_t calls; /* that applications made while the key was untuned */
 } hone_cache_entry;
 
 /* A key that was asked for, and has not been tuned offline since. */

@@ -195,7 +195,8 @@ HONE_API void hone_read_line(const hone_data *data, int operand, const int64_t *
 /* The operand's first element, for types and layouts that only you can read or make. */
 HONE_API void *hone_host_memory(const hone_data *data, int operand);
 
-/* For `generate`. Inputs start uniform: in [-1, 1), or from 0 to 100 for integers. */
+/* For `generate`. Inputs start uniform: floats in [-1, 1), i8 from -100 to 100, and other
+ * integers from 0 to 100. With HONE_OPERAND_ANY_*, integers cover their type, up to 32 bits. */
 HONE_API void hone_write(hone_data *data, int operand, const int64_t *index, double value);
 HONE_API void hone_fill_uniform(hone_data *data, int operand, double low, double high);
 
@@ -234,6 +235,10 @@ HONE_API void hone_set_attr(hone_problem *problem, hone_attr attr);
 #define HONE_OPERAND_OUT 2U /* with HONE_OPERAND_IN: read and then overwritten */
 #define HONE_OPERAND_OPTIONAL 4U
 #define HONE_OPERAND_OVERWRITABLE 8U /* an input whose very view may also be given as an output */
+/* Either asks for the thorough check, on many shapes, and lets it put hard values in this input
+ * after `generate`: large ones, and all of one sign. The reference must be right for those too. */
+#define HONE_OPERAND_ANY_FINITE 16U
+#define HONE_OPERAND_ANY_VALUE 32U /* NaN and infinity too */
 
 #define HONE_TYPE(dtype) (1U << (dtype))
 #define HONE_FLOAT_TYPES (HONE_TYPE(HONE_F32) | HONE_TYPE(HONE_F16) | HONE_TYPE(HONE_BF16))

@@ -149,7 +149,7 @@ typedef struct hone_options {
     size_t size;
     const char *cache_path; /* $HONE_CACHE, or else hone/cache.db in the XDG cache folder */
     const char *const *read_only_caches; /* paths ending in NULL, layered beneath the cache */
-    hone_log_function log;               /* without one, messages are dropped */
+    hone_log_function log;               /* NULL: standard error, if $HONE_LOG is set */
     void *log_user;
     hone_mode mode;
     hone_effort effort;
@@ -184,12 +184,16 @@ HONE_API hone_status hone_find_device(const char *wanted, cl_device_id *device);
 /* Retains the context. `options` may be NULL. */
 HONE_API hone_status hone_create(cl_context context, cl_device_id device,
                                  const hone_options *options, hone_runtime **runtime);
-/* Stops the runtime's thread and saves the misses, so call it before the process exits. Destroy its
- * plans first. Work that is already enqueued still completes. NULL is ignored. */
+/* Stops the runtime's thread, and saves the misses and any binaries that the driver gives quickly.
+ * Destroy its plans first. Work that is already enqueued still completes. NULL is ignored, and so
+ * is a runtime that a forked child inherited. */
 HONE_API void hone_destroy(hone_runtime *runtime);
 
-/* Saves the misses and program binaries held in memory. hone_destroy does so too. */
+/* Saves the misses and all program binaries, which can take PoCL seconds each. It reloads too. */
 HONE_API void hone_save(hone_runtime *runtime);
+/* Takes up what other processes have tuned, and cache files that have been replaced. Plans keep
+ * their kernels. */
+HONE_API void hone_reload(hone_runtime *runtime);
 
 /* Pausing returns once the background thread has left the device. Pauses nest. */
 HONE_API void hone_background_pause(hone_runtime *runtime);

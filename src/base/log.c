@@ -11,7 +11,7 @@ void hn_log_message(hn_log *log, hone_log_level level, const char *format, ...)
         return;
     if (level == HONE_LOG_WARNING)
         atomic_fetch_add(&log->warnings, 1);
-    if (!log->function || level > log->level)
+    if (!log->function || level > log->level || log->is_muted)
         return;
 
     char message[HN_MESSAGE_BYTES];

@@ -10,6 +10,7 @@ typedef struct hn_log {
     void *user;
     hone_log_level level;
     atomic_uint_least64_t warnings; /* counted even when nothing listens */
+    atomic_bool is_muted;
 } hn_log;
 
 /* `log` may be NULL. */

@@ -15,6 +15,9 @@ static inline bool hn_starts_with(const char *text, const char *prefix)
 bool hn_starts_with_any_case(const char *text, const char *prefix);
 bool hn_equal_any_case(const char *one, const char *other);
 
+/* The length of the valid UTF-8 sequence that `text` starts with, or 0. */
+size_t hn_utf8_length(const char *text);
+
 /* Appends to a list of names such as "a, b, c", cutting it short when it is full. */
 static inline void hn_append_name(char *list, size_t size, const char *name)
 {

@@ -35,6 +35,10 @@ typedef struct hn_store_options {
 hn_store *hn_store_open(const hn_store_options *options);
 /* Also gives up this store's claims and marks. */
 void hn_store_close(hn_store *store);
+/* Gives them up for good, since the process is exiting. Other threads may go on using the store. */
+void hn_store_leave(hn_store *store);
+/* From now on, reads the files that have the store's paths, in case one has been replaced. */
+void hn_store_reopen(hn_store *store);
 
 /* These two are for offline tuning, which keeps nobody waiting and is wasted unless saved. */
 
@@ -46,6 +50,8 @@ hone_status hn_store_flush(hn_store *store);
 /* The ids by which cache.h and tune-cache know a device, and a key on it. */
 uint64_t hn_device_id(const hone_device_info *device);
 uint64_t hn_stored_key_id(const hn_key *key, const hone_device_info *device);
+/* True for the device's own record, and for one under the name that an earlier release gave it. */
+bool hn_is_same_device(const hone_cache_device *stored, const hone_device_info *device);
 
 /* ---- Results ---- */
 
@@ -63,9 +69,10 @@ typedef struct hn_stored_search {
     size_t source_count;
     /* A saved trial, of which the variant, source, knobs and problem are read; NULL for none. */
     const hone_cache_trial *winner;
+    bool is_cut_short; /* by a budget below its effort's; `seconds` is then at least that budget */
 } hn_stored_search;
 
-/* Records a completed search. An offline one also clears the key's misses. */
+/* Records a completed search. An offline one also closes the key's misses, whose counts stay. */
 void hn_store_save_search(hn_store *store, const hn_key *key, const hone_device_info *device,
                           const hn_stored_search *search);
 
@@ -122,6 +129,20 @@ void hn_store_save_binary(hn_store *store, const hone_device_info *device, uint6
 void *hn_store_load_binary(hn_store *store, const hone_device_info *device, uint64_t program,
                            size_t *size);
 
+/* ---- Verdicts ---- */
+
+/* What the check before first use said of a program on this device and driver. */
+typedef struct hn_stored_verdict {
+    uint64_t subject;
+    char reason[256]; /* empty if it passed */
+} hn_stored_verdict;
+
+void hn_store_save_verdict(hn_store *store, const hone_device_info *device,
+                           const hn_stored_verdict *verdict);
+/* Fills in the reason of the verdict's subject. False if there is none. */
+bool hn_store_load_verdict(hn_store *store, const hone_device_info *device,
+                           hn_stored_verdict *verdict);
+
 /* ---- Misses ---- */
 
 typedef struct hn_stored_miss {
@@ -152,7 +173,9 @@ bool hn_store_mark(hn_store *store, const hn_key *key, const hone_device_info *d
 /* For a marked trial that ended with nothing to save. */
 void hn_store_unmark(hn_store *store, const hn_key *key, const hone_device_info *device,
                      const hone_cache_trial *trial);
-/* Forgets the key's deaths, and its crashed and hung trials. */
-void hn_store_lift_bans(hn_store *store, const hn_key *key, const hone_device_info *device);
+/* Forgets the key's deaths and the bans that they led to. Unless `only_deaths`, it also forgets the
+ * crashes and hangs that were seen for certain. True if there was any ban. */
+bool hn_store_lift_bans(hn_store *store, const hn_key *key, const hone_device_info *device,
+                        bool only_deaths);
 
 #endif

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { KIB = 1024, NVIDIA_WARP = 32, MAX_SUBGROUP_SIZES = 32 };
+enum { KIB = 1024, NVIDIA_WARP = 32, NVIDIA_OWN_LOCAL_BYTES = 16, MAX_SUBGROUP_SIZES = 32 };
 
 void hn_set_nvidia_capabilities(hone_device_info *info, int32_t sm)
 {
@@ -17,6 +17,9 @@ void hn_set_nvidia_capabilities(hone_device_info *info, int32_t sm)
                         : sm >= 80 ? HONE_MATRIX_MMA
                                    : HONE_MATRIX_NONE;
     info->ordered_groups = sm >= 70;
+    /* The compiler adds a few bytes of its own to a kernel's arrays. */
+    if (sm)
+        info->declared_local_bytes = info->local_bytes - NVIDIA_OWN_LOCAL_BYTES;
 }
 
 /* One name may be the start of another, so it matches whole words. */

@@ -4,6 +4,7 @@
 #include "capabilities.h"
 #include "query.h"
 
+#include <CL/cl_ext.h>
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,6 +63,39 @@ static hone_status query_limits(cl_device_id id, hone_device_info *info)
     return HONE_OK;
 }
 
+/* Adreno's name is the same for every model, and AMD's is only the chip's. */
+static void find_model(hn_device *device)
+{
+    char text[HN_DEVICE_TEXT_BYTES] = "";
+    const char *model = NULL;
+    if (strstr(device->name, "Adreno") &&
+        query_text(device->id, CL_DEVICE_VERSION, text) == HONE_OK)
+        model = strstr(text, "Adreno");
+    else if (strncmp(device->name, "gfx", 3) == 0 &&
+             query_text(device->id, CL_DEVICE_BOARD_NAME_AMD, text) == HONE_OK)
+        model = text;
+    if (model && *model)
+        memcpy(device->name, hn_split_device_name(model).lasting, sizeof device->name);
+}
+
+static hone_status find_names(hn_device *device)
+{
+    char text[HN_DEVICE_TEXT_BYTES];
+    HN_TRY(query_text(device->id, CL_DEVICE_VENDOR, text));
+    memcpy(device->vendor, hn_split_device_name(text).lasting, sizeof text);
+    HN_TRY(query_text(device->id, CL_DEVICE_NAME, text));
+    const hn_device_name name = hn_split_device_name(text);
+    memcpy(device->architecture, name.lasting, sizeof text);
+    memcpy(device->name, name.lasting, sizeof text);
+    find_model(device);
+
+    HN_TRY(query_text(device->id, CL_DRIVER_VERSION, device->driver));
+    const size_t length = strlen(device->driver);
+    if (*name.versions)
+        snprintf(device->driver + length, sizeof text - length, " (%s)", name.versions);
+    return HONE_OK;
+}
+
 static hone_status identify(hn_device *device)
 {
     device->info = (hone_device_info){.size = sizeof device->info,
@@ -69,12 +103,11 @@ static hone_status identify(hn_device *device)
                                       .architecture = device->architecture,
                                       .name = device->name,
                                       .driver = device->driver};
-    HN_TRY(query_text(device->id, CL_DEVICE_VENDOR, device->vendor));
-    HN_TRY(query_text(device->id, CL_DEVICE_NAME, device->name));
-    HN_TRY(query_text(device->id, CL_DRIVER_VERSION, device->driver));
-    memcpy(device->architecture, device->name, sizeof device->architecture);
+    HN_TRY(find_names(device));
     HN_TRY(query_limits(device->id, &device->info));
     HN_TRY(hn_find_capabilities(device->id, &device->info));
+    device->may_reset =
+        device->info.kind == HONE_DEVICE_GPU && (device->info.watchdog || !device->info.nvidia_sm);
     /* Every stored key holds this name, so its form must never change. */
     if (device->info.nvidia_sm)
         snprintf(device->architecture, sizeof device->architecture, "sm_%d",
@@ -85,13 +118,14 @@ static hone_status identify(hn_device *device)
 static hone_status attach(hn_device *device, cl_context context)
 {
     cl_int code;
-    device->in_order = clCreateCommandQueue(context, device->id, 0, &code);
+    cl_command_queue queue = clCreateCommandQueue(context, device->id, 0, &code);
     if (code == CL_INVALID_DEVICE || code == CL_INVALID_CONTEXT)
         return hn_fail(HONE_ERROR_ARGUMENT, "the device %s is not in the context", device->name);
     HN_TRY(hn_cl(code, "clCreateCommandQueue"));
+    clReleaseCommandQueue(queue);
     HN_TRY(hn_cl(clRetainContext(context), "clRetainContext"));
     device->context = context;
-    return HONE_OK;
+    return hn_side_queues_create(context, device->id, &device->side_queues);
 }
 
 hone_status hn_device_open(cl_context context, cl_device_id id, hn_device **device)
@@ -114,8 +148,7 @@ void hn_device_close(hn_device *device)
 {
     if (!device)
         return;
-    if (device->in_order)
-        clReleaseCommandQueue(device->in_order);
+    hn_side_queues_destroy(device->side_queues);
     if (device->context)
         clReleaseContext(device->context);
     free(device);

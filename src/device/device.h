@@ -2,18 +2,21 @@
 #ifndef HN_DEVICE_H
 #define HN_DEVICE_H
 
+#include "base/device_name.h"
 #include "query.h"
+#include "side_queues.h"
 
 #include <hone/extend.h>
 
-enum { HN_DEVICE_TEXT_BYTES = 256, HN_MAX_DEVICES = 64 };
+enum { HN_MAX_DEVICES = 64 };
 
 typedef struct hn_device {
     cl_context context;
     cl_device_id id;
     hone_device_info info;
-    bool emulates_ptx;         /* tests pose as NVIDIA: builds define HONE_EMULATE_PTX */
-    cl_command_queue in_order; /* private, for libraries called from an out-of-order queue */
+    bool emulates_ptx; /* tests pose as NVIDIA: builds define HONE_EMULATE_PTX */
+    bool may_reset;    /* when a kernel runs long: only NVIDIA's driver says whether it would */
+    hn_side_queues *side_queues;
     char vendor[HN_DEVICE_TEXT_BYTES];
     char architecture[HN_DEVICE_TEXT_BYTES];
     char name[HN_DEVICE_TEXT_BYTES];

@@ -174,15 +174,23 @@ static hone_status add_library(chain *commands, const hone_problem *problem,
         return add_marker(commands);
     }
 
-    cl_command_queue side = commands->device->in_order;
-    cl_event done;
+    hn_side_queue *side;
     HN_TRY(hn_cl(clFlush(queue), "clFlush"));
-    HN_TRY(hn_cl(clEnqueueBarrierWithWaitList(side, 1, &commands->latest, NULL),
-                 "clEnqueueBarrierWithWaitList"));
-    HN_TRY(call_library(problem, recipe, step, slots, side));
-    HN_TRY(hn_cl(clEnqueueMarkerWithWaitList(side, 0, NULL, &done), "clEnqueueMarkerWithWaitList"));
-    close_link(commands, done);
-    HN_TRY(hn_cl(clFlush(side), "clFlush"));
+    HN_TRY(hn_side_queue_take(commands->device->side_queues, &side));
+    hone_status status =
+        hn_cl(clEnqueueBarrierWithWaitList(side->queue, 1, &commands->latest, NULL),
+              "clEnqueueBarrierWithWaitList");
+    if (status == HONE_OK)
+        status = call_library(problem, recipe, step, slots, side->queue);
+    cl_int code = clEnqueueMarkerWithWaitList(side->queue, 0, NULL, &side->last);
+    if (code == CL_SUCCESS) {
+        clRetainEvent(side->last);
+        close_link(commands, side->last);
+        code = clFlush(side->queue);
+    }
+    hn_side_queue_return(commands->device->side_queues, side);
+    HN_TRY(status);
+    HN_TRY(hn_cl(code, "clEnqueueMarkerWithWaitList"));
     return add_marker(commands);
 }
 

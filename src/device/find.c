@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "os/library.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,6 +32,10 @@ hone_status hn_list_devices(cl_device_id devices[HN_MAX_DEVICES], int *count)
         return hn_fail(HONE_ERROR_NO_DEVICE,
                        "an OpenCL driver is installed, but it offers no device. If it is PoCL, set "
                        "POCL_CACHE_DIR to a folder that you can write to");
+    char reason[HN_MESSAGE_BYTES / 2];
+    if (hn_explain_registered_driver(reason, sizeof reason))
+        return hn_fail(HONE_ERROR_NO_DEVICE,
+                       "an OpenCL driver is registered, but it failed to load: %s", reason);
     return hn_fail(
         HONE_ERROR_NO_DEVICE,
         "no OpenCL driver is installed. Install your GPU's (nvidia-opencl-icd, "

@@ -5,6 +5,7 @@
 #include "retarget.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,6 +25,7 @@ struct hn_program {
     const hn_device *device;
     cl_program handle;
     hn_mutex launching; /* a kernel's arguments are shared by the threads that use it */
+    size_t source_bytes;
     cl_uint kernel_count;
     kernel *kernels;
 };
@@ -92,8 +94,8 @@ static hone_status create_kernels(hn_program *program)
 }
 
 /* Takes over the handle, which `status` says was or was not built. */
-static hone_status adopt(const hn_device *device, cl_program handle, hone_status status,
-                         hn_program **program)
+static hone_status adopt(const hn_device *device, const hone_recipe *recipe, cl_program handle,
+                         hone_status status, hn_program **program)
 {
     *program = status == HONE_OK ? calloc(1, sizeof **program) : NULL;
     if (!*program) {
@@ -102,6 +104,7 @@ static hone_status adopt(const hn_device *device, cl_program handle, hone_status
     }
     (*program)->device = device;
     (*program)->handle = handle;
+    (*program)->source_bytes = strlen(recipe->candidate->variant->def.source);
     hn_mutex_init(&(*program)->launching);
     status = create_kernels(*program);
     if (status != HONE_OK) {
@@ -188,7 +191,7 @@ hone_status hn_program_load(const hn_device *device, const hone_recipe *recipe, 
     HN_TRY(hn_cl(code, "clCreateProgramWithBinary"));
     char options[HN_OPTIONS_BYTES];
     get_options(device, recipe, options);
-    return adopt(device, handle, compile(device, handle, recipe, options), program);
+    return adopt(device, recipe, handle, compile(device, handle, recipe, options), program);
 }
 
 static hone_status load_retargeted(const hn_device *device, const hone_recipe *recipe,
@@ -221,7 +224,7 @@ hone_status hn_program_build(const hn_device *device, const hone_recipe *recipe,
     get_options(device, recipe, options);
     hone_status status = compile(device, handle, recipe, options);
     if (status != HONE_OK || !(def->flags & HONE_VARIANT_SM90A) || device->emulates_ptx)
-        return adopt(device, handle, status, program);
+        return adopt(device, recipe, handle, status, program);
     status = load_retargeted(device, recipe, handle, program);
     clReleaseProgram(handle);
     return status;
@@ -254,6 +257,32 @@ static hone_status find_kernel(const hn_program *program, const hone_recipe *rec
     return HONE_OK;
 }
 
+/* 0 if the driver chooses. */
+static size_t group_of(const hn_step *step)
+{
+    size_t group = 1;
+    for (int at = 0; at < step->dimensions; at++)
+        group *= step->group[at];
+    return group;
+}
+
+int32_t hn_program_group_limit(const hn_program *program, const hone_recipe *recipe)
+{
+    const kernel *built;
+    for (const hn_step *step = recipe->steps; step < recipe->steps + recipe->step_count; step++)
+        if (step->kind == HN_STEP_LAUNCH && find_kernel(program, recipe, step, &built) == HONE_OK &&
+            group_of(step) > built->max_group)
+            return (int32_t)built->max_group;
+    return 0;
+}
+
+/* PoCL compiles every kernel anew when it is asked for a binary. This errs on the long side. */
+double hn_program_binary_seconds(const hn_program *program)
+{
+    const double a_kernel = fmin(0.15 + (double)program->source_bytes / 1e4, 2);
+    return program->device->info.kind == HONE_DEVICE_CPU ? a_kernel * program->kernel_count : 0;
+}
+
 static hone_status kernel_accepts(const hn_program *program, const hone_recipe *recipe,
                                   const hn_step *step)
 {
@@ -270,9 +299,7 @@ static hone_status kernel_accepts(const hn_program *program, const hone_recipe *
             "pointer and a long offset",
             variant, arg_count, step->name, built->arg_count);
 
-    size_t group = 1;
-    for (int at = 0; at < step->dimensions; at++)
-        group *= step->group[at];
+    size_t group = group_of(step);
     if (group > built->max_group)
         return hn_fail(HONE_ERROR_BUILD,
                        "the variant %s launches %s in groups of %zu; the limit is %zu", variant,
@@ -337,10 +364,10 @@ hone_status hn_program_launch(hn_program *program, const hone_recipe *recipe, co
     hn_mutex_lock(&program->launching);
     hone_status status = set_args(built->handle, recipe, step, slots);
     if (status == HONE_OK)
-        status =
-            hn_cl(clEnqueueNDRangeKernel(queue, built->handle, (cl_uint)step->dimensions, NULL,
-                                         step->items, step->group, wait_count, wait_list, event),
-                  "clEnqueueNDRangeKernel");
+        status = hn_cl(clEnqueueNDRangeKernel(queue, built->handle, (cl_uint)step->dimensions, NULL,
+                                              step->items, step->group[0] ? step->group : NULL,
+                                              wait_count, wait_list, event),
+                       "clEnqueueNDRangeKernel");
     hn_mutex_unlock(&program->launching);
     return status;
 }

@@ -8,9 +8,11 @@ hone_status hn_cl(cl_int code, const char *call)
     case CL_SUCCESS:
         return HONE_OK;
     case CL_OUT_OF_HOST_MEMORY:
+    case CL_OUT_OF_RESOURCES: /* as Intel's driver puts it */
     case CL_MEM_OBJECT_ALLOCATION_FAILURE:
     case CL_INVALID_BUFFER_SIZE:
-        return hn_fail(HONE_ERROR_MEMORY, "%s ran out of memory (OpenCL error %d)", call, code);
+        return hn_fail(HONE_ERROR_MEMORY, "%s ran out of memory or resources (OpenCL error %d)",
+                       call, code);
     default:
         return hn_fail(HONE_ERROR_OPENCL, "%s failed with OpenCL error %d", call, code);
     }

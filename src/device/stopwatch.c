@@ -6,15 +6,18 @@
 
 #include <stdlib.h>
 
-enum { MIB = 1 << 20, FLUSH_GROUP = 64, FLUSH_ITEM_BYTES = 64, BATCH = 32 };
+enum { MIB = 1 << 20, FLUSH_ITEM_BYTES = 64, BATCH = 32 };
 
-/* Each work-item writes four vectors, a group's width apart. */
-static const char flush_source[] = "kernel void flush(global uint4 *lines)\n"
-                                   "{\n"
-                                   "    size_t first = get_group_id(0) * 256 + get_local_id(0);\n"
-                                   "    for (int at = 0; at < 256; at += 64)\n"
-                                   "        lines[first + at] = (uint4)(0);\n"
-                                   "}\n";
+static const double QUICKEST_FLUSH_US = 0.05; /* no device writes a megabyte in less */
+
+/* Each work-item writes four vectors, 64 apart. */
+static const char flush_source[] =
+    "kernel void flush(global uint4 *lines)\n"
+    "{\n"
+    "    size_t first = get_global_id(0) / 64 * 256 + get_global_id(0) % 64;\n"
+    "    for (int at = 0; at < 256; at += 64)\n"
+    "        lines[first + at] = (uint4)(0);\n"
+    "}\n";
 
 struct hn_stopwatch {
     const hn_device *device;
@@ -22,6 +25,8 @@ struct hn_stopwatch {
     cl_mem flushed; /* made on first use */
     size_t flushed_bytes;
     cl_kernel flush; /* on GPUs, whose drivers may fill buffers without going through the cache */
+    enum { CLOCK_UNTRIED, CLOCK_OF_DEVICE, CLOCK_OF_HOST } clock;
+    hn_turn_keeper keeper;
     hn_file_lock turns;
     int turn_depth;
     double waited_seconds;
@@ -65,21 +70,42 @@ cl_command_queue hn_stopwatch_queue(const hn_stopwatch *stopwatch)
     return stopwatch->queue;
 }
 
+void hn_stopwatch_set_keeper(hn_stopwatch *stopwatch, hn_turn_keeper keeper)
+{
+    stopwatch->keeper = keeper;
+}
+
+static bool takes_turns(const hn_stopwatch *stopwatch)
+{
+    return stopwatch->turns.is_open || stopwatch->keeper.tell;
+}
+
 void hn_stopwatch_begin_turn(hn_stopwatch *stopwatch)
 {
-    if (!stopwatch->turns.is_open || stopwatch->turn_depth++ > 0)
+    if (!takes_turns(stopwatch) || stopwatch->turn_depth++ > 0)
         return;
     double start = hn_seconds();
-    hn_file_lock_acquire(&stopwatch->turns);
+    if (stopwatch->keeper.tell)
+        stopwatch->keeper.tell(stopwatch->keeper.user, true);
+    if (stopwatch->turns.is_open)
+        hn_file_lock_acquire(&stopwatch->turns);
     stopwatch->waited_seconds += hn_seconds() - start;
 }
 
 void hn_stopwatch_end_turn(hn_stopwatch *stopwatch)
 {
-    if (!stopwatch->turns.is_open || --stopwatch->turn_depth > 0)
+    if (!takes_turns(stopwatch) || --stopwatch->turn_depth > 0)
         return;
     clFinish(stopwatch->queue);
-    hn_file_lock_release(&stopwatch->turns);
+    if (stopwatch->turns.is_open)
+        hn_file_lock_release(&stopwatch->turns);
+    if (stopwatch->keeper.tell)
+        stopwatch->keeper.tell(stopwatch->keeper.user, false);
+}
+
+bool hn_stopwatch_uses_host_clock(const hn_stopwatch *stopwatch)
+{
+    return stopwatch->clock == CLOCK_OF_HOST;
 }
 
 double hn_stopwatch_waited_seconds(const hn_stopwatch *stopwatch)
@@ -123,7 +149,7 @@ static hone_status prepare_flush(hn_stopwatch *stopwatch)
         stopwatch->flushed = clCreateBuffer(stopwatch->device->context, CL_MEM_READ_WRITE,
                                             stopwatch->flushed_bytes, NULL, &code);
     HN_TRY(hn_cl(code, "clCreateBuffer"));
-    if (info->kind == HONE_DEVICE_CPU || info->max_group < FLUSH_GROUP)
+    if (info->kind == HONE_DEVICE_CPU)
         return HONE_OK;
     if (!stopwatch->flush)
         HN_TRY(build_flush(stopwatch));
@@ -131,18 +157,17 @@ static hone_status prepare_flush(hn_stopwatch *stopwatch)
                  "clSetKernelArg");
 }
 
-static hone_status enqueue_flush(hn_stopwatch *stopwatch)
+static hone_status enqueue_flush(hn_stopwatch *stopwatch, cl_event *event)
 {
     if (!stopwatch->flush) {
         static const cl_ulong16 zeros;
         return hn_cl(clEnqueueFillBuffer(stopwatch->queue, stopwatch->flushed, &zeros, sizeof zeros,
-                                         0, stopwatch->flushed_bytes, 0, NULL, NULL),
+                                         0, stopwatch->flushed_bytes, 0, NULL, event),
                      "clEnqueueFillBuffer");
     }
     size_t items = stopwatch->flushed_bytes / FLUSH_ITEM_BYTES;
-    size_t group = FLUSH_GROUP;
-    return hn_cl(clEnqueueNDRangeKernel(stopwatch->queue, stopwatch->flush, 1, NULL, &items, &group,
-                                        0, NULL, NULL),
+    return hn_cl(clEnqueueNDRangeKernel(stopwatch->queue, stopwatch->flush, 1, NULL, &items, NULL,
+                                        0, NULL, event),
                  "clEnqueueNDRangeKernel");
 }
 
@@ -166,7 +191,7 @@ static hone_status enqueue_run(hn_stopwatch *stopwatch, const hn_timed_work *wor
 {
     if (work->reset)
         HN_TRY(work->reset(work->user, stopwatch->queue));
-    HN_TRY(enqueue_flush(stopwatch));
+    HN_TRY(enqueue_flush(stopwatch, NULL));
     return work->enqueue(work->user, stopwatch->queue, &events[0], &events[1]);
 }
 
@@ -175,7 +200,7 @@ static hone_status time_batch(hn_stopwatch *stopwatch, const hn_timed_work *work
                               double *microseconds)
 {
     cl_event events[BATCH][2];
-    hone_status status = stopwatch->flush ? enqueue_flush(stopwatch) : HONE_OK;
+    hone_status status = stopwatch->flush ? enqueue_flush(stopwatch, NULL) : HONE_OK;
     int enqueued = 0;
     while (status == HONE_OK && enqueued < count) {
         status = enqueue_run(stopwatch, work, events[enqueued]);
@@ -193,14 +218,51 @@ static hone_status time_batch(hn_stopwatch *stopwatch, const hn_timed_work *work
     return status;
 }
 
+/* Rusticl's events all last a nanosecond. */
+static hone_status choose_clock(hn_stopwatch *stopwatch)
+{
+    cl_event flushed;
+    double microseconds = 0;
+    HN_TRY(enqueue_flush(stopwatch, &flushed));
+    hone_status status = hn_cl(clFinish(stopwatch->queue), "clFinish");
+    if (status == HONE_OK &&
+        span_of((cl_event[]){flushed, flushed}, &microseconds) == HONE_ERROR_MEMORY)
+        status = HONE_ERROR_MEMORY;
+    clReleaseEvent(flushed);
+    if (status == HONE_OK)
+        stopwatch->clock = microseconds < QUICKEST_FLUSH_US ? CLOCK_OF_HOST : CLOCK_OF_DEVICE;
+    return status;
+}
+
+static hone_status time_on_host(hn_stopwatch *stopwatch, const hn_timed_work *work,
+                                double *microseconds)
+{
+    cl_event first, last;
+    if (work->reset)
+        HN_TRY(work->reset(work->user, stopwatch->queue));
+    HN_TRY(enqueue_flush(stopwatch, NULL));
+    HN_TRY(hn_cl(clFinish(stopwatch->queue), "clFinish"));
+    const double start = hn_seconds();
+    HN_TRY(work->enqueue(work->user, stopwatch->queue, &first, &last));
+    const cl_int finished = clFinish(stopwatch->queue);
+    *microseconds = (hn_seconds() - start) * 1e6;
+    clReleaseEvent(first);
+    clReleaseEvent(last);
+    return hn_cl(finished, "clFinish");
+}
+
 hone_status hn_stopwatch_time(hn_stopwatch *stopwatch, const hn_timed_work *work, int count,
                               double *microseconds)
 {
     hone_status status = prepare_flush(stopwatch);
     hn_stopwatch_begin_turn(stopwatch);
-    for (int done = 0; status == HONE_OK && done < count; done += BATCH)
-        status = time_batch(stopwatch, work, count - done < BATCH ? count - done : BATCH,
-                            microseconds + done);
+    if (status == HONE_OK && stopwatch->clock == CLOCK_UNTRIED)
+        status = choose_clock(stopwatch);
+    const bool on_host = stopwatch->clock == CLOCK_OF_HOST;
+    for (int done = 0; status == HONE_OK && done < count; done += on_host ? 1 : BATCH)
+        status = on_host ? time_on_host(stopwatch, work, microseconds + done)
+                         : time_batch(stopwatch, work, count - done < BATCH ? count - done : BATCH,
+                                      microseconds + done);
     hn_stopwatch_end_turn(stopwatch);
     return status;
 }

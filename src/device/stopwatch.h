@@ -24,9 +24,22 @@ hone_status hn_stopwatch_time(hn_stopwatch *stopwatch, const hn_timed_work *work
                               double *microseconds);
 
 /* Processes that name the same file in $HONE_TIMING_LOCK take turns on the device, so that one can
- * build while another times. Turns nest. Without the variable these do nothing. */
+ * build while another times. Turns nest. */
 void hn_stopwatch_begin_turn(hn_stopwatch *stopwatch);
 void hn_stopwatch_end_turn(hn_stopwatch *stopwatch);
+
+/* Is told of each turn, and may hold it up. */
+typedef struct hn_turn_keeper {
+    void (*tell)(void *user, bool begins); /* may be NULL */
+    void *user;
+} hn_turn_keeper;
+
+void hn_stopwatch_set_keeper(hn_stopwatch *stopwatch, hn_turn_keeper keeper);
+/* True once it has found the driver's time stamps useless, and taken to the host's clock. */
+bool hn_stopwatch_uses_host_clock(const hn_stopwatch *stopwatch);
+#define HN_HOST_CLOCK_WARNING                                                                      \
+    "the driver's time stamps do not work, so times come from the host's clock and include the "   \
+    "launch"
 /* Spent waiting for turns so far. */
 double hn_stopwatch_waited_seconds(const hn_stopwatch *stopwatch);
 

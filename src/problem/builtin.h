@@ -6,6 +6,12 @@
 
 #include <hone/extend.h>
 
+/* An input that may hold any value, and one that may not hold NaN or infinity. */
+#define HN_VALUES(name, flags, types)                                                              \
+    HONE_OPERAND(name, HONE_OPERAND_IN | HONE_OPERAND_ANY_VALUE | (flags), types)
+#define HN_FINITE_VALUES(name, flags, types)                                                       \
+    HONE_OPERAND(name, HONE_OPERAND_IN | HONE_OPERAND_ANY_FINITE | (flags), types)
+
 /* An attribute that is an expression of `names`, which end in NULL. An operator may have one. Its
  * canonical text enters the key, if it is given. */
 #define HN_EXPRESSION_ATTR(name, names, flags)                                                     \

@@ -94,6 +94,40 @@ bool hn_default_candidate(const hone_problem *problem, const hone_device_info *d
     return false;
 }
 
+/* `only` is a knob, or the count of them for all. */
+static hn_candidate lowered(hn_candidate candidate, int only, int steps)
+{
+    const hn_variant *variant = candidate.variant;
+    for (int knob = 0; knob < variant->knob_count; knob++) {
+        const int32_t *values = variant->def.knobs[knob].values;
+        int at = 0;
+        while (values[at] != candidate.knobs[knob])
+            at++;
+        if (knob == only || only == variant->knob_count)
+            candidate.knobs[knob] = values[at > steps ? at - steps : 0];
+    }
+    return candidate;
+}
+
+bool hn_refit(hn_candidate *candidate, const hone_problem *problem, const hone_device_info *device,
+              hone_recipe *recipe)
+{
+    const hn_candidate given = *candidate;
+    const hone_device_info narrowed = hn_narrow_device(device, given.group_limit);
+    if (hn_variant_default(given.variant, problem, &narrowed, candidate, recipe)) {
+        candidate->group_limit = given.group_limit;
+        return hn_describe(candidate, problem, device, recipe);
+    }
+    for (int steps = 1; steps < HONE_MAX_KNOB_VALUES; steps++) {
+        for (int knob = 0; knob <= given.variant->knob_count; knob++) {
+            *candidate = lowered(given, knob, steps);
+            if (hn_describe(candidate, problem, device, recipe))
+                return true;
+        }
+    }
+    return false;
+}
+
 void hn_format_knobs(const hn_candidate *candidate, char text[HN_KNOBS_TEXT_BYTES])
 {
     int length = 0;

@@ -9,6 +9,7 @@ enum { HN_KNOBS_TEXT_BYTES = HONE_MAX_KNOBS * (HN_NAME_BYTES + 16), HN_MAX_SUGGE
 typedef struct hn_candidate {
     const hn_variant *variant;
     int32_t knobs[HONE_MAX_KNOBS]; /* zero past the variant's count */
+    int32_t group_limit; /* 0, or what the built kernel turned out to allow; no part of its name */
 } hn_candidate;
 
 /* With each knob at its declared default. */
@@ -27,6 +28,10 @@ bool hn_variant_default(const hn_variant *variant, const hone_problem *problem,
 /* The default of the first variant, libraries aside, that accepts the problem. */
 bool hn_default_candidate(const hone_problem *problem, const hone_device_info *device,
                           hn_candidate *candidate, hone_recipe *recipe);
+
+/* Changes the knobs until the candidate accepts the problem within its `group_limit`. */
+bool hn_refit(hn_candidate *candidate, const hone_problem *problem, const hone_device_info *device,
+              hone_recipe *recipe);
 
 /* As "A=1,B=2", in the variant's order. */
 void hn_format_knobs(const hn_candidate *candidate, char text[HN_KNOBS_TEXT_BYTES]);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "includes.h"
 
 #include <math.h>
 #include <string.h>
@@ -38,8 +39,9 @@ static hone_status check_own_name(const char *what, const char *name, bool needs
 
 static hone_status check_operands(const hone_operand_def *operands, int *count)
 {
-    const uint32_t known_flags =
-        HONE_OPERAND_IN | HONE_OPERAND_OUT | HONE_OPERAND_OPTIONAL | HONE_OPERAND_OVERWRITABLE;
+    const uint32_t known_flags = HONE_OPERAND_IN | HONE_OPERAND_OUT | HONE_OPERAND_OPTIONAL |
+                                 HONE_OPERAND_OVERWRITABLE | HONE_OPERAND_ANY_FINITE |
+                                 HONE_OPERAND_ANY_VALUE;
     bool writes = false;
     for (*count = 0; operands && operands[*count].name; ++*count) {
         const hone_operand_def *def = &operands[*count];
@@ -101,6 +103,9 @@ static hone_status check_operator(hn_operator *op, bool builtin)
     hone_operator *def = &op->def;
     HN_TRY(check_operands(def->operands, &op->operand_count));
     HN_TRY(check_attrs(def->attrs, builtin, &op->attr_count));
+    for (int operand = 0; operand < op->operand_count; operand++)
+        if (def->operands[operand].flags & (HONE_OPERAND_ANY_FINITE | HONE_OPERAND_ANY_VALUE))
+            op->is_thorough = true;
     op->expression_attr = op->attr_count - 1;
     while (op->expression_attr >= 0 && def->attrs[op->expression_attr].type != HONE_ATTR_TEXT)
         op->expression_attr--;
@@ -192,6 +197,7 @@ hone_status hn_define_variant(const char *op, const hone_variant *given, hn_auth
         return mistake("%s: the variant %s: %s", op, def->name, hone_last_error());
 
     variant->builtin = author == HN_BY_HONE;
+    variant->includes = variant->builtin ? 0 : hn_hash_includes(def->source, def->build_options);
     uint64_t hash = hn_hash_text(hash_source(variant), def->build_options);
     for (int knob = 0; knob < variant->knob_count; knob++)
         hash = hn_hash_int(hn_hash_text(hash, def->knobs[knob].name), def->knobs[knob].flags);

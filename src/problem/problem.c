@@ -182,7 +182,7 @@ static hone_status check_overlaps(hone_problem *problem, const hone_call *call,
         if (!hn_is_output(problem, output))
             continue;
         for (int other = 0; other < (int)call->operand_count; other++)
-            if (other != output && call->operands[other])
+            if (other != output && call->operands[output] && call->operands[other])
                 HN_TRY(check_pair(problem, call, storage, output, other));
     }
     return HONE_OK;

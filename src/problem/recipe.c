@@ -11,6 +11,8 @@
 /* What every driver can launch: NVIDIA's limit on the second and third dimensions is the lowest. */
 #define MAX_GROUPS_X INT32_MAX
 #define MAX_GROUPS_YZ_NVIDIA 65535
+/* In each dimension. Other GPUs, such as AMD's, count work-items in 32 bits. */
+#define MAX_ITEMS UINT32_MAX
 
 const hone_device_info *hone_recipe_device(const hone_recipe *recipe)
 {
@@ -33,10 +35,17 @@ static void mistake(hone_recipe *recipe, const char *reason)
 
 void hone_define(hone_recipe *recipe, const char *name, int64_t value)
 {
-    if (recipe->define_count == HN_MAX_DEFINES || !name)
+    if (recipe->define_count == HN_MAX_DEFINES || !name) {
         mistake(recipe, "it makes more than 32 defines, or one without a name");
-    else
-        recipe->defines[recipe->define_count++] = (hn_define){name, value};
+        return;
+    }
+    for (int at = 0; recipe->step_count > 0 && at < recipe->define_count; at++) {
+        const hn_define *earlier = &recipe->defines[at];
+        if (earlier->step < recipe->step_count && earlier->value != value &&
+            strcmp(earlier->name, name) == 0)
+            mistake(recipe, "it gives one define two values, but all its launches share a build");
+    }
+    recipe->defines[recipe->define_count++] = (hn_define){name, value, recipe->step_count};
 }
 
 void hn_define_expression(hone_recipe *recipe, const hn_expression *expression)
@@ -93,8 +102,8 @@ static hn_step *add_step(hone_recipe *recipe, hn_step_kind kind, const char *nam
 void hone_launch(hone_recipe *recipe, const char *kernel, int32_t dimensions, const int64_t *items,
                  const int64_t *group)
 {
-    if (dimensions < 1 || dimensions > 3) {
-        mistake(recipe, "a launch must have 1 to 3 dimensions");
+    if (dimensions < 1 || dimensions > 3 || !items) {
+        mistake(recipe, "a launch must have 1 to 3 dimensions, and a size in each");
         return;
     }
     hn_step *step = add_step(recipe, HN_STEP_LAUNCH, kernel);
@@ -104,19 +113,23 @@ void hone_launch(hone_recipe *recipe, const char *kernel, int32_t dimensions, co
     step->dimensions = dimensions;
     int64_t group_items = 1;
     for (int at = 0; at < dimensions; at++) {
-        if (group[at] < 1 || items[at] < 0) {
+        int64_t extent = group ? group[at] : 1;
+        if (extent < 1 || items[at] < 0) {
             mistake(recipe, "a launch has an empty group, or a negative number of work-items");
             return;
         }
-        if (group[at] > device->max_items[at] || (group_items *= group[at]) > device->max_group) {
+        if (extent > device->max_items[at] || (group_items *= extent) > device->max_group) {
             hone_refuse(recipe, "its work-group is too large for the device");
             return;
         }
-        int64_t groups = hone_ceil_div(items[at], group[at]);
+        int64_t groups = hone_ceil_div(items[at], extent);
         if (groups > (at > 0 && device->nvidia_sm ? MAX_GROUPS_YZ_NVIDIA : MAX_GROUPS_X))
             hone_refuse(recipe, "it needs more work-groups than the device can launch");
-        step->group[at] = (size_t)group[at];
-        step->items[at] = (size_t)(groups * group[at]);
+        else if (groups * extent > MAX_ITEMS && device->kind == HONE_DEVICE_GPU &&
+                 !device->nvidia_sm)
+            hone_refuse(recipe, "it needs over 2^32 - 1 work-items in one dimension");
+        step->group[at] = group ? (size_t)extent : 0;
+        step->items[at] = (size_t)(groups * extent);
     }
 }
 
@@ -181,6 +194,11 @@ static inline void add_value(hone_recipe *recipe, const void *value, size_t byte
 
 void hone_arg_raw(hone_recipe *recipe, const void *value, size_t bytes)
 {
+    cl_mem buffer = NULL;
+    if (value && bytes == sizeof(cl_mem))
+        memcpy(&buffer, value, bytes);
+    if (hn_slot_of(buffer) >= 0)
+        mistake(recipe, "it passes a tensor's buffer, which is a stand-in; use hone_arg_tensor");
     add_value(recipe, value, bytes);
 }
 
@@ -263,6 +281,16 @@ bool hn_recipe_has(const hone_recipe *recipe, hn_step_kind kind)
     return false;
 }
 
+hone_device_info hn_narrow_device(const hone_device_info *device, int32_t group_limit)
+{
+    hone_device_info narrowed = *device;
+    narrowed.max_group = group_limit;
+    for (int at = 0; at < 3; at++)
+        narrowed.max_items[at] =
+            device->max_items[at] < group_limit ? device->max_items[at] : group_limit;
+    return narrowed;
+}
+
 bool hn_describe(const hn_candidate *candidate, const hone_problem *problem,
                  const hone_device_info *device, hone_recipe *recipe)
 {
@@ -270,6 +298,10 @@ bool hn_describe(const hn_candidate *candidate, const hone_problem *problem,
     memset(recipe, 0, offsetof(hone_recipe, steps));
     recipe->device = device;
     recipe->candidate = candidate;
+    if (candidate->group_limit) {
+        recipe->narrowed = hn_narrow_device(device, candidate->group_limit);
+        recipe->device = &recipe->narrowed;
+    }
     if (!candidate->variant->builtin && (problem->required_flags & ~def->flags))
         return hone_refuse(
             recipe,
@@ -286,7 +318,7 @@ bool hn_describe(const hn_candidate *candidate, const hone_problem *problem,
 uint64_t hn_build_hash(const hone_recipe *recipe)
 {
     const hn_variant *variant = recipe->candidate->variant;
-    uint64_t hash = variant->hash;
+    uint64_t hash = variant->hash ^ variant->includes;
     for (int knob = 0; knob < variant->knob_count; knob++)
         if (!(variant->def.knobs[knob].flags & HONE_KNOB_HOST))
             hash = hn_hash_int(hash, (uint64_t)recipe->candidate->knobs[knob]);
@@ -316,6 +348,9 @@ void hn_build_options(const hone_recipe *recipe, char options[HN_OPTIONS_BYTES])
     snprintf(options, HN_OPTIONS_BYTES, "-w %s", own ? own : "");
     append_define(options, "HONE_CPU", recipe->device->kind == HONE_DEVICE_CPU);
     append_define(options, "HONE_NVIDIA_SM", recipe->device->nvidia_sm);
+    /* NVIDIA's own cache of programs would not notice a changed header either. */
+    if (variant->includes)
+        append_define(options, "HONE_INCLUDES", (int64_t)(variant->includes >> 1));
     if (variant->builtin) {
         append_define(options, "HONE_SUBGROUP_SIZE", recipe->device->subgroup_size);
         append_define(options, "HONE_ORDERED_GROUPS", recipe->device->ordered_groups);

@@ -36,7 +36,7 @@ typedef struct hn_step {
     int attr_count;
     int dimensions;
     size_t items[3];
-    size_t group[3];
+    size_t group[3]; /* 0: the driver chooses */
     int64_t local_bytes;
     hone_library_function library;
 } hn_step;
@@ -44,6 +44,7 @@ typedef struct hn_step {
 typedef struct hn_define {
     const char *name;
     int64_t value;
+    int step; /* how many came before it */
 } hn_define;
 
 struct hone_recipe {
@@ -67,7 +68,10 @@ struct hone_recipe {
     hone_attr attrs[HN_MAX_STEP_ATTRS];
     unsigned char raw[HN_MAX_RAW_BYTES];
     hn_expression expression;
+    hone_device_info narrowed; /* the device, for a candidate with a `group_limit` */
 };
+
+hone_device_info hn_narrow_device(const hone_device_info *device, int32_t group_limit);
 
 /* False on refusal. The recipe keeps the pointers to the candidate and the device. */
 bool hn_describe(const hn_candidate *candidate, const hone_problem *problem,

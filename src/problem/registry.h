@@ -10,7 +10,8 @@ typedef struct hn_variant {
     hone_variant def;
     int knob_count;
     bool builtin;
-    uint64_t hash; /* of its source, build options, flags and revision */
+    uint64_t hash;     /* of its source, build options, flags and revision */
+    uint64_t includes; /* the hash of the files that its source includes; 0 if there are none */
 } hn_variant;
 
 typedef struct hn_registry hn_registry;
@@ -22,6 +23,7 @@ typedef struct hn_operator {
     int operand_count;
     int attr_count;
     int expression_attr; /* -1 if it has none */
+    bool is_thorough;    /* an input has HONE_OPERAND_ANY_FINITE or HONE_OPERAND_ANY_VALUE */
     int variant_count;
     const hn_variant *variants[HN_MAX_VARIANTS];
     const hn_variant *reference_variant;

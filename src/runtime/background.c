@@ -8,8 +8,9 @@
 
 static const double SAVE_AFTER_SECONDS = 5;
 
-void hn_background_init(hn_background *background)
+void hn_background_init(hn_background *background, void (*after_trial)(void))
 {
+    background->after_trial = after_trial;
     hn_condition_init(&background->changed);
     hn_mutex_init(&background->lock);
 }
@@ -35,23 +36,61 @@ static bool must_leave(const hn_background *background)
     return background->stopping || background->foreground_tuners > 0;
 }
 
-/* Between trials. A pause holds the search where it is; anything else cancels it, to be resumed. */
+/* This and sit_out_pauses are called with the lock held, and let go of it meanwhile. */
+static void save_misses(hone_runtime *runtime)
+{
+    runtime->background.save_at = 0;
+    hn_mutex_unlock(&runtime->background.lock);
+    hn_save_misses(runtime, false);
+    lock(&runtime->background);
+}
+
+static bool is_time_to_save(const hn_background *background)
+{
+    return background->save_at > 0 && hn_seconds() >= background->save_at;
+}
+
+static void wait_for_news(hn_background *background)
+{
+    wait_until(background, background->save_at > 0 ? background->save_at : INFINITY);
+}
+
+/* A pause holds the search where it is; anything else cancels it, to be resumed. */
+static void sit_out_pauses(hone_runtime *runtime)
+{
+    hn_background *background = &runtime->background;
+    while (!must_leave(background) && (background->pauses > 0 || is_time_to_save(background))) {
+        if (is_time_to_save(background))
+            save_misses(runtime);
+        else
+            wait_for_news(background);
+    }
+}
+
 static bool may_go_on(void *user, const hone_progress *progress)
 {
-    hn_background *background = user;
-    lock(background);
-    while (background->pauses > 0 && !must_leave(background)) {
-        background->on_device = false;
-        hn_condition_broadcast(&background->changed);
-        hn_condition_wait(&background->changed, &background->lock);
-    }
-    background->on_device = true;
-    bool goes_on = !must_leave(background);
-    hn_mutex_unlock(&background->lock);
+    hone_runtime *runtime = user;
+    if (progress->trials > 0)
+        runtime->background.after_trial();
+    lock(&runtime->background);
+    sit_out_pauses(runtime);
+    bool goes_on = !must_leave(&runtime->background);
+    hn_mutex_unlock(&runtime->background.lock);
     return goes_on;
 }
 
-/* This and save_misses are called with the lock held, and let go of it meanwhile. */
+static void note_turn(void *user, bool begins)
+{
+    hone_runtime *runtime = user;
+    hn_background *background = &runtime->background;
+    lock(background);
+    if (begins && background->on_device == 0)
+        sit_out_pauses(runtime);
+    background->on_device += begins ? 1 : -1;
+    unlock_and_tell(background);
+}
+
+/* Called with the lock held, and lets go of it meanwhile. */
 static void tune_next(hone_runtime *runtime)
 {
     hn_background *background = &runtime->background;
@@ -62,27 +101,20 @@ static void tune_next(hone_runtime *runtime)
                         .effort = memo->queued_policy.effort,
                         .budget_seconds = memo->queued_policy.budget_seconds,
                         .progress = may_go_on,
-                        .progress_user = background,
-                        .background = true};
-    background->on_device = true;
+                        .progress_user = runtime,
+                        .background = true,
+                        .keeper = {note_turn, runtime}};
+    background->is_tuning = true;
     hn_mutex_unlock(&background->lock);
     hone_status status = hn_tune_memo(&policy, memo, &memo->problem);
     if (status != HONE_OK && status != HONE_ERROR_CANCELLED)
         hn_log_message(&runtime->log, HONE_LOG_WARNING, "background tuning failed: %s",
                        hone_last_error());
     lock(background);
-    background->on_device = false;
+    background->is_tuning = false;
     if (status != HONE_ERROR_CANCELLED)
         background->queue = memo->next_queued;
     hn_condition_broadcast(&background->changed);
-}
-
-static void save_misses(hone_runtime *runtime)
-{
-    runtime->background.save_at = 0;
-    hn_mutex_unlock(&runtime->background.lock);
-    hn_save_misses(runtime);
-    lock(&runtime->background);
 }
 
 static void work(void *argument)
@@ -91,12 +123,12 @@ static void work(void *argument)
     hn_background *background = &runtime->background;
     lock(background);
     while (!background->stopping) {
-        if (background->save_at > 0 && hn_seconds() >= background->save_at)
+        if (is_time_to_save(background))
             save_misses(runtime);
         else if (background->queue && background->pauses == 0 && !must_leave(background))
             tune_next(runtime);
         else
-            wait_until(background, background->save_at > 0 ? background->save_at : INFINITY);
+            wait_for_news(background);
     }
     hn_mutex_unlock(&background->lock);
 }
@@ -121,12 +153,24 @@ void hn_background_stop(hn_background *background)
     hn_mutex_destroy(&background->lock);
 }
 
+void hn_background_halt(hn_background *background)
+{
+    lock(background);
+    background->stopping = true;
+    hn_condition_broadcast(&background->changed);
+    while (background->is_tuning)
+        hn_condition_wait(&background->changed, &background->lock);
+    hn_mutex_unlock(&background->lock);
+}
+
 void hn_note_miss(hone_runtime *runtime, hn_memo *memo)
 {
-    if (memo->unsaved_misses++ > 0)
+    if (memo->unsaved_misses++ > 0 && memo->problem_text)
         return;
     hn_background *background = &runtime->background;
     lock(background);
+    if (!memo->problem_text)
+        memo->problem_text = hn_problem_to_json(&memo->problem);
     if (start(runtime) && background->save_at == 0)
         background->save_at = hn_seconds() + SAVE_AFTER_SECONDS;
     unlock_and_tell(background);

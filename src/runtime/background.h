@@ -12,15 +12,19 @@ typedef struct hn_background {
     hn_thread thread;
     bool started;
     bool stopping;
-    bool on_device;
+    bool is_tuning;
+    int on_device;  /* turns in progress: an operator step has its own */
     double save_at; /* when to save the misses; 0 if there are none */
     int pauses;
     int foreground_tuners; /* it gives way to them */
-    hn_memo *queue;        /* oldest first; a key stays until it is done */
+    void (*after_trial)(void);
+    hn_memo *queue; /* oldest first; a key stays until it is done */
 } hn_background;
 
-void hn_background_init(hn_background *background);
+void hn_background_init(hn_background *background, void (*after_trial)(void));
 void hn_background_stop(hn_background *background);
+/* Tells it to stop, and waits only until it has left the driver. */
+void hn_background_halt(hn_background *background);
 
 void hn_note_miss(hone_runtime *runtime, hn_memo *memo);
 void hn_queue_key(const hn_policy *policy, hn_memo *memo);

@@ -24,7 +24,9 @@ typedef struct hn_policy {
     bool planning;   /* read the cache again for a key that had no winner */
     bool untuned;    /* ignore stored results */
     bool force;      /* tune operator steps again */
+    bool resumes;    /* searches that were cut short */
     bool background; /* on the background thread */
+    hn_turn_keeper keeper;
 } hn_policy;
 
 hn_policy hn_runtime_policy(hone_runtime *runtime);

@@ -25,6 +25,7 @@ static void free_memo(hn_memo *memo)
     free_routes(memo->exact);
     free_routes(memo->nearest);
     free_routes(memo->stale);
+    free(memo->problem_text);
     free(memo);
 }
 
@@ -41,7 +42,8 @@ static bool is_same(const hn_route *route, const hn_ranking *ranking)
 {
     bool same = route && route->effort == ranking->effort && route->count == ranking->count;
     for (int at = 0; same && at < route->count; at++)
-        same = hn_same_candidate(&route->entries[at].candidate, &ranking->entries[at].candidate);
+        same = hn_same_candidate(&route->entries[at].candidate, &ranking->entries[at].candidate) &&
+               route->entries[at].examined_build == ranking->entries[at].examined_build;
     return same;
 }
 
@@ -117,27 +119,50 @@ hone_status hn_get_memo(hone_runtime *runtime, const hone_problem *problem, hn_m
     return *memo ? HONE_OK : make_memo(runtime, problem, hash, memo);
 }
 
-static void save_batch(hone_runtime *runtime, const hn_stored_miss *misses, size_t count)
+/* With no memory for a new route, the old one goes on serving. */
+static void refresh(hone_runtime *runtime, hn_memo *memo)
 {
-    if (count > 0)
-        hn_store_add_misses(runtime->store, &runtime->device->info, misses, count);
-    for (size_t at = 0; at < count; at++)
-        free((char *)misses[at].problem);
+    hn_ranking ranking;
+    hn_rank_exact(runtime->tuner, &memo->problem, &memo->key, &ranking);
+    const bool is_stale =
+        !ranking.effort && hn_is_stale(runtime->tuner, &memo->problem, &memo->key);
+    if (ranking.count > 0) {
+        ranking.effort =
+            ranking.effort > memo->exact->effort ? ranking.effort : memo->exact->effort;
+        (void)hn_set_route(&runtime->memos, &memo->exact, &ranking);
+    }
+    if (ranking.count > 0 || is_stale)
+        memo->is_stale = is_stale;
+    if (memo->nearest && memo->exact->count == 0) {
+        hn_rank_nearest(runtime->tuner, &memo->problem, &memo->key, &ranking);
+        (void)hn_set_route(&runtime->memos, &memo->nearest, &ranking);
+    }
 }
 
-void hn_save_misses(hone_runtime *runtime)
+void hn_refresh_memos(hone_runtime *runtime)
+{
+    for (hn_memo *memo = runtime->memos.made; memo; memo = memo->next_made)
+        refresh(runtime, memo);
+}
+
+static bool is_tuned_offline(hone_runtime *runtime, const hn_memo *memo)
+{
+    hn_ranking ranking;
+    hn_rank_exact(runtime->tuner, &memo->problem, &memo->key, &ranking);
+    return ranking.effort && !ranking.background;
+}
+
+void hn_save_misses(hone_runtime *runtime, bool is_exiting)
 {
     hn_stored_miss misses[MISS_BATCH];
     size_t count = 0;
     for (hn_memo *memo = runtime->memos.made; memo; memo = memo->next_made) {
-        char *problem = memo->unsaved_misses ? hn_problem_to_json(&memo->problem) : NULL;
-        if (problem)
-            misses[count++] =
-                (hn_stored_miss){&memo->key, problem, atomic_exchange(&memo->unsaved_misses, 0)};
-        if (count == MISS_BATCH) {
-            save_batch(runtime, misses, count);
+        const uint64_t calls = memo->problem_text ? atomic_exchange(&memo->unsaved_misses, 0) : 0;
+        if (calls > 0 && (is_exiting || !is_tuned_offline(runtime, memo)))
+            misses[count++] = (hn_stored_miss){&memo->key, memo->problem_text, calls};
+        if (count == MISS_BATCH || !memo->next_made) {
+            hn_store_add_misses(runtime->store, &runtime->device->info, misses, count);
             count = 0;
         }
     }
-    save_batch(runtime, misses, count);
 }

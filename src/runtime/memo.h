@@ -21,17 +21,18 @@ typedef struct hn_memo {
     uint64_t hash;
     hn_route *_Atomic exact;   /* never NULL */
     hn_route *_Atomic nearest; /* NULL until a miss needs it */
-    hn_route *_Atomic stale;   /* NULL until it has been checked */
+    hn_route *_Atomic stale;   /* NULL until a call needs it */
     atomic_bool is_stale;      /* as hn_is_stale said, until the key is tuned */
     atomic_uint_least64_t unsaved_misses;
     atomic_bool queued;        /* for the background thread, once */
     atomic_bool too_large;     /* for private buffers */
     atomic_bool forced;        /* tuned afresh, which happens once */
-    atomic_bool warned;        /* of a candidate that would not build */
+    atomic_bool warned;        /* of a candidate that could not serve */
     atomic_bool library_built; /* and counted as a source build */
     struct hn_memo *next_made;
     struct hn_memo *next_queued;
     hn_policy queued_policy;
+    char *_Atomic problem_text; /* made at the first miss: at exit, the operator may be gone */
     hn_key key;
     hone_problem problem; /* the first one met */
 } hn_memo;
@@ -49,6 +50,10 @@ void hn_memos_clear(hn_memos *memos);
 hone_status hn_get_memo(hone_runtime *runtime, const hone_problem *problem, hn_memo **memo);
 hone_status hn_set_route(hn_memos *memos, hn_route *_Atomic *route, const hn_ranking *ranking);
 
-void hn_save_misses(hone_runtime *runtime);
+/* Reads every key's ranking from the cache again. */
+void hn_refresh_memos(hone_runtime *runtime);
+
+/* Unless `is_exiting`, leaves out the keys that another process has tuned meanwhile. */
+void hn_save_misses(hone_runtime *runtime, bool is_exiting);
 
 #endif

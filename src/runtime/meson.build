@@ -1,2 +1,2 @@
-core_sources += files('background.c', 'call.c', 'policy.c', 'select.c', 'tune.c', 'memo.c', 'options.c', 'plan.c',
-                      'plugin.c', 'runtime.c')
+core_sources += files('background.c', 'call.c', 'exit.c', 'memo.c', 'options.c', 'plan.c',
+                      'plugin.c', 'policy.c', 'runtime.c', 'select.c', 'tune.c')

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Gives the word's position counted from 1, and leaves `value` alone if the variable is unset. */
@@ -35,6 +36,11 @@ hone_status hn_check_effort(const char *type_name, hone_mode mode, hone_effort e
     return HONE_OK;
 }
 
+static void print_message(void *user, hone_log_level level, const char *message)
+{
+    (void)fprintf(stderr, "hone: %s\n", message);
+}
+
 hone_status hn_resolve_options(const hone_options *given, hone_options *options)
 {
     static const char *const modes[] = {"tune", "background", "cached", "strict"};
@@ -54,9 +60,11 @@ hone_status hn_resolve_options(const hone_options *given, hone_options *options)
         options->mode = (hone_mode)mode;
     }
     if (options->log_level == HONE_LOG_DEFAULT) {
-        int level = HONE_LOG_WARNING;
+        int level = HONE_LOG_DEFAULT;
         HN_TRY(read_choice("HONE_LOG", levels, &level));
-        options->log_level = (hone_log_level)level;
+        options->log_level = level ? (hone_log_level)level : HONE_LOG_WARNING;
+        if (level && !options->log)
+            options->log = print_message;
     }
     if (options->effort == HONE_EFFORT_DEFAULT)
         options->effort = HONE_EFFORT_QUICK;

@@ -12,6 +12,8 @@ static hone_status tune_alone(const hn_policy *policy, hn_memo *memo, const hone
                                .budget_seconds = policy->budget_seconds,
                                .background = policy->background,
                                .force = policy->force && !atomic_exchange(&memo->forced, true),
+                               .resumes = policy->resumes,
+                               .keeper = policy->keeper,
                                .resolver = {policy->resolve, (void *)policy},
                                .progress = policy->progress,
                                .progress_user = policy->progress_user};

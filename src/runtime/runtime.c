@@ -1,9 +1,14 @@
 #include "runtime.h"
 
 #include "base/error.h"
+#include "exit.h"
+#include "os/process.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+static const double CLOSING_SECONDS = 0.5; /* for binaries */
 
 static hone_status open_cache(hone_runtime *runtime)
 {
@@ -53,39 +58,61 @@ hone_status hone_create(cl_context context, cl_device_id device, const hone_opti
     if (!made)
         return hn_out_of_memory();
     made->options = resolved;
+    made->process = hn_process_id();
     made->log.function = resolved.log;
     made->log.user = resolved.log_user;
     made->log.level = resolved.log_level;
     hn_recursive_mutex_init(&made->tuning);
     hn_memos_init(&made->memos);
-    hn_background_init(&made->background);
+    hn_background_init(&made->background, hn_watch_exit_again);
 
     hone_status status = open_parts(made, context, device);
-    if (status == HONE_OK)
-        *runtime = made;
-    else
+    if (status != HONE_OK) {
         hone_destroy(made);
-    return status;
+        return status;
+    }
+    hn_watch_exit(made);
+    *runtime = made;
+    return HONE_OK;
+}
+
+/* A forked child has neither the threads nor a working driver, and must not use the parent's files.
+ */
+static bool is_usable(const hone_runtime *runtime)
+{
+    return runtime && runtime->process == hn_process_id();
+}
+
+void hone_reload(hone_runtime *runtime)
+{
+    if (!is_usable(runtime))
+        return;
+    hn_store_reopen(runtime->store);
+    hn_refresh_memos(runtime);
 }
 
 void hone_save(hone_runtime *runtime)
 {
-    if (!runtime || !runtime->programs)
+    if (!is_usable(runtime))
         return;
-    hn_save_misses(runtime);
-    hn_program_cache_save(runtime->programs);
+    hone_reload(runtime);
+    hn_save_misses(runtime, false);
+    hn_program_cache_save(runtime->programs, INFINITY);
 }
 
 void hone_destroy(hone_runtime *runtime)
 {
-    if (!runtime)
+    if (!is_usable(runtime))
         return;
+    hn_unwatch_exit(runtime);
     hn_background_stop(&runtime->background);
-    hone_save(runtime);
+    if (runtime->scratch) {
+        hn_save_misses(runtime, false);
+        hn_program_cache_save(runtime->programs, CLOSING_SECONDS);
+    }
     hn_memos_clear(&runtime->memos);
     hn_scratch_pool_destroy(runtime->scratch);
-    if (runtime->tuner)
-        hn_tuner_destroy(runtime->tuner);
+    hn_tuner_destroy(runtime->tuner);
     hn_program_cache_destroy(runtime->programs);
     hn_store_close(runtime->store);
     hn_registry_destroy(runtime->registry);

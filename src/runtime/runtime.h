@@ -17,6 +17,8 @@ typedef struct hn_plugin {
 struct hone_runtime {
     hone_options options; /* with its defaults filled in, and its paths cleared */
     hn_log log;
+    long process; /* that made it */
+    struct hone_runtime *next_open;
     hn_device *device;
     hn_registry *registry;
     hn_store *store;

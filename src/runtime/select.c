@@ -52,30 +52,43 @@ static hone_status next_node(const lookup *self, hn_node **node)
     return HONE_OK;
 }
 
-/* Takes the next node, whose candidate has been described. */
-static hone_status take_node(const lookup *self, hone_origin origin, double median_us)
+/* Takes the next node, whose candidate has been described. `entry` is NULL for a default. */
+static hone_status take_node(const lookup *self, hone_origin origin, const hn_ranked *entry)
 {
-    int position = self->executable->count++;
+    const int position = self->executable->count;
+    hn_node *node = &self->executable->nodes[position];
     hone_runtime *runtime = self->policy->runtime;
-    const hone_recipe *recipe = &self->selection->recipe;
-    hn_resolver resolver = {resolve, (void *)self->policy};
-    hone_status status = hn_bind(runtime->programs, self->problem, recipe, &resolver,
-                                 self->executable, &self->executable->nodes[position]);
+    hone_recipe *recipe = &self->selection->recipe;
+    const hn_resolver resolver = {resolve, (void *)self->policy};
+    hone_status status;
+    do {
+        self->executable->count = position + 1;
+        status =
+            hn_bind(runtime->programs, self->problem, recipe, &resolver, self->executable, node);
+    } while (status == HONE_ERROR_BUILD && hn_narrow(node, self->problem, &runtime->device->info,
+                                                     !entry || entry->is_refitted, recipe));
+
+    if (status == HONE_OK && !(entry && entry->examined_build == node->build_hash))
+        status = hn_admit(runtime->tuner, self->problem, self->executable, position, &resolver);
     if (status == HONE_OK && hn_recipe_has(recipe, HN_STEP_LIBRARY) &&
         !(self->memo && atomic_exchange(&self->memo->library_built, true)))
         hn_count_source_build(runtime->programs);
     if (status != HONE_OK)
         self->executable->count = position;
     self->selection->origin = origin;
-    self->selection->median_us = median_us;
+    self->selection->median_us = entry ? entry->median_us : 0;
     return status;
 }
 
-static void warn_of_failed_build(const lookup *self)
+/* True if the candidate did not build or was wrong, so that the next one should serve. */
+static bool pass_over(const lookup *self, hone_status status)
 {
+    if (status != HONE_ERROR_BUILD && status != HONE_ERROR_NO_CANDIDATE)
+        return false;
     if (self->memo && !atomic_exchange(&self->memo->warned, true))
         hn_log_message(&self->policy->runtime->log, HONE_LOG_WARNING, "%s: %s",
                        self->problem->op->def.name, hone_last_error());
+    return true;
 }
 
 static bool describe_entry(const lookup *self, const hn_ranked *entry, hn_candidate *candidate)
@@ -98,10 +111,9 @@ static hone_status take_first_of(const lookup *self, const hn_route *route, cons
         if ((only && entry->candidate.variant != only) ||
             !describe_entry(self, entry, &node->candidate))
             continue;
-        hone_status status = take_node(self, origin, entry->median_us);
-        if (status != HONE_ERROR_BUILD)
+        hone_status status = take_node(self, origin, entry);
+        if (!pass_over(self, status))
             return status;
-        warn_of_failed_build(self);
     }
     return HONE_ERROR_NO_CANDIDATE;
 }
@@ -132,13 +144,13 @@ static hone_status explain_refusals(const lookup *self)
                    reasons);
 }
 
-static hone_status take_default(const lookup *self)
+static hone_status take_default(const lookup *self, hone_origin origin)
 {
     const hn_operator *op = self->problem->op;
     hone_recipe *recipe = &self->selection->recipe;
     hn_node *node;
     HN_TRY(next_node(self, &node));
-    bool failed_to_build = false;
+    hone_status failure = HONE_OK;
     for (int at = 0; at < op->variant_count; at++) {
         const hn_variant *variant = op->variants[at];
         if (variant->def.flags & HONE_VARIANT_LIBRARY)
@@ -149,52 +161,31 @@ static hone_status take_default(const lookup *self)
                 return refusal(self, variant);
             continue;
         }
-        hone_status status = take_node(self, HONE_ORIGIN_DEFAULT, 0);
-        if (status != HONE_ERROR_BUILD)
-            return status;
-        failed_to_build = true;
-        warn_of_failed_build(self);
+        failure = take_node(self, origin, NULL);
+        if (!pass_over(self, failure))
+            return failure;
     }
-    return failed_to_build ? hn_fail(HONE_ERROR_BUILD, "%s: %s", op->def.name, hone_last_error())
-                           : explain_refusals(self);
+    return failure ? hn_fail(failure, "%s: %s", op->def.name, hone_last_error())
+                   : explain_refusals(self);
 }
 
-static hone_status take_nearest(const lookup *self)
-{
-    hone_runtime *runtime = self->policy->runtime;
-    if (!self->memo->nearest) {
-        hn_ranking ranking;
-        hn_resolver resolver = {resolve, (void *)self->policy};
-        hn_rank_nearest(runtime->tuner, self->problem, &self->memo->key, &resolver, &ranking);
-        HN_TRY(hn_set_route(&runtime->memos, &self->memo->nearest, &ranking));
-    }
-    hone_status status = take_first_of(self, self->memo->nearest, NULL, HONE_ORIGIN_NEAREST);
-    return status == HONE_ERROR_NO_CANDIDATE ? take_default(self) : status;
-}
+typedef void (*ranker)(hn_tuner *tuner, const hone_problem *problem, const hn_key *key,
+                       hn_ranking *ranking);
 
-/* With no room for the check, the default serves, as it does for a key too large to tune. */
-static hone_status take_stale(const lookup *self)
+/* From a route that is ranked when it is first needed, or else the default. */
+static hone_status take_stand_in(const lookup *self, hn_route *_Atomic *route, ranker rank,
+                                 hone_origin origin)
 {
     hone_runtime *runtime = self->policy->runtime;
-    hn_memo *memo = self->memo;
-    if (!memo->stale && !memo->too_large) {
+    if (!*route) {
         hn_ranking ranking;
-        hn_resolver resolver = {resolve, (void *)self->policy};
-        if (hn_rank_stale(runtime->tuner, self->problem, &memo->key, &resolver, &ranking) ==
-            HONE_OK)
-            HN_TRY(hn_set_route(&runtime->memos, &memo->stale, &ranking));
-        else
-            memo->too_large = true;
+        rank(runtime->tuner, self->problem, &self->memo->key, &ranking);
+        HN_TRY(hn_set_route(&runtime->memos, route, &ranking));
     }
-    if (!memo->stale)
-        return take_default(self);
-    if (memo->stale->count == 0)
-        return hn_fail(HONE_ERROR_NO_CANDIDATE,
-                       "%s: \"%s\" was tuned by another release, and neither its winner nor a "
-                       "default passes the check now",
-                       memo->key.op, memo->key.bucket);
-    hone_status status = take_first_of(self, memo->stale, NULL, HONE_ORIGIN_STALE);
-    return status == HONE_ERROR_NO_CANDIDATE ? take_default(self) : status;
+    hone_status status = take_first_of(self, *route, NULL, origin);
+    if (status != HONE_ERROR_NO_CANDIDATE)
+        return status;
+    return take_default(self, origin == HONE_ORIGIN_STALE ? origin : HONE_ORIGIN_DEFAULT);
 }
 
 /* Another process may have tuned the key since this one first met it. */
@@ -238,23 +229,27 @@ static hone_status settle(const lookup *self, hone_origin *origin)
 static hone_status take_by_key(const lookup *self)
 {
     const hn_policy *policy = self->policy;
-    const hn_memo *memo = self->memo;
+    hn_memo *memo = self->memo;
     hone_origin origin = HONE_ORIGIN_EXACT;
-    if (memo->exact->effort < policy->effort || memo->exact->count == 0 || policy->force)
+    if (memo->exact->effort < policy->effort || memo->exact->count == 0 || policy->force ||
+        policy->resumes)
         HN_TRY(settle(self, &origin));
 
     if (memo->is_stale)
-        return take_stale(self);
+        return take_stand_in(self, &memo->stale, hn_rank_stale, HONE_ORIGIN_STALE);
     const hn_route *exact = memo->exact;
     if (exact->count > 0) {
         hone_status status = take_first_of(self, exact, NULL, origin);
-        return status == HONE_ERROR_NO_CANDIDATE ? take_default(self) : status;
+        return status == HONE_ERROR_NO_CANDIDATE ? take_default(self, HONE_ORIGIN_DEFAULT) : status;
     }
     if (policy->mode == HONE_MODE_STRICT)
         return hn_fail(HONE_ERROR_NOT_TUNED,
-                       "%s: the cache has no winner for \"%s\" on %s, and the mode is strict",
-                       memo->key.op, memo->key.bucket, policy->runtime->device->name);
-    return policy->mode == HONE_MODE_TUNE ? take_default(self) : take_nearest(self);
+                       "%s: the cache has no winner for \"%s\" on %s, and the mode is strict%s",
+                       memo->key.op, memo->key.bucket, policy->runtime->device->name,
+                       hn_explain_miss(policy->runtime->tuner, self->problem, &memo->key).text);
+    return policy->mode == HONE_MODE_TUNE
+               ? take_default(self, HONE_ORIGIN_DEFAULT)
+               : take_stand_in(self, &memo->nearest, hn_rank_nearest, HONE_ORIGIN_NEAREST);
 }
 
 hone_status hn_select(const hn_policy *policy, const hone_problem *problem,
@@ -262,7 +257,7 @@ hone_status hn_select(const hn_policy *policy, const hone_problem *problem,
 {
     lookup self = {policy, problem, executable, selection, NULL};
     if (policy->untuned || hn_problem_has_empty_operand(problem))
-        return take_default(&self);
+        return take_default(&self, HONE_ORIGIN_DEFAULT);
     HN_TRY(hn_get_memo(policy->runtime, problem, &self.memo));
     hone_status status = take_by_key(&self);
     if (policy->depth == 0) {
@@ -310,5 +305,7 @@ hone_status hn_select_variant(const hn_policy *policy, const hone_problem *probl
         HN_TRY(hn_parse_knobs(knobs, false, &node->candidate));
         accepted = hn_describe(&node->candidate, problem, device, &selection->recipe);
     }
-    return accepted ? take_node(&self, HONE_ORIGIN_FORCED, 0) : refusal(&self, variant);
+    /* Knobs that the caller named may not be changed. */
+    return accepted ? take_node(&self, HONE_ORIGIN_FORCED, &(hn_ranked){.is_refitted = !knobs})
+                    : refusal(&self, variant);
 }

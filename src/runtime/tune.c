@@ -32,6 +32,7 @@ hone_status hone_tune(hone_runtime *runtime, const hone_call *call,
 
     hn_policy policy = hn_runtime_policy(runtime);
     policy.mode = HONE_MODE_TUNE;
+    policy.resumes = true;
     policy.force = given.flags & HONE_TUNE_FORCE;
     policy.effort = given.effort ? given.effort : policy.effort;
     policy.budget_seconds = given.budget_seconds > 0 ? given.budget_seconds : policy.budget_seconds;

@@ -8,6 +8,15 @@
 
 enum { RENEWAL_SECONDS = 5 };
 
+double hn_effort_budget(hone_effort effort, hone_device_kind kind)
+{
+    if (effort == HONE_EFFORT_EXHAUSTIVE)
+        return INFINITY;
+    if (effort == HONE_EFFORT_NORMAL)
+        return kind == HONE_DEVICE_CPU ? 40 : 15;
+    return kind == HONE_DEVICE_CPU ? 10 : 3;
+}
+
 double hn_spent(const hn_contest *contest)
 {
     hn_trial_backend *backend = contest->backend;

@@ -51,6 +51,7 @@ static void build(hn_contest *contest, bool on_own_thread, hn_build_result *resu
     }
     (void)snprintf(result->reason, sizeof result->reason, "%s",
                    executable ? hone_last_error() : "out of host memory");
+    result->group_limit = executable ? executable->nodes[0].candidate.group_limit : 0;
     free(executable);
 }
 

@@ -11,6 +11,7 @@ typedef struct hn_build_result {
     hn_candidate candidate;
     hone_status status;
     bool banned;
+    int32_t group_limit;       /* of its kernels, if that is why it failed */
     hn_executable *executable; /* owned; NULL unless it was built */
     char reason[HN_REASON_BYTES];
 } hn_build_result;

@@ -53,9 +53,9 @@ static double seconds_left(heats *run)
     if (isinf(contest->budget))
         return INFINITY;
     const double a_build = hn_build_queue_pace_seconds(&run->builds);
-    /* PoCL compiles again when it is asked for the winner's binary. */
-    const double keeping = run->schedule.overlaps ? 0 : a_build + contest->first_run_overhead;
-    const double closing = CLOSING_SHARE * contest->budget + keeping;
+    /* PoCL compiles again for the small problems of the winner's examination. */
+    const double compiling = run->schedule.overlaps ? 0 : contest->first_run_overhead;
+    const double closing = CLOSING_SHARE * contest->budget + compiling;
     return contest->budget - hn_finals_seconds(contest, a_build) - closing - hn_spent(contest);
 }
 
@@ -208,18 +208,42 @@ static hone_status act(heats *run, hn_action action)
                                     : try_next_built(run);
 }
 
-static hone_status run_heats(heats *run)
+static hone_status prepare(heats *run)
 {
     hn_contest *contest = run->contest;
     HN_TRY(hn_tick(contest));
     /* The first builds run while the inputs and the reference are made. */
     while (!run->schedule.is_looking && next_action(run) == HN_ORDER_BUILD)
         HN_TRY(order_build(run));
-    HN_TRY(contest->backend->prepare(contest->backend, &contest->request->resolver));
+    const double before = hn_spent(contest);
+    HN_TRY(contest->backend->prepare(contest->backend, contest->request));
+    contest->prepare_seconds = hn_spent(contest) - before;
     run->schedule.is_ordering = false;
-    for (hn_action action; (action = next_action(run)) != HN_FINISH;)
-        HN_TRY(act(run, action));
     return HONE_OK;
+}
+
+static bool was_cut_short(const heats *run)
+{
+    const hn_contest *contest = run->contest;
+    const double usual =
+        hn_effort_budget(contest->request->effort, contest->tuner->device->info.kind);
+    return !run->schedule.is_exhausted && !has_levelled_off(run) &&
+           fmax(contest->budget, hn_spent(contest)) < usual;
+}
+
+/* If all who passed the heats fail the finals, the remaining starting points get their turn. */
+static hone_status run_heats_and_finals(heats *run)
+{
+    hn_contest *contest = run->contest;
+    HN_TRY(prepare(run));
+    hone_status status;
+    do {
+        for (hn_action action; (action = next_action(run)) != HN_FINISH;)
+            HN_TRY(act(run, action));
+        contest->is_cut_short = was_cut_short(run);
+        status = hn_run_finals(contest);
+    } while (status == HONE_ERROR_NO_CANDIDATE && next_action(run) != HN_FINISH);
+    return status;
 }
 
 static hone_status compete(hn_contest *contest, const hn_entry *stored)
@@ -234,9 +258,9 @@ static hone_status compete(hn_contest *contest, const hn_entry *stored)
                  .schedule = {.overlaps = contest->tuner->device->info.kind != HONE_DEVICE_CPU,
                               .is_ordering = true}};
     hn_build_queue_init(&run.builds, contest, build_threads(contest));
-    const hone_status status = run_heats(&run);
+    const hone_status status = run_heats_and_finals(&run);
     hn_build_queue_destroy(&run.builds);
-    return status == HONE_OK ? hn_run_finals(contest) : status;
+    return status;
 }
 
 hone_status hn_run_contest(hn_tuner *tuner, const hn_tune_request *request, const hn_entry *stored,

@@ -7,7 +7,7 @@
  *     trial_log.h    all that goes to the cache and the log
  *     seeding.h      where the search starts
  *     build_queue.h  building several candidates at once
- *     trial.h        timing and checking one
+ *     trial.h        timing, checking and examining one
  *     schedule.h     what to do next
  *     finals.h       choosing among the fastest
  */
@@ -25,6 +25,7 @@ typedef struct hn_record {
     hone_trial_status status;
     double median_us; /* 0 if it was not timed */
     int samples;
+    bool is_examined;          /* it has passed the whole gate, as a winner must */
     hn_executable *executable; /* owned; only the fastest few keep theirs */
 } hn_record;
 
@@ -52,11 +53,14 @@ typedef struct hn_contest {
     size_t record_count;
     size_t record_capacity;
     size_t trials;
+    bool lacked_memory; /* some run did */
+    bool is_cut_short;
     char failures[HN_MAX_VARIANTS][HN_REASON_BYTES]; /* each variant's first */
 
     double budget;
     double uncounted; /* seconds in callbacks, and in tuning other keys */
     double claimed_at;
+    double prepare_seconds;
     double check_seconds;
     size_t checks;
     double sample_overhead;    /* seconds that a timed run costs beyond its own time */

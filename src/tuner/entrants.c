@@ -71,19 +71,12 @@ static void enter_variant(hn_contest *contest, const hn_variant *variant)
     }
 }
 
-static bool competes(const hn_tune_request *request, const hn_variant *variant)
-{
-    if (request->only_variant)
-        return variant == request->only_variant;
-    return !hn_is_library(variant) || request->effort >= HONE_EFFORT_NORMAL;
-}
-
 hone_status hn_enter_variants(hn_contest *contest)
 {
     const hn_tune_request *request = contest->request;
     const hn_operator *op = request->problem->op;
     for (int i = 0; i < op->variant_count; i++) {
-        if (competes(request, op->variants[i]))
+        if (hn_competes(request, op->variants[i]))
             enter_variant(contest, op->variants[i]);
     }
     const uint64_t seed = hn_hash_int(request->key->id, contest->tuner->seed);

@@ -1,6 +1,7 @@
 /* What serves a key that has no results: the winner of another bucket, or of another card. */
 #include "state.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { NEAREST_BUCKETS = 12 };
@@ -21,18 +22,6 @@ static bool find_borrowed(const hn_tuner *tuner, const hone_problem *problem, co
                hn_describe(candidate, problem, &tuner->device->info, &recipe);
     }
     return false;
-}
-
-static bool passes_here(hn_tuner *tuner, const hone_problem *problem, const hn_candidate *candidate,
-                        const hn_resolver *resolver)
-{
-    hn_trial_backend *backend = NULL;
-    if (tuner->open_backend(tuner->backend_user, problem, &backend) != HONE_OK)
-        return false;
-    bool is_prepared = false;
-    const bool passed = hn_passes_check(backend, candidate, resolver, &is_prepared);
-    backend->close(backend);
-    return passed;
 }
 
 /* Whether tuning found more there than the variant's own suggestion, give or take noise. */
@@ -79,7 +68,6 @@ static void rank_neighbours(hn_tuner *tuner, const hone_problem *problem, const 
     hn_entries_free(nearest);
 }
 
-/* Only one is checked, so that a miss stays cheap. */
 static bool find_sibling(hn_tuner *tuner, const hone_problem *problem, const hn_key *key,
                          const hn_entry *own, hn_candidate *candidate)
 {
@@ -92,15 +80,36 @@ static bool find_sibling(hn_tuner *tuner, const hone_problem *problem, const hn_
 }
 
 void hn_rank_nearest(hn_tuner *tuner, const hone_problem *problem, const hn_key *key,
-                     const hn_resolver *resolver, hn_ranking *ranking)
+                     hn_ranking *ranking)
 {
     *ranking = (hn_ranking){0};
     hn_entry *own = hn_store_load(tuner->store, key, &tuner->device->info);
     rank_neighbours(tuner, problem, key, own, ranking);
 
     hn_candidate candidate;
-    if (ranking->count == 0 && find_sibling(tuner, problem, key, own, &candidate) &&
-        passes_here(tuner, problem, &candidate, resolver))
+    if (ranking->count == 0 && find_sibling(tuner, problem, key, own, &candidate))
         hn_add_ranked(ranking, (hn_ranked){.candidate = candidate});
     hn_entries_free(own);
+}
+
+hone_short_text hn_explain_miss(hn_tuner *tuner, const hone_problem *problem, const hn_key *key)
+{
+    const hone_device_info *device = &tuner->device->info;
+    hone_short_text clause = {""};
+    hn_entry *own = hn_store_load(tuner->store, key, device);
+    hn_entry *siblings = hn_store_same_architecture(tuner->store, key, device);
+    if (own && own->usable_count > 0)
+        (void)snprintf(clause.text, sizeof clause.text, "; its variant %.64s %s",
+                       own->trials[0].variant,
+                       hn_find_variant(problem->op, own->trials[0].variant)
+                           ? "has changed since it was tuned: run tune-warm --stale"
+                           : "won, but is not registered");
+    else if (siblings)
+        (void)snprintf(clause.text, sizeof clause.text,
+                       "; it has one for %.80s with %d compute units, and this device has %d",
+                       siblings->info.device->name, siblings->info.device->compute_units,
+                       device->compute_units);
+    hn_entries_free(own);
+    hn_entries_free(siblings);
+    return clause;
 }

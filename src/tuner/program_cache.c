@@ -1,8 +1,9 @@
 #include "program_cache.h"
-#include "os/thread.h"
 
 #include "base/error.h"
 #include "cache/store.h"
+#include "os/clock.h"
+#include "os/thread.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -173,27 +174,53 @@ hone_status hn_resolve_steps(const hone_problem *problem, const hone_recipe *rec
     return HONE_OK;
 }
 
+bool hn_narrow(hn_node *node, const hone_problem *problem, const hone_device_info *device,
+               bool may_refit, hone_recipe *recipe)
+{
+    const int32_t limit = node->program ? hn_program_group_limit(node->program, recipe) : 0;
+    if (limit == 0)
+        return false;
+    node->candidate.group_limit = limit;
+    return hn_describe(&node->candidate, problem, device, recipe) ||
+           (may_refit && hn_refit(&node->candidate, problem, device, recipe));
+}
+
+static hone_status build_root(hn_program_cache *programs, const hone_recipe *recipe,
+                              hn_executable *executable)
+{
+    hn_node *root = executable->nodes;
+    root->program = NULL;
+    root->build_hash = hn_build_hash(recipe);
+    if (hn_recipe_has(recipe, HN_STEP_LAUNCH)) {
+        entry *used;
+        hn_mutex_lock(&programs->lock);
+        hone_status status = use_entry(programs, recipe, root->build_hash, &used);
+        hn_mutex_unlock(&programs->lock);
+        HN_TRY(status);
+        root->program = used->program;
+    }
+    executable->count = 1;
+    return root->program ? hn_program_accepts(root->program, recipe) : HONE_OK;
+}
+
 hone_status hn_build(hn_program_cache *programs, const hn_candidate *candidate,
                      const hone_problem *problem, const hn_resolver *resolver,
                      hn_executable *executable)
 {
+    const hone_device_info *device = &programs->device->info;
     hone_recipe recipe;
+    hn_node *root = executable->nodes;
     executable->count = 0;
-    if (!hn_describe(candidate, problem, &programs->device->info, &recipe))
+    root->candidate = *candidate;
+    if (!hn_describe(&root->candidate, problem, device, &recipe))
         return hn_fail(recipe.mistaken ? HONE_ERROR_DEFINITION : HONE_ERROR_NO_CANDIDATE,
                        "%s: the variant %s refuses the problem: %s", problem->op->def.name,
                        candidate->variant->def.name, recipe.refusal);
-    hn_node root = {*candidate, NULL, hn_build_hash(&recipe)};
-    if (hn_recipe_has(&recipe, HN_STEP_LAUNCH)) {
-        entry *used;
-        hn_mutex_lock(&programs->lock);
-        hone_status status = use_entry(programs, &recipe, root.build_hash, &used);
-        hn_mutex_unlock(&programs->lock);
-        HN_TRY(status);
-        root.program = used->program;
+    hone_status status = build_root(programs, &recipe, executable);
+    while (status == HONE_ERROR_BUILD && hn_narrow(root, problem, device, false, &recipe)) {
+        hn_release(programs, executable);
+        status = build_root(programs, &recipe, executable);
     }
-    executable->nodes[executable->count++] = root;
-    hone_status status = root.program ? hn_program_accepts(root.program, &recipe) : HONE_OK;
     if (status == HONE_OK)
         status = hn_resolve_steps(problem, &recipe, resolver, executable);
     if (status != HONE_OK)
@@ -223,9 +250,10 @@ static void publish(hn_program_cache *programs, entry *kept)
 }
 
 /* Called with the lock held, which it lets go of. A serving entry is never removed. */
-static void save_binary(hn_program_cache *programs, entry *kept)
+static void save_binary(hn_program_cache *programs, entry *kept, double deadline)
 {
-    if (!kept->serving || !kept->unsaved || !programs->saves)
+    if (!kept->serving || !kept->unsaved || !programs->saves ||
+        hn_seconds() + hn_program_binary_seconds(kept->program) > deadline)
         return;
     kept->unsaved = false;
     hn_mutex_unlock(&programs->lock);
@@ -239,25 +267,27 @@ static void save_binary(hn_program_cache *programs, entry *kept)
     hn_mutex_lock(&programs->lock);
 }
 
-void hn_keep(hn_program_cache *programs, const hn_executable *executable)
+void hn_keep(hn_program_cache *programs, const hn_executable *executable, double seconds)
 {
+    const double deadline = hn_seconds() + seconds;
     hn_mutex_lock(&programs->lock);
     for (const hn_node *node = executable->nodes; node < executable->nodes + executable->count;
          node++) {
         if (node->program) {
             entry *kept = find_entry(programs, node->build_hash);
             publish(programs, kept);
-            save_binary(programs, kept);
+            save_binary(programs, kept, deadline);
         }
     }
     hn_mutex_unlock(&programs->lock);
 }
 
-void hn_program_cache_save(hn_program_cache *programs)
+void hn_program_cache_save(hn_program_cache *programs, double seconds)
 {
+    const double deadline = hn_seconds() + seconds;
     hn_mutex_lock(&programs->lock);
     for (entry *kept = programs->entries; kept; kept = kept->next)
-        save_binary(programs, kept);
+        save_binary(programs, kept, deadline);
     hn_mutex_unlock(&programs->lock);
 }
 

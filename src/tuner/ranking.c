@@ -82,6 +82,24 @@ static void rank_older_drivers(hn_tuner *tuner, const hn_operator *op, const hn_
     hn_entries_free(others);
 }
 
+/* A header may have changed since, which a trial does not record. */
+static uint64_t examined_build(const hn_tuner *tuner, const hn_operator *op, const hn_entry *own,
+                               const hn_candidate *winner)
+{
+    for (const hone_cache_trial *trial = own->trials; trial < own->trials + own->usable_count;
+         trial++) {
+        hn_candidate candidate;
+        hone_problem problem;
+        hone_recipe recipe;
+        if ((trial->flags & HONE_TRIAL_CHOSEN) && hn_recognise(op, trial, &candidate) &&
+            hn_same_candidate(&candidate, winner) && !winner->variant->includes &&
+            hn_problem_from_json(op, trial->problem, &problem) &&
+            hn_describe(winner, &problem, &tuner->device->info, &recipe))
+            return hn_build_hash(&recipe);
+    }
+    return 0;
+}
+
 void hn_rank_exact(hn_tuner *tuner, const hone_problem *problem, const hn_key *key,
                    hn_ranking *ranking)
 {
@@ -92,6 +110,9 @@ void hn_rank_exact(hn_tuner *tuner, const hone_problem *problem, const hn_key *k
         rank_entry(op, own, own, ranking);
 
     if (ranking->count > 0) {
+        ranking->entries[0].examined_build =
+            examined_build(tuner, op, own, &ranking->entries[0].candidate);
+        ranking->is_cut_short = (own->trials[0].flags & HONE_TRIAL_CUT_SHORT) != 0;
         ranking->effort = hn_covered_effort(own, op, NULL, true);
         ranking->background = hn_covered_effort(own, op, NULL, false) < ranking->effort;
     } else {

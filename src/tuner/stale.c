@@ -1,6 +1,5 @@
 /* Keys that an earlier release tuned. Its kernels have changed since, so its trials prove nothing,
  * but its winner is still the best guess, and a strict application must keep running. */
-#include "base/error.h"
 #include "state.h"
 
 #include <string.h>
@@ -87,31 +86,14 @@ bool hn_is_stale(hn_tuner *tuner, const hone_problem *problem, const hn_key *key
     return winner != NULL;
 }
 
-hone_status hn_rank_stale(hn_tuner *tuner, const hone_problem *problem, const hn_key *key,
-                          const hn_resolver *resolver, hn_ranking *ranking)
+void hn_rank_stale(hn_tuner *tuner, const hone_problem *problem, const hn_key *key,
+                   hn_ranking *ranking)
 {
-    const hn_operator *op = problem->op;
-    const hone_device_info *device = &tuner->device->info;
-    *ranking = (hn_ranking){0};
-    hn_trial_backend *backend;
-    HN_TRY(tuner->open_backend(tuner->backend_user, problem, &backend));
-
     const hone_cache_trial *winner;
-    hn_entry *entries = load_stale(tuner, op, key, &winner);
-    bool is_prepared = false;
-    /* The winner comes before the variants' defaults. */
-    for (int i = -1; i < op->variant_count && ranking->count == 0; i++) {
-        hn_candidate candidate;
-        hone_recipe recipe;
-        bool accepts =
-            i < 0 ? winner && hn_read_hint(op, winner, &candidate) &&
-                        hn_describe(&candidate, problem, device, &recipe)
-                  : !hn_is_library(op->variants[i]) &&
-                        hn_variant_default(op->variants[i], problem, device, &candidate, &recipe);
-        if (accepts && hn_passes_check(backend, &candidate, resolver, &is_prepared))
-            hn_add_ranked(ranking, (hn_ranked){.candidate = candidate});
-    }
+    hn_entry *entries = load_stale(tuner, problem->op, key, &winner);
+    hn_ranked hint = {0};
+    *ranking = (hn_ranking){0};
+    if (winner && hn_read_hint(problem->op, winner, &hint.candidate))
+        hn_add_ranked(ranking, hint);
     hn_entries_free(entries);
-    backend->close(backend);
-    return HONE_OK;
 }

@@ -5,6 +5,8 @@
 #include "cache/store.h"
 #include "trial_backend.h"
 
+enum { HN_VERDICT_CHAINS = 1024 };
+
 struct hn_tuner {
     const hn_device *device;
     hn_store *store;
@@ -18,6 +20,8 @@ struct hn_tuner {
     void *backend_user;
     _Atomic(hn_stopwatch *) spare_stopwatch; /* kept between keys: it holds a large buffer */
     atomic_uint_least64_t trials;
+    atomic_bool warned_of_clock;
+    struct hn_known_verdict *_Atomic verdicts[HN_VERDICT_CHAINS];
 };
 
 /* False unless this process has the trial's variant, unchanged, and its knobs are on the lists. */
@@ -41,13 +45,20 @@ static inline bool hn_is_baseline(const hn_variant *variant)
     return (variant->def.flags & HONE_VARIANT_BASELINE) != 0;
 }
 
+static inline bool hn_competes(const hn_tune_request *request, const hn_variant *variant)
+{
+    if (request->only_variant)
+        return variant == request->only_variant;
+    return !hn_is_library(variant) || request->effort >= HONE_EFFORT_NORMAL;
+}
+
 /* Past the first few, a place goes only to the best of a variant. */
 void hn_add_ranked(hn_ranking *ranking, hn_ranked added);
 /* `own` is this key's entry on this device and driver, or NULL. */
 bool hn_failed_here(const hn_entry *own, const hone_cache_trial *trial);
 
-/* Builds a candidate and checks it, with no timing. */
-bool hn_passes_check(hn_trial_backend *backend, const hn_candidate *candidate,
-                     const hn_resolver *resolver, bool *is_prepared);
+/* Spares a winner's program the check before first use. */
+void hn_note_passed(hn_tuner *tuner, const hone_problem *problem, const hn_executable *executable);
+void hn_forget_verdicts(hn_tuner *tuner);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "budget.h"
+#include "entrants.h"
 #include "records.h"
 #include "search/statistics.h"
 #include "trial_log.h"
@@ -26,6 +27,10 @@ static const double LONGEST_BUDGET = 30;
 
 static const double CLOCK_TICK_US = 1e-3;
 
+/* Half of the shortest watchdog known, which is Mali's. */
+static const double LONGEST_RUN_US = 2.5e5;
+static const double WORST_GAP = 1000; /* between a bad candidate and the leader */
+
 static hone_status blame_for_failed_run(hn_contest *contest, hn_record *record, hone_status status)
 {
     char reason[HN_REASON_BYTES];
@@ -34,7 +39,10 @@ static hone_status blame_for_failed_run(hn_contest *contest, hn_record *record, 
     record->status = device_lives ? HONE_TRIAL_RUN_FAILED : HONE_TRIAL_CRASHED;
     record->median_us = 0;
 
-    const bool lacked_memory = status == HONE_ERROR_MEMORY;
+    /* NVIDIA's driver also says that it is out of resources after a kernel's stray access. */
+    const bool lacked_memory =
+        status == HONE_ERROR_MEMORY && (device_lives || !contest->tuner->device->info.nvidia_sm);
+    contest->lacked_memory |= lacked_memory;
     if (lacked_memory) {
         hn_note_failure(contest, &record->candidate, reason);
         hn_unmark(contest, &record->candidate);
@@ -107,6 +115,49 @@ hone_status hn_check_record(hn_contest *contest, hn_record *record)
     return HONE_OK;
 }
 
+/* The fastest that has passed, of another variant if there is one. */
+static const hn_executable *find_witness(const hn_contest *contest, const hn_record *record)
+{
+    const hn_record *best = NULL;
+    double best_time = INFINITY;
+    for (const hn_record *other = contest->records;
+         other < contest->records + contest->record_count; other++) {
+        const double time = other->median_us *
+                            (other->candidate.variant == record->candidate.variant ? WORST_GAP : 1);
+        if (other != record && other->executable && other->status == HONE_TRIAL_PASSED &&
+            time < best_time) {
+            best = other;
+            best_time = time;
+        }
+    }
+    return best ? best->executable : NULL;
+}
+
+hone_status hn_examine_record(hn_contest *contest, hn_record *record)
+{
+    const hn_examination examination = {
+        .witness = find_witness(contest, record),
+        .is_default = hn_same_candidate(&record->candidate, &contest->default_candidate),
+        .spare_seconds = contest->budget - hn_spent(contest)};
+    hn_verdict verdict = {0};
+    const double before = hn_spent(contest);
+    hn_notify(contest, &record->candidate, HN_STAGE_EXAMINE, true);
+    const hone_status status =
+        contest->backend->examine(contest->backend, record->executable, &examination, &verdict);
+    hn_notify(contest, &record->candidate, HN_STAGE_EXAMINE, false);
+    hn_log_message(contest->tuner->log, HONE_LOG_DEBUG, "%s: examined %s in %.2f s",
+                   contest->request->key->op, record->candidate.variant->def.name,
+                   hn_spent(contest) - before);
+    if (status != HONE_OK)
+        return blame_for_failed_run(contest, record, status);
+
+    record->is_examined = verdict.passed;
+    record->status = verdict.passed ? HONE_TRIAL_PASSED : HONE_TRIAL_WRONG;
+    if (!verdict.passed)
+        hn_save_record(contest, record, verdict.reason);
+    return HONE_OK;
+}
+
 static double gap_to(const hn_record *leader, double time_us)
 {
     return leader ? time_us / leader->median_us : 0;
@@ -173,12 +224,46 @@ static bool deserves_check(const hn_contest *contest, const hn_record *record)
     return leads_variant || (is_near && contest->check_seconds < SPARE_CHECKS * hn_spent(contest));
 }
 
+/* A driver's watchdog resets the device, and so the application, if one kernel runs too long. Where
+ * a bad candidate could come near that, each first runs a small part of the problem. */
+static hone_status foresee_reset(hn_contest *contest, hn_record *record, bool *is_risky)
+{
+    const hn_record *leader = hn_leader(contest, NULL);
+    *is_risky = false;
+    if (!contest->tuner->device->may_reset || !leader ||
+        WORST_GAP * leader->median_us < LONGEST_RUN_US)
+        return HONE_OK;
+    double estimate = 0;
+    const double share = fmin(0.25, LONGEST_RUN_US / (WORST_GAP * leader->median_us));
+    begin_run(contest, record);
+    const hone_status status =
+        contest->backend->estimate(contest->backend, record->executable, share, &estimate);
+    end_run(contest, record);
+    if (status != HONE_OK)
+        return blame_for_failed_run(contest, record, status);
+    *is_risky = estimate > 0 ? estimate > fmax(LONGEST_RUN_US, leader->median_us)
+                             : hn_is_baseline(record->candidate.variant);
+    return HONE_OK;
+}
+
 static hone_status measure(hn_contest *contest, hn_record *record)
 {
     record->status = HONE_TRIAL_DROPPED;
-    HN_TRY(screen(contest, record));
+    bool is_risky;
+    HN_TRY(foresee_reset(contest, record, &is_risky));
+    /* It is not stored, since it was not tried. */
+    if (is_risky) {
+        record->status = HONE_TRIAL_RUN_FAILED;
+        hn_unmark(contest, &record->candidate);
+    }
+    if (hn_is_timed(record))
+        HN_TRY(screen(contest, record));
     if (hn_is_timed(record) && deserves_check(contest, record))
         HN_TRY(hn_check_record(contest, record));
+    /* A user's mistake is better found now than after it has led the search astray. */
+    const hn_variant *variant = record->candidate.variant;
+    if (record->status == HONE_TRIAL_PASSED && !variant->builtin && !hn_leader(contest, variant))
+        HN_TRY(hn_examine_record(contest, record));
     if (hn_is_timed(record))
         hn_save_record(contest, record, "");
     return HONE_OK;
@@ -189,7 +274,15 @@ static hone_status record_failed_build(hn_contest *contest, const hn_build_resul
 {
     if (built->status == HONE_ERROR_CANCELLED)
         return hn_fail(built->status, "%s", built->reason);
+    hn_candidate smaller = built->candidate;
+    hone_recipe recipe;
+    smaller.group_limit = built->group_limit;
+    if (smaller.group_limit &&
+        hn_refit(&smaller, contest->request->problem, &contest->tuner->device->info, &recipe))
+        HN_TRY(hn_start_at(contest, &smaller));
+
     const hn_record record = {built->candidate, .status = HONE_TRIAL_BUILD_FAILED};
+    contest->lacked_memory |= built->status == HONE_ERROR_MEMORY;
     if (built->status == HONE_ERROR_BUILD)
         hn_save_record(contest, &record, built->reason);
     else

@@ -1,4 +1,4 @@
-/* Timing and checking one candidate. */
+/* Timing, checking and examining one candidate. */
 #ifndef HN_TRIAL_H
 #define HN_TRIAL_H
 
@@ -9,5 +9,7 @@ hone_status hn_run_trial(hn_contest *contest, const hn_build_result *built);
 /* These save any failure of the candidate, and change its record's status to say so. */
 hone_status hn_time_record(hn_contest *contest, hn_record *record, int count, double *times);
 hone_status hn_check_record(hn_contest *contest, hn_record *record);
+/* For a record that has passed its check. */
+hone_status hn_examine_record(hn_contest *contest, hn_record *record);
 
 #endif

@@ -73,7 +73,8 @@ void hn_save_winner(hn_contest *contest, const hn_record *winner)
     const hn_stored_search search = {
         .effort = request->effort,
         .background = request->background,
-        .seconds = hn_spent(contest),
+        .seconds = fmax(hn_spent(contest), contest->is_cut_short ? contest->budget : 0),
+        .is_cut_short = contest->is_cut_short,
         .sources = sources,
         .source_count = contest->entrants.count,
         .winner = &trial,
@@ -83,7 +84,7 @@ void hn_save_winner(hn_contest *contest, const hn_record *winner)
     hn_log_message(tuner->log, HONE_LOG_INFO,
                    "tuned %s %s: %s %s takes %.2f us; %zu trials in %.2f s", request->key->op,
                    request->key->bucket, trial.variant, knobs, winner->median_us, contest->trials,
-                   search.seconds);
+                   hn_spent(contest));
 }
 
 hone_status hn_explain_no_winner(const hn_contest *contest)
@@ -100,7 +101,7 @@ hone_status hn_explain_no_winner(const hn_contest *contest)
         hn_set_error("%s\n  %s: %s", hone_last_error(), tried->variant->def.name,
                      *reason ? reason : "not tried");
     }
-    return HONE_ERROR_NO_CANDIDATE;
+    return contest->lacked_memory ? HONE_ERROR_MEMORY : HONE_ERROR_NO_CANDIDATE;
 }
 
 bool hn_mark(const hn_contest *contest, const hn_candidate *candidate)

@@ -31,9 +31,10 @@ hone_status hn_tuner_create(const hn_device *device, struct hn_store *store,
 
 void hn_tuner_destroy(hn_tuner *tuner)
 {
-    hn_stopwatch *spare = tuner ? atomic_load(&tuner->spare_stopwatch) : NULL;
-    if (spare)
-        hn_stopwatch_destroy(spare);
+    if (!tuner)
+        return;
+    hn_stopwatch_destroy(tuner->spare_stopwatch);
+    hn_forget_verdicts(tuner);
     free(tuner);
 }
 
@@ -63,15 +64,6 @@ void hn_tuner_set_build_threads(hn_tuner *tuner, int threads)
     tuner->build_threads = threads;
 }
 
-double hn_effort_budget(hone_effort effort, hone_device_kind kind)
-{
-    if (effort == HONE_EFFORT_EXHAUSTIVE)
-        return INFINITY;
-    if (effort == HONE_EFFORT_NORMAL)
-        return kind == HONE_DEVICE_CPU ? 40 : 15;
-    return kind == HONE_DEVICE_CPU ? 10 : 3;
-}
-
 static bool has_usable_trial(const hn_tune_request *request, const hn_entry *stored)
 {
     for (size_t i = 0; i < stored->usable_count; i++) {
@@ -83,11 +75,22 @@ static bool has_usable_trial(const hn_tune_request *request, const hn_entry *sto
     return false;
 }
 
+static bool has_had_its_time(const hn_tune_request *request, const hn_entry *stored)
+{
+    for (const hn_stored_search *search = stored->searches;
+         search < stored->searches + stored->search_count; search++)
+        if (!search->background && search->effort >= request->effort &&
+            (!search->is_cut_short || search->seconds >= request->budget_seconds))
+            return true;
+    return false;
+}
+
 static bool is_settled(const hn_tune_request *request, const hn_entry *stored)
 {
     return stored && !request->force && !request->reopen && has_usable_trial(request, stored) &&
            hn_covered_effort(stored, request->problem->op, request->only_variant,
-                             request->background) >= request->effort;
+                             request->background) >= request->effort &&
+           (!request->resumes || has_had_its_time(request, stored));
 }
 
 static bool report_waiting(const hn_tune_request *request)
@@ -115,14 +118,25 @@ static hone_status claim(hn_tuner *tuner, const hn_tune_request *request)
     return HONE_OK;
 }
 
-static hone_status tune_claimed(hn_tuner *tuner, const hn_tune_request *request, double *seconds)
+static hone_status load_and_tune(hn_tuner *tuner, const hn_tune_request *request, double *seconds)
 {
-    if (request->force)
-        hn_store_lift_bans(tuner->store, request->key, &tuner->device->info);
     hn_entry *stored = hn_store_load(tuner->store, request->key, &tuner->device->info);
     const hone_status status =
         is_settled(request, stored) ? HONE_OK : hn_run_contest(tuner, request, stored, seconds);
     hn_entries_free(stored);
+    return status;
+}
+
+static hone_status tune_claimed(hn_tuner *tuner, const hn_tune_request *request, double *seconds)
+{
+    const hone_device_info *device = &tuner->device->info;
+    if (request->force)
+        (void)hn_store_lift_bans(tuner->store, request->key, device, false);
+    const hone_status status = load_and_tune(tuner, request, seconds);
+    /* Ctrl-C looks like a crash, so deaths alone must not leave a key with nothing. */
+    if (status == HONE_ERROR_NO_CANDIDATE &&
+        hn_store_lift_bans(tuner->store, request->key, device, true))
+        return load_and_tune(tuner, request, seconds);
     return status;
 }
 

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "problem/key.h"
 #include "program_cache.h"
+#include "verify/harness.h"
 
 #include <hone/cache.h>
 
@@ -22,7 +23,8 @@ enum { HN_MAX_RANKED = 48 };
 
 typedef struct hn_ranked {
     hn_candidate candidate;
-    double median_us; /* 0 unless it was measured for this key */
+    double median_us;        /* 0 unless it was measured for this key */
+    uint64_t examined_build; /* the program with which it won on this device and driver, or 0 */
     bool is_refitted; /* only the variant counts: it takes its own suggestion for each problem */
 } hn_ranked;
 
@@ -30,9 +32,10 @@ typedef struct hn_ranked {
  * every variant among them. The first that accepts a problem serves it. */
 typedef struct hn_ranking {
     int count;
-    hone_effort effort;    /* of the best finished search that is still current; 0 if there is none,
-                              or if a new variant or driver has reopened it */
-    bool background;       /* that search ran under load */
+    hone_effort effort; /* of the best finished search that is still current; 0 if there is none,
+                           or if a new variant or driver has reopened it */
+    bool background;    /* that search ran under load */
+    bool is_cut_short;
     double search_seconds; /* of its budget that this call of hn_tune used; 0 if it did nothing */
     hn_ranked entries[HN_MAX_RANKED];
 } hn_ranking;
@@ -43,15 +46,21 @@ void hn_rank_exact(hn_tuner *tuner, const hone_problem *problem, const hn_key *k
 /* True if the key's best result is for a built-in kernel that has changed or gone since. It may lie
  * under another driver, or under the key that the problem had then. */
 bool hn_is_stale(hn_tuner *tuner, const hone_problem *problem, const hn_key *key);
-/* For a stale key: the earlier release's variant and knobs if they still exist, or else a default.
- * It gives the first of those that passes the check on this problem, or none. HONE_ERROR_MEMORY if
- * there is no room to check. */
-hone_status hn_rank_stale(hn_tuner *tuner, const hone_problem *problem, const hn_key *key,
-                          const hn_resolver *resolver, hn_ranking *ranking);
+/* For a stale key: the earlier release's variant and knobs, if they still exist. */
+void hn_rank_stale(hn_tuner *tuner, const hone_problem *problem, const hn_key *key,
+                   hn_ranking *ranking);
 /* For a miss: the winners of the nearest buckets that accept the problem, or else a winner from a
- * device of the same architecture, checked once here. No library variants, and no timing. */
+ * device of the same architecture. No library variants. */
 void hn_rank_nearest(hn_tuner *tuner, const hone_problem *problem, const hn_key *key,
-                     const hn_resolver *resolver, hn_ranking *ranking);
+                     hn_ranking *ranking);
+/* Why a key that looks tuned has no winner here, as a clause; empty if nothing is known. */
+hone_short_text hn_explain_miss(hn_tuner *tuner, const hone_problem *problem, const hn_key *key);
+
+/* The check before first use, of the executable's nodes from `first` on. It runs once for each
+ * program, device and driver, and after that takes no lock. HONE_ERROR_NO_CANDIDATE if it failed.
+ */
+hone_status hn_admit(hn_tuner *tuner, const hone_problem *problem, const hn_executable *executable,
+                     int first, const hn_resolver *resolver);
 
 typedef struct hn_tune_request {
     const hone_problem *problem;
@@ -61,9 +70,12 @@ typedef struct hn_tune_request {
     bool background;
     bool force;   /* measure afresh, and lift bans */
     bool reopen;  /* resume even if the key has had this effort */
+    bool resumes; /* a search that was cut short, if this one has more time */
     bool no_wait; /* HONE_ERROR_TIMEOUT if another process is tuning the key */
     const hn_variant *only_variant;
     hn_resolver resolver;
+    hn_data_source source;
+    hn_turn_keeper keeper; /* told of all work on the device */
     /* Called between trials and while waiting for another process. It may block; that time is not
      * counted. Returning false gives HONE_ERROR_CANCELLED. */
     hone_progress_function progress;
@@ -79,7 +91,7 @@ hone_status hn_tune(hn_tuner *tuner, const hn_tune_request *request, hn_ranking 
 /* In seconds, for one key; INFINITY for exhaustive effort. */
 double hn_effort_budget(hone_effort effort, hone_device_kind kind);
 
-typedef enum hn_stage { HN_STAGE_BUILD, HN_STAGE_RUN } hn_stage;
+typedef enum hn_stage { HN_STAGE_BUILD, HN_STAGE_RUN, HN_STAGE_EXAMINE } hn_stage;
 
 /* Lets another process see which candidates are in the driver's hands, so that it can blame the
  * right one for a crash or a hang. It replaces the cache's marks, and is called on any thread. */

@@ -21,17 +21,17 @@ unsigned char hn_poison_byte(hone_dtype dtype)
     return hn_dtype_is_float(dtype) ? 0xFF : 0xA5;
 }
 
-static hone_tensor guarded_view(const hone_tensor *tensor)
+static hone_tensor guarded_view(const hone_tensor *tensor, bool is_offset)
 {
     hone_tensor view = *tensor;
     int64_t guard = HN_GUARD_BYTES / (int64_t)hone_dtype_size(view.dtype);
-    view.offset = guard + view.offset % guard;
+    view.offset = is_offset * guard + view.offset % guard;
     return view;
 }
 
 size_t hn_guarded_bytes(const hone_tensor *tensor)
 {
-    hone_tensor view = guarded_view(tensor);
+    hone_tensor view = guarded_view(tensor, true);
     return (hone_buffer_bytes(&view) / HN_GUARD_BYTES + 3) * HN_GUARD_BYTES;
 }
 
@@ -41,8 +41,7 @@ static unsigned char *input_memory(const hone_data *data, int operand)
                                                 : NULL;
 }
 
-/* Each distinct element once, with the longest run in memory as the last axis. */
-static hone_tensor distinct_elements(const hone_tensor *tensor)
+hone_tensor hn_distinct_elements(const hone_tensor *tensor)
 {
     hone_tensor view = *tensor;
     for (int axis = 0; axis < view.rank; axis++)
@@ -77,7 +76,7 @@ void hone_fill_uniform(hone_data *data, int operand, double low, double high)
     unsigned char *memory = input_memory(data, operand);
     if (!memory)
         return;
-    hone_tensor view = distinct_elements(hone_operand(&data->problem, operand));
+    hone_tensor view = hn_distinct_elements(hone_operand(&data->problem, operand));
     int64_t count = hone_element_count(&view);
     int64_t period = count < RANDOM_PERIOD ? count : RANDOM_PERIOD;
     if (period == 0)
@@ -105,6 +104,21 @@ static void poison_around(unsigned char *memory, size_t bytes, const hone_tensor
     memset(memory + end, poison, bytes - end);
 }
 
+/* Integers stay small and positive unless the operand says otherwise: they may be indices. */
+static void fill_at_random(hone_data *data, int operand, hone_dtype dtype)
+{
+    const uint32_t flags = data->problem.op->def.operands[operand].flags;
+    const double span = exp2(fmin(8 * (double)hone_dtype_size(dtype), 32));
+    if (hn_dtype_is_float(dtype))
+        hone_fill_uniform(data, operand, -1, 1);
+    else if (!(flags & (HONE_OPERAND_ANY_FINITE | HONE_OPERAND_ANY_VALUE)))
+        hone_fill_uniform(data, operand, dtype == HONE_I8 ? -100 : 0, 101);
+    else if (hone_dtype_name(dtype)[0] == 'u')
+        hone_fill_uniform(data, operand, 0, span);
+    else
+        hone_fill_uniform(data, operand, -span / 2, span / 2);
+}
+
 static hone_status make_input(hone_data *data, int operand)
 {
     const hone_tensor *tensor = hone_operand(&data->problem, operand);
@@ -115,12 +129,11 @@ static hone_status make_input(hone_data *data, int operand)
     if (!data->inputs[leader])
         return hn_out_of_memory();
     poison_around(data->inputs[leader], data->bytes[leader], tensor);
-    bool is_float = hn_dtype_is_float(tensor->dtype);
-    hone_fill_uniform(data, operand, is_float ? -1 : 0, is_float ? 1 : 101);
+    fill_at_random(data, operand, tensor->dtype);
     return HONE_OK;
 }
 
-static hone_status make_inputs(hone_data *data)
+static hone_status make_inputs(hone_data *data, bool is_offset)
 {
     hone_problem *problem = &data->problem;
     const hone_operator *def = &problem->op->def;
@@ -129,7 +142,7 @@ static hone_status make_inputs(hone_data *data)
             continue;
         data->bytes[operand] = hn_guarded_bytes(&problem->operands[operand]);
         data->samples[operand].line_axis = -1;
-        problem->operands[operand] = guarded_view(&problem->operands[operand]);
+        problem->operands[operand] = guarded_view(&problem->operands[operand], is_offset);
     }
     for (int operand = 0; operand < problem->op->operand_count; operand++)
         if (hn_is_input(problem, operand))
@@ -139,19 +152,31 @@ static hone_status make_inputs(hone_data *data)
     return data->out_of_memory ? hn_out_of_memory() : HONE_OK;
 }
 
-hone_status hn_data_create(const hone_problem *problem, uint64_t seed, hone_data **data)
+static hone_status create(const hone_problem *problem, uint64_t seed, bool is_offset,
+                          hone_data **data)
 {
     *data = calloc(1, sizeof **data);
     if (!*data)
         return hn_out_of_memory();
     (*data)->problem = *problem;
     (*data)->seed = seed;
-    hone_status status = make_inputs(*data);
+    (*data)->effort = 1;
+    hone_status status = make_inputs(*data, is_offset);
     if (status != HONE_OK) {
         hn_data_destroy(*data);
         *data = NULL;
     }
     return status;
+}
+
+hone_status hn_data_create(const hone_problem *problem, uint64_t seed, hone_data **data)
+{
+    return create(problem, seed, true, data);
+}
+
+hone_status hn_data_create_unoffset(const hone_problem *problem, uint64_t seed, hone_data **data)
+{
+    return create(problem, seed, false, data);
 }
 
 void hn_data_destroy(hone_data *data)
@@ -169,6 +194,11 @@ void hn_data_destroy(hone_data *data)
 const hone_problem *hn_data_problem(const hone_data *data)
 {
     return &data->problem;
+}
+
+void hn_data_set_effort(hone_data *data, double share)
+{
+    data->effort = share;
 }
 
 void hn_data_check_whole(hone_data *data)

@@ -64,27 +64,43 @@ static hone_short_text index_text(const hone_tensor *tensor, int64_t ordinal)
     return hn_list_text(index, tensor->rank);
 }
 
-/* An expression can make any NaN, even the poison. */
-static bool samples_agree(const judged_output *output, bool has_expression)
+static bool has_expression(const hone_data *data)
 {
-    hone_dtype dtype = output->tensor->dtype;
+    return hn_attr_expression(&data->problem, data->problem.op->expression_attr) != NULL;
+}
+
+bool hn_element_is_right(const hone_data *data, int operand, const hn_expectation *expected,
+                         double got, char *reason, size_t size)
+{
+    const hone_tensor *tensor = hone_operand(&data->problem, operand);
+    double tolerance;
+    /* Around an infinity, an error bound may itself be infinite or NaN, and then says nothing. */
+    bool is_unbounded = data->is_hard && !isfinite(expected->allowed_error) &&
+                        (isfinite(expected->value) || has_expression(data));
+    if (is_unbounded || agrees(tensor->dtype, got, expected, &tolerance))
+        return true;
+    snprintf(reason, size, "%s%s is %.9g, and should be %.9g give or take %.2g",
+             data->problem.op->def.operands[operand].name,
+             index_text(tensor, expected->ordinal).text, got, expected->value, tolerance);
+    return false;
+}
+
+static bool samples_agree(const judged_output *output, const hone_data *data, int operand)
+{
+    /* Such work can make any NaN, even the poison. */
+    bool makes_any_nan = data->is_hard || has_expression(data);
     for (int64_t at = 0; at < output->sample->expected_count; at++) {
         const hn_expectation *expected = &output->sample->expected[at];
-        double got = hn_load_element(output->memory, dtype, expected->position);
-        double tolerance;
-        bool right = agrees(dtype, got, expected, &tolerance);
-        if (right && (!isnan(got) || has_expression))
+        double got = hn_load_element(output->memory, output->tensor->dtype, expected->position);
+        bool right =
+            hn_element_is_right(data, operand, expected, got, output->reason, output->reason_size);
+        if (right && (!isnan(got) || makes_any_nan))
             continue;
-        hone_short_text index = index_text(output->tensor, expected->ordinal);
         if (is_poison(output, expected->position))
             snprintf(output->reason, output->reason_size,
                      "%s%s was not written, or was computed from outside an operand", output->name,
-                     index.text);
-        else if (!right)
-            snprintf(output->reason, output->reason_size,
-                     "%s%s is %.9g, and should be %.9g give or take %.2g", output->name, index.text,
-                     got, expected->value, tolerance);
-        else
+                     index_text(output->tensor, expected->ordinal).text);
+        else if (right)
             continue;
         return false;
     }
@@ -204,9 +220,7 @@ bool hn_output_is_right(const hone_data *data, int operand, char *reason, size_t
                             .reason_size = size};
     hone_tensor lines = *tensor;
     hone_collapse(&lines, 1);
-    return surroundings_are_untouched(&output, &lines) &&
-           samples_agree(&output,
-                         hn_attr_expression(&data->problem, data->problem.op->expression_attr)) &&
+    return surroundings_are_untouched(&output, &lines) && samples_agree(&output, data, operand) &&
            (output.sample->whole || output.sample->computes_nan || !hone_element_count(tensor) ||
             all_is_written(&output, &lines));
 }

@@ -1,40 +1,13 @@
-#include "harness.h"
+#include "harness_layout.h"
 
 #include "base/error.h"
-#include "data_layout.h"
 #include "device/scratch.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* A larger input is watched at its two ends only. */
-enum {
-    WATCHED_BYTES = 1 << 18,
-    SCRATCH_POISON = 0xFF,
-    COUNTER_BYTES = HN_MAX_COUNTERS * sizeof(cl_uint)
-};
-
-struct hn_harness {
-    const hn_device *device;
-    hn_stopwatch *stopwatch;
-    cl_command_queue queue;
-    hone_data *data;
-    const hone_problem *problem;
-    hn_owned_call call;
-    /* By leader. */
-    cl_mem buffers[HONE_MAX_OPERANDS];
-    cl_mem pristine[HONE_MAX_OPERANDS]; /* copies of the inputs that a run overwrites */
-    cl_mem scratch;
-    cl_mem counters;
-    int64_t scratch_capacity;
-    bool ran_unchecked; /* since the inputs were last known to be whole */
-    /* The prepared candidate. */
-    const hn_executable *executable;
-    hone_recipe recipe;
-    int64_t scratch_bytes;
-    unsigned char watched[2 * WATCHED_BYTES];
-};
+enum { SCRATCH_POISON = 0xFF, COUNTER_BYTES = HN_MAX_COUNTERS * sizeof(cl_uint) };
 
 static bool is_leader(const hone_problem *problem, int operand)
 {
@@ -79,8 +52,8 @@ static hone_status create_buffer(const hn_harness *harness, size_t bytes, cl_mem
 }
 
 /* Transfers take turns too: a busy bus delays the commands and time stamps of another process. */
-static hone_status read_bytes(const hn_harness *harness, cl_mem buffer, size_t start, size_t size,
-                              void *to)
+hone_status hn_harness_read(const hn_harness *harness, cl_mem buffer, size_t start, size_t size,
+                            void *to)
 {
     hn_stopwatch_begin_turn(harness->stopwatch);
     cl_int code =
@@ -111,12 +84,30 @@ static hone_status poison(const hn_harness *harness, cl_mem buffer, size_t size,
         "clEnqueueFillBuffer");
 }
 
+static bool shares_memory(const hn_harness *harness)
+{
+    return harness->device->info.kind == HONE_DEVICE_CPU;
+}
+
+/* A CPU restores straight from the host's copy, which saves the memory for another. */
+static hone_status create_pristine(hn_harness *harness, int leader)
+{
+    const hone_data *data = harness->data;
+    if (!shares_memory(harness))
+        return create_buffer(harness, data->bytes[leader], &harness->pristine[leader]);
+    cl_int code;
+    harness->pristine[leader] =
+        clCreateBuffer(harness->device->context, CL_MEM_READ_ONLY | CL_MEM_USE_HOST_PTR,
+                       data->bytes[leader], data->inputs[leader], &code);
+    return hn_cl(code, "clCreateBuffer");
+}
+
 static hone_status upload_inputs(const hn_harness *harness)
 {
     for (int leader = 0; leader < HONE_MAX_OPERANDS; leader++) {
         cl_mem buffer =
             harness->pristine[leader] ? harness->pristine[leader] : harness->buffers[leader];
-        if (harness->data->inputs[leader])
+        if (harness->data->inputs[leader] && !(harness->pristine[leader] && shares_memory(harness)))
             HN_TRY(write_bytes(harness, buffer, harness->data->bytes[leader],
                                harness->data->inputs[leader]));
     }
@@ -133,7 +124,7 @@ static hone_status create_buffers(hn_harness *harness)
         if (!leads(harness->problem, leader, hn_is_output))
             continue;
         if (data->inputs[leader])
-            HN_TRY(create_buffer(harness, data->bytes[leader], &harness->pristine[leader]));
+            HN_TRY(create_pristine(harness, leader));
         if (!data->outputs[leader])
             data->outputs[leader] = hn_allocate_huge(data->bytes[leader]);
         if (!data->outputs[leader])
@@ -218,18 +209,19 @@ static hone_status read_outputs(const hn_harness *harness)
     const hone_data *data = harness->data;
     for (int leader = 0; leader < HONE_MAX_OPERANDS; leader++)
         if (data->outputs[leader])
-            HN_TRY(read_bytes(harness, harness->buffers[leader], 0, data->bytes[leader],
-                              data->outputs[leader]));
+            HN_TRY(hn_harness_read(harness, harness->buffers[leader], 0, data->bytes[leader],
+                                   data->outputs[leader]));
     return HONE_OK;
 }
 
 static hone_status check_input(hn_harness *harness, int leader, hn_verdict *verdict)
 {
     size_t bytes = harness->data->bytes[leader];
-    size_t size = bytes <= sizeof harness->watched ? bytes : WATCHED_BYTES;
+    size_t size = bytes <= sizeof harness->watched ? bytes : HN_WATCHED_BYTES;
     size_t starts[] = {0, bytes - size};
     for (int end = 0; verdict->passed && end < (size == bytes ? 1 : 2); end++) {
-        HN_TRY(read_bytes(harness, harness->buffers[leader], starts[end], size, harness->watched));
+        HN_TRY(hn_harness_read(harness, harness->buffers[leader], starts[end], size,
+                               harness->watched));
         verdict->passed =
             memcmp(harness->watched, harness->data->inputs[leader] + starts[end], size) == 0;
     }
@@ -241,9 +233,10 @@ static hone_status check_input(hn_harness *harness, int leader, hn_verdict *verd
 
 static hone_status check_scratch(hn_harness *harness, hn_verdict *verdict)
 {
-    HN_TRY(read_bytes(harness, harness->scratch, 0, HN_GUARD_BYTES, harness->watched));
-    HN_TRY(read_bytes(harness, harness->scratch, HN_GUARD_BYTES + (size_t)harness->scratch_bytes,
-                      HN_GUARD_BYTES, harness->watched + HN_GUARD_BYTES));
+    HN_TRY(hn_harness_read(harness, harness->scratch, 0, HN_GUARD_BYTES, harness->watched));
+    HN_TRY(hn_harness_read(harness, harness->scratch,
+                           HN_GUARD_BYTES + (size_t)harness->scratch_bytes, HN_GUARD_BYTES,
+                           harness->watched + HN_GUARD_BYTES));
     verdict->passed = hn_is_all(harness->watched, 2 * HN_GUARD_BYTES, SCRATCH_POISON);
     if (!verdict->passed)
         snprintf(verdict->reason, sizeof verdict->reason, "it wrote outside its scratch");
@@ -252,7 +245,7 @@ static hone_status check_scratch(hn_harness *harness, hn_verdict *verdict)
 
 static hone_status check_counters(hn_harness *harness, hn_verdict *verdict)
 {
-    HN_TRY(read_bytes(harness, harness->counters, 0, COUNTER_BYTES, harness->watched));
+    HN_TRY(hn_harness_read(harness, harness->counters, 0, COUNTER_BYTES, harness->watched));
     verdict->passed = hn_is_all(harness->watched, COUNTER_BYTES, 0);
     if (!verdict->passed)
         snprintf(verdict->reason, sizeof verdict->reason, "it did not leave its counters at zero");

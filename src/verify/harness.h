@@ -36,6 +36,19 @@ hone_status hn_harness_warm(hn_harness *harness, const hn_executable *executable
 /* A check in parts: mend what unchecked runs did to the inputs, warm, and judge that run. */
 hone_status hn_harness_mend_inputs(hn_harness *harness);
 hone_status hn_harness_judge(hn_harness *harness, hn_verdict *verdict);
+/* These three follow a check that passed, and cover the elements that its sample left out. */
+
+/* Runs another candidate, or the reference variant. The reference decides where they differ most.
+ */
+hone_status hn_harness_compare(hn_harness *harness, const hn_executable *witness,
+                               hn_verdict *verdict);
+/* Runs the same candidate again, which shows a race. */
+hone_status hn_harness_repeat(hn_harness *harness, const hn_executable *executable,
+                              hn_verdict *verdict);
+/* Has the host's reference compute every element. */
+hone_status hn_harness_judge_whole(hn_harness *harness, hn_verdict *verdict);
+bool hn_harness_is_sampled(const hn_harness *harness);
+
 /* From the first step's start to the last step's end, with the device's cache flushed. */
 hone_status hn_harness_time(hn_harness *harness, const hn_executable *executable, int count,
                             double *microseconds);

@@ -1,1 +1,2 @@
-core_sources += files('data.c', 'gate.c', 'harness.c', 'sample.c')
+core_sources += files('compare.c', 'hard_inputs.c', 'probe.c', 'reshape.c',
+                      'data.c', 'gate.c', 'harness.c', 'sample.c')

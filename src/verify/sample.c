@@ -14,6 +14,7 @@ static const double WHOLE_ELEMENTS = 1 << 18;
 static const double SAMPLE_OPERATIONS = 2e7;
 static const double SAMPLE_ELEMENTS = 1 << 16;
 static const double FEWEST_SAMPLES = 48;
+static const int64_t MOST_KEPT = 1 << 19;
 
 /* Gives every axis its two ends, and then grows them in turn while the product stays in budget. */
 static void spread_budget(const hone_tensor *tensor, double budget, hn_sample *sample)
@@ -56,21 +57,26 @@ static int64_t *draw_coordinates(int64_t extent, int64_t count, uint64_t *seed)
     return coordinates;
 }
 
-static bool choose(hone_data *data, const hone_tensor *tensor, hn_sample *sample)
+static void choose_counts(const hone_data *data, const hone_tensor *tensor, hn_sample *sample)
 {
     double elements = (double)hone_element_count(tensor);
     double operations =
         data->problem.op->def.reference ? hn_problem_work(&data->problem).operations : 0;
+    if (data->check_whole || elements == 0 ||
+        (operations <= data->effort * WHOLE_OPERATIONS &&
+         elements <= data->effort * WHOLE_ELEMENTS))
+        return;
+    double line = sample->line_axis < 0 ? 1 : (double)tensor->shape[sample->line_axis];
+    double affordable = fmin(SAMPLE_ELEMENTS, elements * SAMPLE_OPERATIONS / fmax(operations, 1));
+    double fewest = fmin(FEWEST_SAMPLES, WHOLE_ELEMENTS / line);
+    spread_budget(tensor, data->effort * fmax(affordable / line, fewest), sample);
+}
+
+static bool choose(hone_data *data, const hone_tensor *tensor, hn_sample *sample)
+{
     for (int axis = 0; axis < tensor->rank; axis++)
         sample->counts[axis] = tensor->shape[axis];
-    if (!data->check_whole && elements > 0 &&
-        (operations > WHOLE_OPERATIONS || elements > WHOLE_ELEMENTS)) {
-        double line = sample->line_axis < 0 ? 1 : (double)tensor->shape[sample->line_axis];
-        double affordable =
-            fmin(SAMPLE_ELEMENTS, elements * SAMPLE_OPERATIONS / fmax(operations, 1));
-        double fewest = fmin(FEWEST_SAMPLES, WHOLE_ELEMENTS / line);
-        spread_budget(tensor, fmax(affordable / line, fewest), sample);
-    }
+    choose_counts(data, tensor, sample);
 
     sample->total = 1;
     for (int axis = 0; axis < tensor->rank; axis++) {
@@ -82,9 +88,27 @@ static bool choose(hone_data *data, const hone_tensor *tensor, hn_sample *sample
         if (!sample->coordinates[axis])
             return false;
     }
-    sample->whole = sample->total == hone_element_count(tensor);
-    sample->expected = calloc(sample->total + 1, sizeof *sample->expected);
+    /* Odd, so that it meets every lane of a vector. */
+    sample->thinning = data->check_whole ? 1 : hone_ceil_div(sample->total, MOST_KEPT) | 1;
+    sample->whole = sample->total == hone_element_count(tensor) && sample->thinning == 1;
+    sample->expected = calloc(sample->total / sample->thinning + 2, sizeof *sample->expected);
     return sample->expected != NULL;
+}
+
+/* An output that the listener does not want gets its first element, since a reference may expect
+ * to be asked for some. */
+static void choose_for_listener(const hn_listener *listener, int operand, const hone_tensor *tensor,
+                                hn_sample *sample)
+{
+    const bool is_wanted = operand == listener->operand;
+    sample->total = 1;
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        const bool is_whole = axis == sample->line_axis || (is_wanted && !listener->index);
+        sample->counts[axis] = is_whole || tensor->shape[axis] == 0 ? tensor->shape[axis] : 1;
+        sample->total *= sample->counts[axis];
+        if (is_wanted && !is_whole)
+            sample->coordinates[axis] = (int64_t *)&listener->index[axis];
+    }
 }
 
 void hone_want_lines(hone_data *data, int operand, int32_t axis)
@@ -124,8 +148,12 @@ bool hone_next_output(hone_data *data, int operand, int64_t *index)
         const hn_expression *expression =
             hn_attr_expression(&data->problem, data->problem.op->expression_attr);
         sample->chosen = true;
-        sample->computes_nan = expression && hn_expression_may_give_nan(expression);
-        data->out_of_memory |= !choose(data, tensor, sample);
+        sample->computes_nan =
+            data->is_hard || (expression && hn_expression_may_give_nan(expression));
+        if (data->listener)
+            choose_for_listener(data->listener, operand, tensor, sample);
+        else
+            data->out_of_memory |= !choose(data, tensor, sample);
     }
     if (data->out_of_memory || sample->given == sample->total)
         return false;
@@ -136,8 +164,7 @@ bool hone_next_output(hone_data *data, int operand, int64_t *index)
         index[axis] = coordinates ? coordinates[sample->cursor[axis]] : sample->cursor[axis];
         ordinal = ordinal * tensor->shape[axis] + index[axis];
     }
-    sample->expected[sample->expected_count] =
-        (hn_expectation){ordinal, hn_position(tensor, index), 0, 0};
+    sample->last = (hn_expectation){ordinal, hn_position(tensor, index), 0, 0};
     sample->given++;
     step(sample, tensor->rank);
     data->latest = sample;
@@ -149,11 +176,40 @@ void hone_expect(hone_data *data, double value, double allowed_error)
     hn_sample *sample = data->latest;
     if (!sample)
         return;
-    hn_expectation *expectation = &sample->expected[sample->expected_count++];
-    expectation->value = value;
-    expectation->allowed_error = allowed_error;
-    sample->expects_nan |= isnan(value);
     data->latest = NULL;
+    sample->last.value = value;
+    sample->last.allowed_error = allowed_error;
+    sample->expects_nan |= isnan(value);
+    const int64_t at = sample->answered++;
+    if (!data->listener && (at % sample->thinning == 0 || at == sample->total - 1))
+        sample->expected[sample->expected_count++] = sample->last;
+    else if (data->listener && sample == &data->samples[data->listener->operand])
+        data->listener->hear(data->listener->user, &sample->last);
+}
+
+hone_status hn_consult_reference(const hone_data *data, const hn_listener *listener)
+{
+    hone_data asked = *data;
+    asked.listener = listener;
+    for (int operand = 0; operand < HONE_MAX_OPERANDS; operand++)
+        asked.samples[operand] = (hn_sample){.line_axis = -1};
+    const hone_operator *def = &asked.problem.op->def;
+    return def->reference(def->user, &asked.problem, &asked) ? HONE_OK : hn_out_of_memory();
+}
+
+double hn_typical_magnitude(const hn_sample *sample)
+{
+    double sum = 0;
+    for (int64_t at = 0; at < sample->expected_count; at++)
+        sum += isfinite(sample->expected[at].value) ? fabs(sample->expected[at].value) : 0;
+    return sum / fmax((double)sample->expected_count, 1);
+}
+
+double hn_variant_tolerance(const hone_data *data, int operand, double value, double typical)
+{
+    /* The reference was rounded to the output's type too. */
+    return data->problem.op->def.reference_tolerance * (fabs(value) + typical) +
+           hn_rounding_error(hone_operand(&data->problem, operand)->dtype, fabs(value));
 }
 
 static void expect_as_read_back(hone_data *data, int operand)
@@ -161,19 +217,14 @@ static void expect_as_read_back(hone_data *data, int operand)
     const hone_tensor *tensor = hone_operand(&data->problem, operand);
     const unsigned char *memory = data->outputs[data->problem.leaders[operand]];
     int64_t index[HONE_MAX_RANK] = {0};
-    double sum = 0;
-    while (hone_next_output(data, operand, index)) {
-        double value = hn_load_element(memory, tensor->dtype, hn_position(tensor, index));
-        hone_expect(data, value, 0);
-        sum += isfinite(value) ? fabs(value) : 0;
-    }
+    while (hone_next_output(data, operand, index))
+        hone_expect(data, hn_load_element(memory, tensor->dtype, hn_position(tensor, index)), 0);
     hn_sample *sample = &data->samples[operand];
+    const double typical = hn_typical_magnitude(sample);
     for (int64_t at = 0; at < sample->expected_count; at++) {
-        double magnitude = fabs(sample->expected[at].value);
-        double scale = magnitude + sum / (double)sample->expected_count;
-        /* The reference was rounded to the output's type too. */
-        sample->expected[at].allowed_error = data->problem.op->def.reference_tolerance * scale +
-                                             hn_rounding_error(tensor->dtype, magnitude);
+        const double value = sample->expected[at].value;
+        sample->expected[at].allowed_error =
+            isfinite(value) ? hn_variant_tolerance(data, operand, value, typical) : 0;
     }
 }
 
@@ -193,7 +244,7 @@ hone_status hn_compute_expected(hone_data *data)
         if (data->out_of_memory)
             return hn_out_of_memory();
         const hn_sample *sample = &data->samples[operand];
-        if (!sample->chosen || sample->expected_count < sample->total)
+        if (!sample->chosen || sample->answered < sample->total)
             return hn_fail(HONE_ERROR_DEFINITION,
                            "%s: its reference must call hone_expect for each element of %s that "
                            "hone_next_output gives, until that returns false",

@@ -40,6 +40,7 @@ static application start(const char *path, hone_mode mode, const char *beneath)
 
 static void stop(const application *app)
 {
+    hone_save(app->runtime);
     hone_destroy(app->runtime);
     clReleaseContext(app->context);
 }

@@ -270,7 +270,7 @@ START_TEST(two_deaths_ban_a_candidate_until_bans_are_lifted)
     ck_assert(entry->trial_count == 1 && entry->trials[0].status == HONE_TRIAL_CRASHED);
     hn_entries_free(entry);
 
-    hn_store_lift_bans(store, &key, &card);
+    hn_store_lift_bans(store, &key, &card, false);
     ck_assert_ptr_null(hn_store_load(store, &key, &card));
     ck_assert(hn_store_mark(store, &key, &card, &deadly, 600));
     hn_store_close(store);

@@ -57,7 +57,7 @@ def test_show_ranks_the_trials_and_says_why_each_lost(shell, export):
 
     assert [trial["reason"] for trial in shell.json("show", key[:4].upper())["trials"]] == [
         "",
-        "a tie, or not confirmed faster",
+        "a tie",
         "slower",
         "timed in the background",
         "too slow to check",
@@ -106,7 +106,7 @@ def test_misses_print_as_a_workload_with_the_most_frequent_first(shell, export):
     assert workload["version"] == 1
     assert [case["tensors"]["x"] for case in workload["cases"]] == [[2, 64], [1, 64]]
     assert len({case["name"] for case in workload["cases"]}) == 2
-    assert shell.run("misses").stdout.splitlines()[1].split()[0] == "70"
+    assert shell.run("misses").stdout.splitlines()[2].split()[0] == "70"
 
 
 def test_diff_tells_each_kind_of_change_with_the_worst_first(shell, new_export):

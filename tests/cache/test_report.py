@@ -23,7 +23,7 @@ def test_the_tables_start_on_the_largest_gain_and_sort_by_a_heading(shell, expor
     export.trial(export.key(rows=32), "split", 0, status="wrong")
     drawn = draw(shell, export)
     assert drawn["totals"] == ["2", "5", "4.00\u00d7", "8.00\u00d7", "4 s"]
-    best = ["sum", "split", "5 \u00b5s", "8.00\u00d7", "819 MB/s", "205 MOP/s", "normal"]
+    best = ["sum", "split", "5 \u00b5s", "8.00\u00d7", "819 MB/s", "205 MOP/s", "-", "normal"]
     assert drawn["winners"][0] == [*best, "type=f32 rows=16 length=64"]
     assert [row[1:4] for row in drawn["trials"]] == [
         ["split", "GROUP=64", "5 \u00b5s"],

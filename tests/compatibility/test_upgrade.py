@@ -81,7 +81,7 @@ def test_a_new_driver_makes_a_key_stale_for_tune_warm(script, export):
 
 def test_a_caches_workload_can_be_piped_to_the_other_commands(script, export):
     workload = script.run("tune-cache workload --cache now.db").stdout
-    command = [BUILD / "tune/warm/tune-warm", "-", "--cache", "now.db", "--json"]
+    command = [BUILD / "tune/warm/tune-warm", "-", "--cache=now.db", "--budget=0.01", "--json"]
     done = subprocess.run(
         command, cwd=script.folder, input=workload, text=True, capture_output=True
     )

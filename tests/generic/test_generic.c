@@ -109,6 +109,8 @@ static void check(const pick *picked, uint64_t *seed)
     assert_ok(hn_data_create(&picked->problem, hn_random_bits(seed), &data));
     persona_check(picked->posing, &picked->candidate, data);
     hn_data_destroy(data);
+    if (!test_is_simulated())
+        persona_probe(picked->posing, &picked->candidate, &picked->problem, hn_random_bits(seed));
 }
 
 /* Builds are what costs, so each is tried on more problems, and with other host knobs. */

@@ -216,7 +216,7 @@ START_TEST(a_library_is_warmed_when_planned_and_works_on_any_queue)
     options.variant = variant.name;
     hone_plan *plan;
     assert_ok(hone_plan_create(runtime, &call.call, &options, &plan));
-    ck_assert_int_eq(calls, 1);
+    ck_assert_int_eq(calls, 2); /* checked, and warmed */
     ck_assert_uint_eq(hone_count(runtime, HONE_COUNT_SOURCE_BUILDS), 1);
 
     cl_event done;
@@ -232,7 +232,7 @@ START_TEST(a_library_is_warmed_when_planned_and_works_on_any_queue)
 
     /* It does not compete at quick effort. */
     assert_ok(axpy_run(runtime, &call));
-    ck_assert_int_eq(calls, 2);
+    ck_assert_int_eq(calls, 3);
 }
 END_TEST
 

@@ -62,7 +62,7 @@ static const hone_variant faulty = {.size = sizeof(hone_variant),
 
 static hn_verdict judge(hn_harness *harness, const hone_problem *problem, int fault)
 {
-    hn_candidate candidate = {problem->op->variants[0], {fault}};
+    hn_candidate candidate = {problem->op->variants[0], .knobs = {fault}};
     hn_executable executable;
     hn_verdict verdict;
     persona_build(test_persona(0), &candidate, problem, &executable);

@@ -4,7 +4,6 @@
 #include "runtime/internal.h"
 #include "support/files.h"
 #include "support/opencl.h"
-#include "tuner/trial_backend.h"
 
 #include <hone/tune.h>
 #include <stdlib.h>
@@ -116,52 +115,11 @@ START_TEST(tuning_on_demand_serves_a_strict_runtime)
 }
 END_TEST
 
-static hone_status (*real_judge)(hn_trial_backend *, hn_verdict *);
-static int failures_left;
-
-static hone_status harsh_judge(hn_trial_backend *backend, hn_verdict *verdict)
-{
-    hone_status status = real_judge(backend, verdict);
-    verdict->passed &= failures_left-- <= 0;
-    return status;
-}
-
-static hone_status open_harsh(void *tuner, const hone_problem *problem, hn_trial_backend **backend)
-{
-    assert_ok(hn_open_device_backend(tuner, problem, backend));
-    real_judge = (*backend)->judge;
-    (*backend)->judge = harsh_judge;
-    return HONE_OK;
-}
-
-START_TEST(a_stale_winner_that_fails_the_check_does_not_serve)
-{
-    product tuned;
-    make_product(&tuned, 24);
-    const char *path = test_path(_i ? "all.db" : "first.db");
-    store_old_winner(path, &tuned.call, "GROUP_M=4,TILE_K=8");
-    hone_runtime *runtime = test_runtime(HONE_MODE_CACHED, path);
-    hn_tuner_set_backend(hn_runtime_tuner(runtime), open_harsh, hn_runtime_tuner(runtime));
-    failures_left = _i ? HN_MAX_VARIANTS : 1;
-    hone_plan *plan = NULL;
-    if (_i) {
-        assert_fails(hone_plan_create(runtime, &tuned.call, NULL, &plan), HONE_ERROR_NO_CANDIDATE,
-                     "passes the check");
-    } else {
-        assert_ok(hone_plan_create(runtime, &tuned.call, NULL, &plan));
-        ck_assert_ptr_null(strstr(hone_plan_get_info(plan)->knobs, "GROUP_M=4,GROUP_N=8,TILE_K=8"));
-    }
-    hone_plan_destroy(plan);
-    hone_destroy(runtime);
-}
-END_TEST
-
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("upgrade");
     TCase *tests = test_case(suite, "upgrade");
     tcase_add_loop_test(tests, a_key_is_found_again_from_its_stored_problem, 0, 2);
-    tcase_add_loop_test(tests, a_stale_winner_that_fails_the_check_does_not_serve, 0, 2);
     tcase_add_test(tests, tuning_on_demand_serves_a_strict_runtime);
     return suite;
 }

@@ -1,6 +1,7 @@
 #include "personas.h"
 
 #include "device/capabilities.h"
+#include "verify/probe.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -168,4 +169,18 @@ void persona_check(persona *posing, const hn_candidate *candidate, hone_data *da
     else if (!verdict.passed)
         persona_fail(posing, candidate, problem, verdict.reason);
     hn_harness_destroy(harness);
+}
+
+void persona_probe(persona *posing, const hn_candidate *candidate, const hone_problem *problem,
+                   uint64_t seed)
+{
+    hn_executable executable;
+    hn_verdict verdict;
+    persona_build(posing, candidate, problem, &executable);
+    const hn_prober prober = {&posing->device, posing->stopwatch, problem, &executable,
+                              .seed = seed};
+    if (hn_probe_small(&prober, &verdict) != HONE_OK)
+        persona_fail(posing, candidate, problem, hone_last_error());
+    else if (!verdict.passed)
+        persona_fail(posing, candidate, problem, verdict.reason);
 }

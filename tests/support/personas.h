@@ -29,6 +29,9 @@ bool persona_accepts(const persona *posing, const hn_candidate *candidate,
 void persona_build(persona *posing, const hn_candidate *candidate, const hone_problem *problem,
                    hn_executable *executable);
 void persona_check(persona *posing, const hn_candidate *candidate, hone_data *data);
+/* As the runtime does before a program first serves. */
+void persona_probe(persona *posing, const hn_candidate *candidate, const hone_problem *problem,
+                   uint64_t seed);
 void persona_fail(const persona *posing, const hn_candidate *candidate, const hone_problem *problem,
                   const char *reason);
 

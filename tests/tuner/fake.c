@@ -130,9 +130,11 @@ static hone_status fake_build(hn_trial_backend *backend, const hn_candidate *can
     return status == HONE_OK ? HONE_OK : hn_fail(status, "the compiler said no");
 }
 
-static void fake_keep(hn_trial_backend *backend, const hn_executable *executable)
+static void fake_keep(hn_trial_backend *backend, const hn_executable *executable,
+                      double spare_seconds)
 {
-    advance(world_of(backend), world_of(backend)->late_compile_seconds);
+    if (world_of(backend)->late_compile_seconds < spare_seconds)
+        advance(world_of(backend), world_of(backend)->late_compile_seconds);
     world_of(backend)->kept = executable->nodes[0].candidate;
 }
 
@@ -144,7 +146,7 @@ static void fake_release(hn_trial_backend *backend, hn_executable *executable)
     pthread_mutex_unlock(&world->lock);
 }
 
-static hone_status fake_prepare(hn_trial_backend *backend, const hn_resolver *resolver)
+static hone_status fake_prepare(hn_trial_backend *backend, const hn_tune_request *request)
 {
     advance(world_of(backend), world_of(backend)->prepare_seconds);
     return HONE_OK;
@@ -174,6 +176,23 @@ static hone_status fake_run_for_check(hn_trial_backend *backend, const hn_execut
 static hone_status fake_judge(hn_trial_backend *backend, hn_verdict *verdict)
 {
     *verdict = (hn_verdict){!world_of(backend)->ran_wrong, "y[0] is off"};
+    return HONE_OK;
+}
+
+static hone_status fake_examine(hn_trial_backend *backend, const hn_executable *executable,
+                                const hn_examination *examination, hn_verdict *verdict)
+{
+    fake_world *world = world_of(backend);
+    advance(world, 4 * world->check_seconds);
+    *verdict = (hn_verdict){!world->behave(&executable->nodes[0].candidate, 0).is_subtly_wrong,
+                            "y[1] is off"};
+    return HONE_OK;
+}
+
+static hone_status fake_estimate(hn_trial_backend *backend, const hn_executable *executable,
+                                 double share, double *microseconds)
+{
+    *microseconds = world_of(backend)->behave(&executable->nodes[0].candidate, 0).microseconds;
     return HONE_OK;
 }
 
@@ -227,7 +246,7 @@ static hone_status open_fake_lab(void *user, const hone_problem *problem,
     world->backend = (hn_trial_backend){
         fake_now,     fake_waited,     fake_build, fake_keep,          fake_release,
         fake_prepare, fake_begin_turn, do_nothing, fake_run_for_check, fake_judge,
-        fake_time,    fake_is_alive,   do_nothing};
+        fake_time,    fake_is_alive,   do_nothing, fake_examine,       fake_estimate};
     *backend = &world->backend;
     return HONE_OK;
 }

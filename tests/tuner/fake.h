@@ -28,6 +28,7 @@ typedef struct fake_behaviour {
     hone_status build_status;
     hone_status run_status;
     bool is_wrong;
+    bool is_subtly_wrong; /* only an examination shows it */
     bool loses_device;
     bool kills_process;
 } fake_behaviour;

@@ -156,7 +156,7 @@ START_TEST(a_library_competes_from_normal_effort_and_a_baseline_only_as_its_defa
     assert_winner(world, "library");
 
     fake_set_length(world, 1024);
-    hn_rank_nearest(world->tuner, &world->problem, &world->key, NULL, &world->ranking);
+    hn_rank_nearest(world->tuner, &world->problem, &world->key, &world->ranking);
     assert_winner(world, "small A=1");
     fake_close(world);
 }

@@ -44,7 +44,7 @@ static void rank_exact(fake_world *world)
 
 static void rank_nearest(fake_world *world)
 {
-    hn_rank_nearest(world->tuner, &world->problem, &world->key, NULL, &world->ranking);
+    hn_rank_nearest(world->tuner, &world->problem, &world->key, &world->ranking);
 }
 
 START_TEST(a_tuned_key_is_left_alone_unless_forced)
@@ -232,21 +232,15 @@ START_TEST(a_baseline_that_won_on_a_small_problem_does_not_serve_a_huge_one)
 }
 END_TEST
 
-START_TEST(another_cards_winner_serves_only_if_it_passes_here)
+START_TEST(a_card_of_the_same_architecture_lends_its_winner)
 {
     fake_world *world = fake_open(FAKE_SMALL, NULL, steady);
     assert_ok(fake_tune(world));
     world->device.info.name = "larger card";
-    world->checks = 0;
     rank_nearest(world);
     assert_winner(world, "small A=3");
-    ck_assert_int_eq(world->checks, 1);
+    ck_assert_uint_eq(world->ranking.entries[0].examined_build, 0);
 
-    world->behave = best_is_wrong;
-    rank_nearest(world);
-    ck_assert_int_eq(world->ranking.count, 0);
-
-    world->behave = steady;
     world->device.info.architecture = "another";
     rank_nearest(world);
     ck_assert_int_eq(world->ranking.count, 0);
@@ -328,7 +322,7 @@ void add_resuming_tests(Suite *suite)
     tcase_add_loop_test(tests, a_winner_lends_its_knobs_only_nearby_and_if_they_beat_the_suggestion,
                         0, 4);
     tcase_add_test(tests, a_baseline_that_won_on_a_small_problem_does_not_serve_a_huge_one);
-    tcase_add_test(tests, another_cards_winner_serves_only_if_it_passes_here);
+    tcase_add_test(tests, a_card_of_the_same_architecture_lends_its_winner);
     tcase_add_test(tests, a_claimed_key_is_tuned_once);
     tcase_add_test(tests, two_deaths_ban_a_candidate_until_forced);
 }

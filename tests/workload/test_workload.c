@@ -266,7 +266,7 @@ START_TEST(limits_are_applied_before_any_case_is_made)
     assert_mentions(&fault, "column 33: nested beyond the limit of 32");
 
     ck_assert(!hn_workload_read(&workload, runtime, (char *[]){"/dev/zero"}, 1, NULL, &fault));
-    assert_mentions(&fault, "/dev/zero: the file is over the limit of 4 MiB");
+    assert_mentions(&fault, "/dev/zero: the file is over the limit of 64 MiB");
 }
 END_TEST
 

@@ -63,8 +63,12 @@ static char *read_text(const char *path, hn_fault *fault)
         return NULL;
 
     char *text = NULL;
+    hn_fault_set(fault, "out of memory");
     if (size >= strlen("SQLite") && memcmp(bytes, "SQLite", strlen("SQLite")) == 0)
         hn_fault_set(fault, "it is a database, not an export; tune-cache merge takes caches");
+    /* An export holds a driver's bytes as they were stored, UTF-8 or not. */
+    else if (size > 1 && bytes[0] == '{' && !memchr(bytes, '\0', size))
+        text = strndup(bytes, size);
     else
         text = hn_text_decode(bytes, size, fault);
     free(bytes);

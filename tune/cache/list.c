@@ -1,9 +1,43 @@
 /* list, show and misses. */
+#include "base/hash.h"
+#include "common/shapes.h"
 #include "output.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { REASON_COLUMNS = 120 };
+
+/* A table whose rows name their devices by number, under a legend, so that it fits a terminal. */
+typedef struct listing {
+    hn_table *table;
+    uint64_t *devices;
+    size_t device_count;
+} listing;
+
+static void add_device_cell(listing *list, const hone_cache_device *device)
+{
+    const uint64_t id = hn_hash_text(device->id, device->driver);
+    size_t at = 0;
+    while (at < list->device_count && list->devices[at] != id)
+        at++;
+    hn_table_cell(list->table, "%zu", at + 1);
+    if (at < list->device_count)
+        return;
+    list->devices = grown(list->devices, list->device_count, sizeof id);
+    list->devices[list->device_count++] = id;
+    printf("device %zu: ", at + 1);
+    hn_print_safe(stdout, device->name);
+    printf("%s", *device->driver ? ", driver " : "");
+    hn_print_safe(stdout, device->driver);
+    printf("\n");
+}
+
+static void finish_listing(listing *list)
+{
+    finish_table(list->table);
+    free(list->devices);
+}
 
 /* ---- list ---- */
 
@@ -14,33 +48,25 @@ static bool list_as_json(void *list, const hone_cache_entry *entry)
     return true;
 }
 
-typedef struct listing {
-    hn_table *table;
-    size_t count;
-    uint64_t previous_id;
-} listing;
-
 static bool list_as_row(void *user, const hone_cache_entry *entry)
 {
     listing *list = user;
     hn_table *table = list->table;
     const hone_cache_trial *winner = entry->winner;
-    const bool is_older_driver = list->count > 0 && entry->id == list->previous_id;
-    list->previous_id = entry->id;
-    list->count++;
-
+    const uint32_t flags = winner ? winner->flags : 0;
     hn_table_cell(table, "%.*s", SHORT_ID_DIGITS, format_id(entry->id).text);
+    add_device_cell(list, entry->device);
     hn_table_cell(table, "%s", entry->op);
+    hn_table_cell(table, "%s",
+                  entry->trial_count ? hn_problem_shapes(entry->trials[0]->problem, ' ').text : "");
     hn_table_cell(table, "%s", winner ? winner->variant : "(none passed)");
     hn_table_time(table, winner ? winner->median_us : 0);
     add_ratio_cell(table, gain_of(entry));
-    hn_table_cell(table, "%s%s", winner ? effort_name(winner->effort) : "-",
-                  winner && (winner->flags & HONE_TRIAL_BACKGROUND) ? ", background" : "");
-    hn_table_cell(table, "%s", entry->bucket);
-    if (is_older_driver)
-        hn_table_cell(table, "%s, older driver %s", entry->device->name, entry->device->driver);
-    else
-        hn_table_cell(table, "%s", entry->device->name);
+    hn_table_cell(table, "%s",
+                  !winner                         ? "-"
+                  : flags & HONE_TRIAL_BACKGROUND ? "background"
+                  : flags & HONE_TRIAL_CUT_SHORT  ? "cut short"
+                                                  : effort_name(winner->effort));
     return true;
 }
 
@@ -54,12 +80,12 @@ int run_list(const request *given)
         return exit_status(status);
     }
 
-    static const char *const headings[] = {"id",     "operator", "winner", ">time", ">gain",
-                                           "effort", "bucket",   "device", NULL};
+    static const char *const headings[] = {"id",    ">device", "operator", "shape", "winner",
+                                           ">time", ">gain",   "effort",   NULL};
     listing list = {.table = hn_table_create(headings)};
     const hone_status status =
         hone_cache_visit_entries(given->cache, &given->filter, list_as_row, &list);
-    finish_table(list.table);
+    finish_listing(&list);
     return exit_status(status);
 }
 
@@ -75,7 +101,6 @@ static void print_fact(const char *name, const char *value)
 static void add_trial_row(hn_table *table, const hone_cache_entry *entry, size_t rank)
 {
     const hone_cache_trial *trial = entry->trials[rank];
-    const double best = entry->winner ? entry->winner->cost : 0;
     const bool same_problem = !entry->winner || strcmp(trial->problem, entry->winner->problem) == 0;
 
     /* A build log is long: its first line stands for it here, and --json has it all. */
@@ -86,8 +111,11 @@ static void add_trial_row(hn_table *table, const hone_cache_entry *entry, size_t
     hn_table_cell(table, "%zu", rank + 1);
     hn_table_cell(table, "%s", trial->variant);
     hn_table_cell(table, "%s", trial->knobs);
-    hn_table_time(table, trial->median_us);
-    add_ratio_cell(table, best > 0 ? trial->cost / best : 0);
+    /* Beside the winner's, a lower time from another round would mislead. --json has it. */
+    const bool is_comparable =
+        trial->status > HONE_TRIAL_DROPPED || relative_time(entry, trial) > 0 || !entry->winner;
+    hn_table_time(table, is_comparable ? trial->median_us : 0);
+    add_ratio_cell(table, relative_time(entry, trial));
     hn_table_cell(table, "%s%.*s%s%s%s", reason[0] ? "" : "winner", shown, reason,
                   reason[shown] ? "..." : "",
                   trial->flags & HONE_TRIAL_DEFAULT ? " (the default)" : "",
@@ -105,7 +133,8 @@ static bool show_as_text(void *shown, const hone_cache_entry *entry)
     print_fact("driver", entry->device->driver);
     if (entry->winner) {
         print_fact("problem", entry->winner->problem);
-        printf("%-9s%s, %.1f s\n", "effort", effort_name(entry->winner->effort), entry->seconds);
+        printf("%-9s%s%s, %.1f s\n", "effort", effort_name(entry->winner->effort),
+               entry->winner->flags & HONE_TRIAL_CUT_SHORT ? ", cut short" : "", entry->seconds);
     }
     printf("\n");
 
@@ -211,13 +240,14 @@ int run_workload(const request *given)
     return exit_status(status);
 }
 
-static bool miss_as_row(void *table, const hone_cache_miss *miss)
+static bool miss_as_row(void *user, const hone_cache_miss *miss)
 {
-    hn_table_cell(table, "%llu", (unsigned long long)miss->count);
-    hn_table_cell(table, "%.*s", SHORT_ID_DIGITS, format_id(miss->id).text);
-    hn_table_cell(table, "%s", miss->op);
-    hn_table_cell(table, "%s", miss->bucket);
-    hn_table_cell(table, "%s", miss->device->name);
+    listing *list = user;
+    hn_table_cell(list->table, "%llu", (unsigned long long)miss->count);
+    hn_table_cell(list->table, "%.*s", SHORT_ID_DIGITS, format_id(miss->id).text);
+    add_device_cell(list, miss->device);
+    hn_table_cell(list->table, "%s", miss->op);
+    hn_table_cell(list->table, "%s", hn_problem_shapes(miss->problem, ' ').text);
     return true;
 }
 
@@ -231,11 +261,11 @@ int run_misses(const request *given)
         json_list_end(&list);
         printf("}\n");
     } else {
-        static const char *const headings[] = {">count", "id",     "operator",
-                                               "bucket", "device", NULL};
-        hn_table *table = hn_table_create(headings);
-        status = hone_cache_visit_misses(given->cache, &given->filter, miss_as_row, table);
-        finish_table(table);
+        static const char *const headings[] = {">count",   "id",    ">device",
+                                               "operator", "shape", NULL};
+        listing list = {.table = hn_table_create(headings)};
+        status = hone_cache_visit_misses(given->cache, &given->filter, miss_as_row, &list);
+        finish_listing(&list);
     }
     return exit_status(status);
 }

@@ -4,8 +4,11 @@
 #include "os/file.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+static const double TIE = 0.01; /* as in the finals */
 
 int exit_status(hone_status status)
 {
@@ -141,7 +144,15 @@ double gain_of(const hone_cache_entry *entry)
 {
     if (!entry->baseline || entry->winner->median_us <= 0)
         return 0;
-    return entry->baseline->median_us / entry->winner->median_us;
+    /* A default that seems faster tied, or was timed in another round. */
+    return fmax(1, entry->baseline->median_us / entry->winner->median_us);
+}
+
+double relative_time(const hone_cache_entry *entry, const hone_cache_trial *trial)
+{
+    const double ratio =
+        entry->winner && entry->winner->cost > 0 ? trial->cost / entry->winner->cost : 0;
+    return ratio < 1 - TIE ? 0 : ratio;
 }
 
 static const char *why_it_ranks_lower(const hone_cache_trial *winner, const hone_cache_trial *trial)
@@ -150,13 +161,15 @@ static const char *why_it_ranks_lower(const hone_cache_trial *winner, const hone
         return "was wrong, crashed or hung in another trial";
     if (trial->flags & HONE_TRIAL_OLD_KERNEL)
         return "its kernel has changed since";
-    if (!winner || trial->cost > winner->cost)
+    if (!winner || trial->cost > (1 + TIE) * winner->cost)
         return "slower";
+    if (trial->cost >= (1 - TIE) * winner->cost)
+        return "a tie";
     if (trial->flags & ~winner->flags & HONE_TRIAL_BACKGROUND)
         return "timed in the background";
     if (trial->effort < winner->effort)
         return trial->effort ? "from a search of less effort" : "from an unfinished search";
-    return "a tie, or not confirmed faster";
+    return "timed in another round";
 }
 
 const char *why_it_lost(const hone_cache_entry *entry, const hone_cache_trial *trial)
@@ -253,6 +266,7 @@ static void add_candidate(cJSON *object, const hone_cache_trial *trial)
     add_knobs(cJSON_AddObjectToObject(object, "knobs"), trial ? trial->knobs : "");
     add_measure(object, "median_us", trial ? trial->median_us : 0);
     cJSON_AddStringToObject(object, "effort", effort_name(trial ? trial->effort : 0));
+    cJSON_AddBoolToObject(object, "cut_short", trial && (trial->flags & HONE_TRIAL_CUT_SHORT));
     cJSON_AddBoolToObject(object, "background", trial && (trial->flags & HONE_TRIAL_BACKGROUND));
 }
 
@@ -266,6 +280,7 @@ cJSON *entry_json(const hone_cache_entry *entry)
     cJSON_AddStringToObject(object, "driver", entry->device->driver);
     add_candidate(object, entry->winner);
     add_measure(object, "default_us", entry->baseline ? entry->baseline->median_us : 0);
+    cJSON_AddNumberToObject(object, "calls", (double)entry->calls);
     return object;
 }
 

@@ -34,6 +34,8 @@ id_text format_id(uint64_t id);
 const char *effort_name(hone_effort effort);
 /* How many times as fast as the default the winner is; 0 if that is not known. */
 double gain_of(const hone_cache_entry *entry);
+/* A trial's time over the winner's; 0 if the two do not compare. */
+double relative_time(const hone_cache_entry *entry, const hone_cache_trial *trial);
 /* Why a trial is not the winner; "" for the winner. It lasts until the next call. */
 const char *why_it_lost(const hone_cache_entry *entry, const hone_cache_trial *trial);
 

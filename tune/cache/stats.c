@@ -11,6 +11,11 @@ typedef struct tally {
     size_t gains;
     double log_gain_sum;
     double seconds;
+    /* Of the calls that were recorded as misses, and have since been tuned: */
+    uint64_t last_id; /* a key's latest driver comes first */
+    double calls;
+    double default_us;
+    double tuned_us;
 } tally;
 
 static bool tally_entry(void *user, const hone_cache_entry *entry)
@@ -23,6 +28,12 @@ static bool tally_entry(void *user, const hone_cache_entry *entry)
     if (gain_of(entry) > 0) {
         sums->gains++;
         sums->log_gain_sum += log(gain_of(entry));
+    }
+    if (gain_of(entry) > 0 && entry->id != sums->last_id) {
+        sums->last_id = entry->id;
+        sums->calls += (double)entry->calls;
+        sums->tuned_us += (double)entry->calls * entry->winner->median_us;
+        sums->default_us += (double)entry->calls * entry->winner->median_us * gain_of(entry);
     }
     return true;
 }
@@ -52,6 +63,9 @@ static void print_as_json(const char *path, const hone_cache_totals *totals, con
     cJSON_AddNumberToObject(object, "failed_trials", (double)sums->failed_trials);
     cJSON_AddNumberToObject(object, "tuning_seconds", sums->seconds);
     add_measure(object, "mean_gain", mean_gain(sums));
+    cJSON_AddNumberToObject(object, "calls", sums->calls);
+    add_measure(object, "calls_default_us", sums->default_us);
+    add_measure(object, "calls_tuned_us", sums->tuned_us);
     print_json(stdout, object);
 }
 
@@ -70,6 +84,11 @@ static void print_as_text(const char *path, const hone_cache_totals *totals, con
            (unsigned long long)totals->searches);
     if (sums->gains)
         printf("gain      %.2fx over the defaults (geometric mean)\n", mean_gain(sums));
+    if (sums->calls > 0)
+        printf(
+            "calls     %.0f recorded: %.1f ms with the defaults, %.1f ms tuned, a gain of %.2fx\n",
+            sums->calls, sums->default_us / 1e3, sums->tuned_us / 1e3,
+            sums->default_us / sums->tuned_us);
     printf("misses    %llu\n", (unsigned long long)totals->misses);
     printf("binaries  %llu (%.1f MiB)\n", (unsigned long long)totals->binaries,
            (double)totals->binary_bytes / mebibyte);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/fault.h"
+#include "base/text.h"
 
 /* Reads a file or a pipe of at most `limit` bytes. The caller frees `*bytes`. */
 bool hn_file_read(const char *path, size_t limit, char **bytes, size_t *size, hn_fault *fault);
@@ -13,9 +14,6 @@ bool hn_file_read(const char *path, size_t limit, char **bytes, size_t *size, hn
 /* Turns UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, into a UTF-8 string that the
  * caller frees. Returns NULL, naming the line, for anything else. */
 char *hn_text_decode(const char *bytes, size_t size, hn_fault *fault);
-
-/* The length of the valid UTF-8 sequence that `text` starts with, or 0. */
-size_t hn_utf8_length(const char *text);
 
 /* A file being written. A regular file appears under its name only once it is whole. */
 typedef struct hn_output {

@@ -1,5 +1,5 @@
 tune_common_sources = files(
-  'attrs.c', 'cli.c', 'files.c', 'json_file.c', 'npy.c', 'npy_header.c', 'session.c',
+  'attrs.c', 'case_data.c', 'shapes.c', 'cli.c', 'files.c', 'json_file.c', 'npy.c', 'npy_header.c', 'session.c',
   'spelling.c', 'sweep.c', 'table.c', 'tensors.c', 'workload.c')
 tune_common = static_library('tune-common', tune_common_sources,
                              include_directories: internal_include, dependencies: library_deps)

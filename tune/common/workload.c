@@ -52,17 +52,32 @@ int hn_case_alias(const hn_case *item, size_t operand)
     return view && view != &item->tensors[operand] ? (int)(view - item->tensors) : -1;
 }
 
+static bool make_room(hn_workload *workload, size_t more)
+{
+    if (workload->count + more <= workload->capacity)
+        return true;
+    const size_t capacity = 2 * (workload->count + more);
+    hn_case **cases = realloc((void *)workload->cases, capacity * sizeof(hn_case *));
+    if (!cases)
+        return false;
+    workload->cases = cases;
+    workload->capacity = capacity;
+    return true;
+}
+
+bool hn_workload_take(hn_workload *workload, hn_workload *from)
+{
+    if (!make_room(workload, from->count))
+        return false;
+    for (size_t i = 0; i < from->count; i++)
+        workload->cases[workload->count++] = from->cases[i];
+    from->count = 0;
+    return true;
+}
+
 static hn_case *append_case(hn_workload *workload)
 {
-    if (workload->count == workload->capacity) {
-        const size_t capacity = workload->capacity ? 2 * workload->capacity : 64;
-        hn_case **cases = realloc((void *)workload->cases, capacity * sizeof(hn_case *));
-        if (!cases)
-            return NULL;
-        workload->cases = cases;
-        workload->capacity = capacity;
-    }
-    hn_case *item = calloc(1, sizeof *item);
+    hn_case *item = make_room(workload, 1) ? calloc(1, sizeof *item) : NULL;
     if (item)
         workload->cases[workload->count++] = item;
     return item;
@@ -214,10 +229,11 @@ static bool check_outline(const cJSON *cases, hn_fault *fault)
         hn_sweep sweep;
         if (!start_case(json, &sweep, fault))
             return fault_in_case(position, name, fault);
-        total += sweep.points;
-        if (total > HN_WORKLOAD_MAX_CASES) {
-            hn_fault_set(fault, "this brings the file to %.15g cases, over the limit of %d", total,
-                         HN_WORKLOAD_MAX_CASES);
+        total += sweep.points > 1 ? sweep.points : 0;
+        if (total > HN_WORKLOAD_MAX_SWEPT) {
+            hn_fault_set(fault,
+                         "this brings the file's sweeps to %.15g cases, over the limit of %d",
+                         total, HN_WORKLOAD_MAX_SWEPT);
             return fault_in_case(position, name, fault);
         }
     }
@@ -310,10 +326,7 @@ bool hn_workload_read(hn_workload *workload, hone_runtime *runtime, char *const 
         if (!read)
             return false;
     }
-    if (workload->count > 0)
+    if (workload->count > 0 || !filter || filter->tags.count + filter->globs.count == 0)
         return true;
-    if (filter && filter->tags.count + filter->globs.count > 0)
-        return hn_fault_set(fault,
-                            "no case matches --tags and --case; tune-bench --list shows all");
-    return hn_fault_set(fault, "%s: there are no cases", count > 0 ? paths[0] : "the workload");
+    return hn_fault_set(fault, "no case matches --tags and --case; tune-bench --list shows all");
 }

@@ -8,8 +8,8 @@
 #include "cli.h"
 
 enum {
-    HN_WORKLOAD_MAX_BYTES = 4 << 20,
-    HN_WORKLOAD_MAX_CASES = 20000, /* in a file, after its sweeps */
+    HN_WORKLOAD_MAX_BYTES = 64 << 20,
+    HN_WORKLOAD_MAX_SWEPT = 20000, /* cases that a file's sweeps make */
     HN_CASE_MAX_TAGS = 32,
     HN_CASE_NAME_SIZE = 240,
 };
@@ -55,7 +55,7 @@ typedef struct hn_filter {
     }
 
 /* Appends the files' cases that pass the filter, which may be NULL. Load plugins first. It is an
- * error if none passes. Free the workload whether or not this succeeds. */
+ * error if a filter leaves none. Free the workload whether or not this succeeds. */
 bool hn_workload_read(hn_workload *workload, hone_runtime *runtime, char *const *paths, int count,
                       const hn_filter *filter, hn_fault *fault);
 
@@ -63,6 +63,8 @@ bool hn_workload_read(hn_workload *workload, hone_runtime *runtime, char *const 
 bool hn_workload_parse(hn_workload *workload, hone_runtime *runtime, const char *path,
                        const char *bytes, size_t size, const hn_filter *filter, hn_fault *fault);
 
+/* Moves the cases of `from` to the end, and leaves it empty. False if out of memory. */
+bool hn_workload_take(hn_workload *workload, hn_workload *from);
 void hn_workload_free(hn_workload *workload);
 
 bool hn_case_has_tag(const hn_case *item, const char *tag);

@@ -1,5 +1,8 @@
 #include "cases.h"
 
+#include "base/json.h"
+#include "common/case_data.h"
+#include "common/shapes.h"
 #include "private.h"
 
 #include <inttypes.h>
@@ -32,46 +35,72 @@ bool warm_read_problem(hn_workload *workload, hone_runtime *runtime, const char 
         return hn_fault_set(fault, "%s: a stored problem must be a JSON object", name);
     char *text = NULL;
     const int length =
-        asprintf(&text, "{\"version\": 1, \"cases\": [{\"name\": \"%s\", %s]}", name, problem + 1);
+        asprintf(&text, "{\"version\": 1, \"cases\": [{\"name\": \"-\", %s]}", problem + 1);
     if (length < 0)
         return hn_fault_set(fault, "out of memory");
+    /* Read apart, so that a failure leaves no half-made case behind. */
+    hn_workload one = {0};
     const bool read =
-        hn_workload_parse(workload, runtime, "a stored problem", text, (size_t)length, NULL, fault);
+        hn_workload_parse(&one, runtime, "a stored problem", text, (size_t)length, NULL, fault) &&
+        (hn_workload_take(workload, &one) || hn_fault_set(fault, "out of memory"));
+    if (read)
+        (void)snprintf(workload->cases[workload->count - 1]->name, HN_CASE_NAME_SIZE, "%s", name);
+    hn_workload_free(&one);
     free(text);
     return read;
+}
+
+static void read_stored(hn_workload *workload, hone_runtime *runtime, const char *op, uint64_t id,
+                        const char *problem)
+{
+    char name[HN_CASE_NAME_SIZE];
+    (void)snprintf(name, sizeof name, "%.64s_%s_%04" PRIx64, op,
+                   hn_problem_shapes(problem, '_').text, id >> 48);
+    hn_fault fault;
+    if (!hn_registry_find(hn_runtime_registry(runtime), op))
+        hn_cli_error("warning: skipping %s: its operator is not loaded; --plugin loads one", name);
+    else if (!warm_read_problem(workload, runtime, name, problem, &fault))
+        hn_cli_error("warning: skipping %s: %s", name, fault.text);
 }
 
 typedef struct miss_reader {
     hn_workload *workload;
     hone_runtime *runtime;
     size_t of_other_devices;
+    uint64_t last_id;
 } miss_reader;
 
 static bool read_miss(void *user, const hone_cache_miss *miss)
 {
     miss_reader *reader = user;
-    const hone_device_info *device = hone_runtime_device(reader->runtime);
-    if (strcmp(miss->device->name, device->name) != 0 ||
-        miss->device->compute_units != device->compute_units) {
+    if (hn_is_same_device(miss->device, hone_runtime_device(reader->runtime)))
+        read_stored(reader->workload, reader->runtime, miss->op, miss->id, miss->problem);
+    else
         reader->of_other_devices++;
-        return true;
-    }
+    return true;
+}
 
-    char name[HN_CASE_NAME_SIZE];
-    (void)snprintf(name, sizeof name, "miss_%016" PRIx64, miss->id);
-    hn_fault fault;
-    if (!warm_read_problem(reader->workload, reader->runtime, name, miss->problem, &fault))
-        hn_cli_error("warning: leaving a miss of %s: %s", miss->op, fault.text);
+static bool read_if_cut_short(void *user, const hone_cache_entry *entry)
+{
+    miss_reader *reader = user;
+    if (entry->id != reader->last_id && entry->calls > 0 && entry->winner &&
+        (entry->winner->flags & HONE_TRIAL_CUT_SHORT) &&
+        hn_is_same_device(entry->device, hone_runtime_device(reader->runtime)))
+        read_stored(reader->workload, reader->runtime, entry->op, entry->id,
+                    entry->winner->problem);
+    reader->last_id = entry->id;
     return true;
 }
 
 bool warm_read_misses(hn_workload *workload, hone_runtime *runtime, const char *cache_path,
-                      hn_fault *fault)
+                      bool resumes, hn_fault *fault)
 {
     hone_cache *cache = NULL;
-    miss_reader reader = {workload, runtime, 0};
-    const bool read = hone_cache_open(cache_path, 0, &cache) == HONE_OK &&
-                      hone_cache_visit_misses(cache, NULL, read_miss, &reader) == HONE_OK;
+    miss_reader reader = {workload, runtime, 0, 0};
+    const bool read =
+        hone_cache_open(cache_path, 0, &cache) == HONE_OK &&
+        hone_cache_visit_misses(cache, NULL, read_miss, &reader) == HONE_OK &&
+        (!resumes || hone_cache_visit_entries(cache, NULL, read_if_cut_short, &reader) == HONE_OK);
     if (!read)
         hn_fault_set(fault, "--misses: %s", hone_last_error());
     if (reader.of_other_devices > 0)
@@ -112,7 +141,7 @@ static bool read_if_stale(void *user, const hone_cache_entry *entry)
     stale_reader *reader = user;
     const hone_device_info *device = hone_runtime_device(reader->runtime);
     const hone_cache_trial *winner = entry->winner;
-    if (!winner || entry->device->id != hn_device_id(device) || entry->id == reader->last_id)
+    if (!winner || !hn_is_same_device(entry->device, device) || entry->id == reader->last_id)
         return true;
     reader->last_id = entry->id;
     reader->op = hn_registry_find(hn_runtime_registry(reader->runtime), entry->op);
@@ -140,12 +169,8 @@ static bool read_if_stale(void *user, const hone_cache_entry *entry)
     reader->is_current = false;
     (void)hone_cache_visit_entries(reader->cache, &filter, find_current_trial, reader);
 
-    char name[HN_CASE_NAME_SIZE];
-    (void)snprintf(name, sizeof name, "stale_%016" PRIx64, entry->id);
-    hn_fault fault;
-    if (!reader->is_current &&
-        !warm_read_problem(reader->workload, reader->runtime, name, winner->problem, &fault))
-        hn_cli_error("warning: leaving a key of %s: %s", entry->op, fault.text);
+    if (!reader->is_current)
+        read_stored(reader->workload, reader->runtime, entry->op, entry->id, winner->problem);
     return true;
 }
 
@@ -170,4 +195,22 @@ bool warm_case_problem(const hone_runtime *runtime, const hn_case *item, hone_pr
         hn_problem_init(problem, op, &item->call, NULL) != HONE_OK)
         return hn_fault_set(fault, "%s: %s", item->name, hone_last_error());
     return true;
+}
+
+char *warm_problem_text(const hn_case *item, const hone_problem *problem)
+{
+    char *text = hn_problem_to_json(problem);
+    if (!text || !hn_case_has_files(item))
+        return text;
+    cJSON *json = hn_json_parse(text, &(hn_fault){""});
+    free(text);
+    bool whole = json != NULL;
+    for (size_t i = 0; whole && i < item->call.operand_count; i++) {
+        cJSON *tensor = cJSON_GetObjectItemCaseSensitive(hn_json_get(json, "tensors"),
+                                                         item->op->operands[i].name);
+        whole = !item->files[i] || cJSON_AddStringToObject(tensor, "file", item->files[i]);
+    }
+    text = whole ? cJSON_PrintUnformatted(json) : NULL;
+    cJSON_Delete(json);
+    return text;
 }

@@ -13,9 +13,10 @@ bool warm_read_built_in(hn_workload *workload, hone_runtime *runtime, const hn_f
                         hn_fault *fault);
 
 /* Appends the misses of the runtime's device, the most frequent first. Those that it cannot read,
- * such as a plugin's that is not loaded, are named on standard error and left. */
+ * such as a plugin's that is not loaded, are named on standard error and left. With `resumes`,
+ * those whose search was cut short follow. */
 bool warm_read_misses(hn_workload *workload, hone_runtime *runtime, const char *cache_path,
-                      hn_fault *fault);
+                      bool resumes, hn_fault *fault);
 
 /* The same for the problems that the cache has tuned on this model of device, whose kernel, bucket
  * or driver has changed since. */
@@ -24,5 +25,8 @@ bool warm_read_stale(hn_workload *workload, hone_runtime *runtime, const char *c
 
 bool warm_case_problem(const hone_runtime *runtime, const hn_case *item, hone_problem *problem,
                        hn_fault *fault);
+
+/* The problem as the cache stores it, and the case's data files. The caller frees it. */
+char *warm_problem_text(const hn_case *item, const hone_problem *problem);
 
 #endif

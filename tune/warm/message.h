@@ -34,6 +34,7 @@ typedef struct warm_result {
     char variant[HN_NAME_BYTES];
     char knobs[HN_KNOBS_TEXT_BYTES];
     double seconds; /* counted against the budget */
+    bool is_cut_short;
     double median_us;
     double default_us;              /* 0 if the default was not timed */
     size_t rejected;                /* wrong, crashed or hung, or of a variant that never ran */

@@ -18,6 +18,7 @@ static const char *const EFFORTS[] = {"quick", "normal", "exhaustive", NULL};
 static const char *const LAUNCHER_VARIABLES[][2] = {
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
     {"PMI_RANK", "PMI_SIZE"},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
     {"SLURM_PROCID", "SLURM_NTASKS"},
 };
 
@@ -30,6 +31,15 @@ static bool read_whole(const char *text, char ending, int64_t *value)
     return isdigit((unsigned char)*text) && errno == 0 && *end == ending;
 }
 
+/* A batch script has the whole job's number of tasks too, but is one process unless srun starts it.
+ */
+static bool is_alone_in_a_slurm_job(const char *variable, const char *index)
+{
+    return strcmp(variable, "SLURM_NTASKS") == 0 && strcmp(index, "0") == 0 &&
+           (getenv("SLURM_JOB_ID") || getenv("SLURM_JOBID")) && !getenv("SLURM_STEP_ID") &&
+           !getenv("SLURM_STEPID");
+}
+
 static int read_launcher_shard(hn_shard *shard)
 {
     for (size_t i = 0; i < sizeof LAUNCHER_VARIABLES / sizeof *LAUNCHER_VARIABLES; i++) {
@@ -38,6 +48,8 @@ static int read_launcher_shard(hn_shard *shard)
         const char *count = getenv(names[1]);
         if (!index || !count)
             continue;
+        if (is_alone_in_a_slurm_job(names[1], index))
+            return HN_CLI_CONTINUE;
         if (read_whole(index, '\0', &shard->index) && read_whole(count, '\0', &shard->count) &&
             shard->index < shard->count)
             return HN_CLI_CONTINUE;

@@ -13,7 +13,8 @@ typedef struct planner {
     warm_plan *plan;
     hone_runtime *runtime;
     const warm_device *device;
-    size_t first_task;   /* of this device */
+    size_t *task_table; /* this device's tasks by their ids, as positions from 1 */
+    size_t table_size;
     size_t first_stored; /* among the workload's cases */
     size_t keys_dealt;
     bool variant_is_known;
@@ -40,15 +41,15 @@ static void settle_empty_problem(const planner *maker, const hone_problem *probl
     }
 }
 
-static bool add_task(planner *maker, const hone_problem *problem, const hn_key *key, uint64_t id,
-                     bool is_mine)
+static bool add_task(planner *maker, const hn_case *item, const hone_problem *problem,
+                     const hn_key *key, uint64_t id, bool is_mine)
 {
     warm_plan *plan = maker->plan;
     warm_task *task = &plan->tasks[plan->task_count++];
     *task = (warm_task){.device = maker->device,
                         .id = id,
                         .bucket = strdup(key->bucket),
-                        .problem = hn_problem_to_json(problem),
+                        .problem = warm_problem_text(item, problem),
                         .is_mine = is_mine};
     WARM_COPY(task->op, key->op);
     if (hn_problem_has_empty_operand(problem))
@@ -69,24 +70,36 @@ static bool has_operator_steps(const planner *maker, const hone_problem *problem
     return false;
 }
 
+/* The place that holds the id's first task, or else the empty one where it belongs. */
+static size_t *place_of(const planner *maker, uint64_t id)
+{
+    size_t at = id % maker->table_size;
+    while (maker->task_table[at] && maker->plan->tasks[maker->task_table[at] - 1].id != id)
+        at = (at + 1) % maker->table_size;
+    return &maker->task_table[at];
+}
+
 /* Cases with one key share a task, unless their operator steps may come to different keys. */
-static bool find_task(planner *maker, const hone_problem *problem, bool is_stored, size_t *at)
+static bool find_task(planner *maker, const hn_case *item, const hone_problem *problem,
+                      bool is_stored, size_t *at)
 {
     const warm_plan *plan = maker->plan;
     hn_key key;
     hn_make_key(problem, &key);
     const bool is_empty = hn_problem_has_empty_operand(problem);
     const uint64_t id = is_empty ? 0 : hn_stored_key_id(&key, hone_runtime_device(maker->runtime));
-    *at = is_empty ? plan->task_count : maker->first_task;
-    while (*at < plan->task_count && plan->tasks[*at].id != id)
-        ++*at;
+    size_t *place = place_of(maker, id);
+    if (is_empty || !*place)
+        *place = plan->task_count + 1;
+    *at = *place - 1;
     if (*at == plan->task_count)
-        return add_task(maker, problem, &key, id, falls_to_this_shard(maker, &key, is_stored));
+        return add_task(maker, item, problem, &key, id,
+                        falls_to_this_shard(maker, &key, is_stored));
     if (!has_operator_steps(maker, problem))
         return true;
     const bool is_mine = plan->tasks[*at].is_mine;
     *at = plan->task_count;
-    return add_task(maker, problem, &key, id, is_mine);
+    return add_task(maker, item, problem, &key, id, is_mine);
 }
 
 static bool add_case(planner *maker, const hn_case *item, bool is_stored)
@@ -99,7 +112,7 @@ static bool add_case(planner *maker, const hn_case *item, bool is_stored)
     maker->variant_is_known = true;
 
     size_t at = 0;
-    if (!find_task(maker, &problem, is_stored, &at))
+    if (!find_task(maker, item, &problem, is_stored, &at))
         return hn_fault_set(&maker->fault, "out of memory");
     warm_plan *plan = maker->plan;
     warm_task *task = &plan->tasks[at];
@@ -133,7 +146,8 @@ static bool read_cases(planner *maker, hn_workload *workload)
 
     maker->first_stored = workload->count;
     if (read && options->misses)
-        read = warm_read_misses(workload, maker->runtime, arguments->cache, &maker->fault);
+        read = warm_read_misses(workload, maker->runtime, arguments->cache, options->budget == 0,
+                                &maker->fault);
     if (read && options->stale)
         read = warm_read_stale(workload, maker->runtime, arguments->cache, &maker->fault);
     return read;
@@ -141,7 +155,9 @@ static bool read_cases(planner *maker, hn_workload *workload)
 
 static bool add_cases(planner *maker, const hn_workload *workload)
 {
-    if (!make_room(maker->plan, workload->count))
+    maker->table_size = 2 * workload->count + 1;
+    maker->task_table = calloc(maker->table_size, sizeof *maker->task_table);
+    if (!maker->task_table || !make_room(maker->plan, workload->count))
         return hn_fault_set(&maker->fault, "out of memory");
     for (size_t i = 0; i < workload->count; i++) {
         if (!add_case(maker, workload->cases[i], i >= maker->first_stored))
@@ -183,12 +199,12 @@ static int plan_for_device(const warm_options *options, const char *wanted, warm
     if (status != HN_CLI_CONTINUE)
         return status;
 
-    planner maker = {options, plan, session.runtime, add_device(plan, &session),
-                     .first_task = plan->task_count};
+    planner maker = {options, plan, session.runtime, add_device(plan, &session), .table_size = 0};
     hn_workload workload = {0};
     const bool planned = read_cases(&maker, &workload) && add_cases(&maker, &workload);
     if (!planned)
         hn_cli_error("%s", maker.fault.text);
+    free(maker.task_table);
     hn_workload_free(&workload);
     hn_session_close(&session);
     return planned ? HN_CLI_CONTINUE : HN_EXIT_USAGE;

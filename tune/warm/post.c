@@ -186,7 +186,8 @@ void warm_post_listen(warm_post *post)
 
 static double time_limit(const warm_post *post, const warm_trial *trial)
 {
-    if (trial->stage == HN_STAGE_BUILD)
+    /* An examination is mostly the host's work, and may compile too. */
+    if (trial->stage != HN_STAGE_RUN)
         return post->options->build_limit;
     if (post->options->run_limit > 0)
         return post->options->run_limit;

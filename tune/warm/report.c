@@ -4,6 +4,7 @@
 #include "common/table.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,22 +25,21 @@ static void add_cells(hn_table *table, const warm_plan *plan, const warm_row *ro
     if (plan->device_count > 1)
         hn_table_cell(table, "%d", task->device->index);
     hn_table_cell(table, "%s", row->name);
-    hn_table_cell(table, "%s", status_name(row, task));
+    hn_table_cell(table, "%s", result->is_cut_short ? "cut short" : status_name(row, task));
     hn_table_cell(table, "%s", *result->variant ? result->variant : "-");
     hn_table_time(table, result->median_us);
     hn_table_time(table, result->default_us);
     if (result->median_us > 0 && result->default_us > 0)
-        hn_table_cell(table, "%.2fx", result->default_us / result->median_us);
+        hn_table_cell(table, "%.2fx", fmax(1, result->default_us / result->median_us));
     else
         hn_table_cell(table, "-");
-    hn_table_cell(table, "%016" PRIx64, task->id);
-    hn_table_cell(table, "%s", result->knobs);
+    hn_table_cell(table, "%08" PRIx64, task->id >> 32);
 }
 
 bool warm_print_table(const warm_plan *plan, const warm_totals *totals, double seconds)
 {
     static const char *const headings[] = {">device",  "case",  "status", "winner", ">time",
-                                           ">default", ">gain", "key",    "knobs",  NULL};
+                                           ">default", ">gain", "key",    NULL};
     for (int i = 0; i < plan->device_count; i++) {
         printf("device %d: ", plan->devices[i].index);
         hn_print_safe(stdout, plan->devices[i].name);
@@ -80,6 +80,7 @@ static bool add_case(cJSON *cases, const warm_row *row, const warm_task *task)
            hn_json_add_knobs(cJSON_AddObjectToObject(json, "knobs"), result->knobs) &&
            add_time(json, "median_us", result->median_us) &&
            add_time(json, "default_us", result->default_us) &&
+           cJSON_AddBoolToObject(json, "cut_short", result->is_cut_short) &&
            cJSON_AddNumberToObject(json, "rejected", (double)result->rejected) &&
            cJSON_AddNumberToObject(json, "seconds",
                                    task->name == row->name ? result->seconds : 0) &&

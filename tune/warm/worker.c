@@ -1,6 +1,7 @@
 #include "worker.h"
 
 #include "cases.h"
+#include "common/case_data.h"
 #include "common/session.h"
 #include "message.h"
 #include "private.h"
@@ -142,6 +143,7 @@ static hone_status fulfil(const worker *self, const hn_tune_request *request, wa
         return hn_fail(HONE_ERROR_CACHE, "the results were not saved: %s", hone_last_error());
     result->outcome = did_work ? WARM_TUNED : WARM_CACHED;
     result->seconds = ranking.search_seconds;
+    result->is_cut_short = ranking.is_cut_short;
     result->median_us = winner->median_us;
     WARM_COPY(result->variant, winner->candidate.variant->def.name);
     hn_format_knobs(&winner->candidate, result->knobs);
@@ -149,12 +151,13 @@ static hone_status fulfil(const worker *self, const hn_tune_request *request, wa
     return HONE_OK;
 }
 
-static void tune(worker *self, const hone_problem *problem, const warm_order *order,
+static void tune(worker *self, hn_case *item, const hone_problem *problem, const warm_order *order,
                  warm_result *result)
 {
     const warm_options *options = self->options;
     hn_policy policy = hn_runtime_policy(self->runtime);
     policy.force = options->force && !order->is_retry;
+    policy.resumes = true;
     policy.progress = tell_progress;
     policy.progress_user = self;
 
@@ -167,9 +170,11 @@ static void tune(worker *self, const hone_problem *problem, const warm_order *or
         .budget_seconds = options->budget,
         .force = policy.force,
         .reopen = options->force,
+        .resumes = true,
         .no_wait = true,
         .only_variant = options->variant ? hn_find_variant(problem->op, options->variant) : NULL,
         .resolver = hn_policy_resolver(&policy),
+        .source = {hn_case_has_files(item) ? hn_load_case_files : NULL, item},
         .progress = tell_progress,
         .progress_user = self,
     };
@@ -195,7 +200,7 @@ static void obey(worker *self, const warm_message *order)
     else if (order->kind == WARM_SAY_BUILD)
         warm_scout_build(self->runtime, &problem, order->trial.variant, order->trial.knobs);
     else
-        tune(self, &problem, &order->order, &reply.result);
+        tune(self, workload.cases[0], &problem, &order->order, &reply.result);
     hn_workload_free(&workload);
     hone_save(self->runtime);
     tell(self, &reply);

@@ -36,12 +36,13 @@
 #define COLUMN_STRIDE(p, name, NAME)                                                               \
     (NAME##_REPEATS & 2 ? 0 : NAME##_ACCESS == ACCESS_STRIDED ? (p)->name.column : 1)
 
-/* Defines `floats_of(N) name(alpha, beta, sums, then each extra)`. */
+/* Defines `floats_of(N) name(alpha, beta, sums, then each extra)`. As in BLAS, an alpha of 0
+ * discards even NaN. */
 #define DEFINE_EPILOGUE(name, N) DEFINE_EPILOGUE_OF(name, floats_of(N), PASTE(EXTRA_VALUES_, N))
 #define DEFINE_EPILOGUE_OF(name, T, PARAMETER)                                                     \
     INLINE T name(float alpha, float beta, T sums FOR_EXTRAS(PARAMETER))                           \
     {                                                                                              \
-        T x = alpha * sums FOR_C(ADD_SCALED);                                                      \
+        T x = alpha * (alpha == 0 ? (T)0 : sums) FOR_C(ADD_SCALED);                                \
         EXPRESSION(T);                                                                             \
     }
 #define ADD_SCALED(name, NAME) +beta *name

@@ -178,6 +178,8 @@ static hone_status prune(hn_db *db, const hn_cell *selection, uint32_t flags,
         prune_damaged(db, hn_db_tables[at]);
     if (flags & HONE_PRUNE_BINARIES)
         hn_query_change(db, &hn_binaries, "DELETE FROM binaries WHERE {selected}", selection);
+    if ((flags & HONE_PRUNE_BINARIES) && hn_has_verdicts(db))
+        hn_query_change(db, NULL, "DELETE FROM verdicts", NULL);
     if (flags & HONE_PRUNE_MISSES)
         hn_query_change(db, &hn_misses, "DELETE FROM misses WHERE {selected}", selection);
     if (flags & HONE_PRUNE_DRIVERS)

@@ -47,8 +47,10 @@ static hone_status read_batch(hn_db *db, const uint64_t *ids, size_t count, hn_e
     for (size_t at = 0; at < count && hn_db_ok(db); at++) {
         hn_entry_reader reader = {.id = ids[at]};
         hn_read_entries(db, &reader);
-        for (*end = hn_finish_entries(&reader); *end;)
-            end = &(*end)->next;
+        const int64_t calls = hn_query_number(
+            db, NULL, "SELECT total(count) FROM misses WHERE key = ?", HN_ARGS(hn_id(ids[at])));
+        for (*end = hn_finish_entries(&reader); *end; end = &(*end)->next)
+            (*end)->info.calls = calls > 0 ? (uint64_t)calls : 0;
         if (reader.out_of_memory)
             hn_db_check(db, SQLITE_NOMEM);
     }

@@ -43,6 +43,12 @@ static void disconnect(hn_db *db)
     db->handle = NULL;
 }
 
+void hn_db_reopen(hn_db *db)
+{
+    if (db && !is_in_memory(db))
+        disconnect(db);
+}
+
 void hn_db_free(hn_db *db)
 {
     if (db)

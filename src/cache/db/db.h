@@ -40,6 +40,8 @@ typedef struct hn_db {
 /* Touches no file. NULL when out of memory. */
 hn_db *hn_db_new(const char *path, hn_db_access access, double patience);
 void hn_db_free(hn_db *db);
+/* The next transaction opens whatever file has the path by then. */
+void hn_db_reopen(hn_db *db);
 
 /* Always follow with hn_db_end, which is true if all went well and was committed. */
 void hn_db_begin(hn_db *db, bool writing);

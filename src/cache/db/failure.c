@@ -6,6 +6,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#define NO_LOCKS "its file system has no working locks; a local folder has"
+
 void hn_db_fail(hn_db *db, int error, const char *format, ...)
 {
     if (!hn_db_ok(db))
@@ -30,8 +32,12 @@ bool hn_db_check(hn_db *db, int result)
     if (error == SQLITE_OK || error == SQLITE_ROW || error == SQLITE_DONE)
         return hn_db_ok(db);
 
+    /* SQLite takes some file systems' refusal to lock for a busy lock. */
     if (error == SQLITE_BUSY)
-        hn_db_fail(db, error, "another process holds its lock");
+        hn_db_fail(db, error, "another process holds its lock, or " NO_LOCKS);
+    else if (result == SQLITE_IOERR_LOCK || result == SQLITE_IOERR_RDLOCK ||
+             result == SQLITE_IOERR_CHECKRESERVEDLOCK || error == SQLITE_PERM)
+        hn_db_fail(db, error, NO_LOCKS);
     else if (error == SQLITE_CORRUPT || error == SQLITE_NOTADB)
         hn_db_fail(db, SQLITE_CORRUPT, "it is damaged; delete it to start afresh");
     else if (result == SQLITE_READONLY_DBMOVED)

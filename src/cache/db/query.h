@@ -68,6 +68,12 @@ int64_t hn_query_change(hn_db *db, const hn_db_table *table, const char *sql, co
 /* The first column of the first row, or 0. */
 int64_t hn_query_number(hn_db *db, const hn_db_table *table, const char *sql, const hn_cell *args);
 
+/* See store/verdicts.c. */
+static inline bool hn_has_verdicts(hn_db *db)
+{
+    return hn_query_number(db, NULL, "SELECT 1 FROM sqlite_master WHERE name = 'verdicts'", NULL);
+}
+
 void hn_statements_reset(hn_db *db);
 void hn_statements_free(hn_db *db);
 

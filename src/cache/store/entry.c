@@ -192,6 +192,7 @@ static void add_search(hn_db *db, owned_entry *owned, const hn_row *row)
         .sources = sources,
         .source_count = source_count,
         .winner = has_winner ? winner : NULL,
+        .is_cut_short = source_count > 0 && sources[source_count - 1] == HN_CUT_SHORT_MARK,
     };
     entry->info.seconds += row->cells[SEARCH_SECONDS].amount;
 }

@@ -1,5 +1,6 @@
 #include "identity.h"
 
+#include "base/device_name.h"
 #include "base/hash.h"
 
 #include <math.h>
@@ -15,9 +16,24 @@ uint64_t hn_device_id(const hone_device_info *device)
     return hn_hash_int(hash, (uint64_t)device->compute_units);
 }
 
+uint64_t hn_key_id_on(const hn_key *key, uint64_t device_id)
+{
+    return hn_hash_int(hn_hash_int(0, key->id), device_id);
+}
+
 uint64_t hn_stored_key_id(const hn_key *key, const hone_device_info *device)
 {
-    return hn_hash_int(hn_hash_int(0, key->id), hn_device_id(device));
+    return hn_key_id_on(key, hn_device_id(device));
+}
+
+/* The first release took the driver's name as it came, for both the name and the architecture. */
+bool hn_is_same_device(const hone_cache_device *stored, const hone_device_info *device)
+{
+    return stored->id == hn_device_id(device) ||
+           (stored->compute_units == device->compute_units &&
+            strcmp(stored->name, stored->architecture) == 0 &&
+            strcmp(hn_split_device_name(stored->vendor).lasting, device->vendor) == 0 &&
+            strcmp(hn_split_device_name(stored->name).lasting, device->architecture) == 0);
 }
 
 uint64_t hn_family_id(const hn_key *key)

@@ -13,6 +13,7 @@ typedef struct hn_extents {
     int64_t values[HN_MAX_EXTENTS];
 } hn_extents;
 
+uint64_t hn_key_id_on(const hn_key *key, uint64_t device_id);
 uint64_t hn_family_id(const hn_key *key);
 uint64_t hn_problem_id(const char *problem);
 
@@ -29,5 +30,8 @@ hn_cell hn_text_or_empty(const char *text);
 /* These write only what the file lacks. */
 void hn_put_device(hn_db *db, const hone_device_info *device);
 void hn_put_key(hn_db *db, const hn_key *key, const hone_device_info *device);
+
+/* Among a search's sources, this says that it was cut short. Earlier releases pass over it. */
+#define HN_CUT_SHORT_MARK UINT64_C(0xFFFFFFFFFFFFC075)
 
 #endif

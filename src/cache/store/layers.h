@@ -14,7 +14,8 @@ struct hn_store {
     hn_mutex lock;
     hn_log *log;
     bool has_warned;
-    bool has_held; /* a claim or a mark, at some time */
+    bool has_held;   /* a claim or a mark, at some time */
+    bool is_leaving; /* the process is exiting, and takes no more of those */
     hn_owner owner;
     uint64_t binary_bytes;
     size_t layer_count;

@@ -46,9 +46,39 @@ static hn_entry *load_usable(hn_store *store, uint64_t id, const char *unwanted)
     return entries;
 }
 
+typedef struct earlier_names {
+    const hone_device_info *device;
+    size_t count;
+    uint64_t ids[MAX_NEIGHBOURS];
+} earlier_names;
+
+static void survey_names(hn_db *db, void *context)
+{
+    earlier_names *found = context;
+    sqlite3_stmt *rows = hn_query(
+        db, &hn_devices, "SELECT {columns} FROM {table} WHERE compute_units = ? AND id <> ?",
+        HN_ARGS(hn_number(found->device->compute_units), hn_id(hn_device_id(found->device))));
+    hn_row row;
+    while (found->count < MAX_NEIGHBOURS && hn_row_next(db, &hn_devices, rows, &row)) {
+        const hone_cache_device stored = {.vendor = row.cells[DEVICE_VENDOR].text,
+                                          .architecture = row.cells[DEVICE_ARCHITECTURE].text,
+                                          .name = row.cells[DEVICE_NAME].text,
+                                          .id = row.cells[DEVICE_ID].number,
+                                          .compute_units = found->device->compute_units};
+        if (hn_is_same_device(&stored, found->device))
+            found->ids[found->count++] = stored.id;
+    }
+}
+
 hn_entry *hn_store_other_drivers(hn_store *store, const hn_key *key, const hone_device_info *device)
 {
-    return load_usable(store, hn_stored_key_id(key, device), driver_of(device));
+    hn_entry *entries = load_usable(store, hn_stored_key_id(key, device), driver_of(device));
+    earlier_names found = {.device = device};
+    if (!entries)
+        hn_store_read(store, survey_names, &found);
+    for (size_t at = 0; !entries && at < found.count; at++)
+        entries = load_usable(store, hn_key_id_on(key, found.ids[at]), NULL);
+    return entries;
 }
 
 /* Under this driver, or else the latest. */

@@ -125,26 +125,33 @@ hone_effort hn_entry_effort(const hn_entry *entry, uint64_t source, bool or_back
     return effort;
 }
 
+/* Efforts in order, with one that was cut short just below the whole of it. */
+static int level_of(const hn_stored_search *search)
+{
+    return 2 * (int)search->effort - search->is_cut_short;
+}
+
 /* Completed searches under the same conditions share their greatest effort: a new variant that won
  * a quick search has beaten the winner of the longer one before it. A win counts until a search of
  * more effort covers the same source. */
 static void apply_searches(const hn_entry *entry, hone_cache_trial *trial)
 {
-    hone_effort shared = HONE_EFFORT_DEFAULT;
-    hone_effort covered = HONE_EFFORT_DEFAULT;
-    hone_effort won = HONE_EFFORT_DEFAULT;
+    int shared = 0, covered = 0, won = 0;
     for (size_t at = 0; at < entry->search_count; at++) {
         const hn_stored_search *search = &entry->searches[at];
         if (!search->winner || compare_conditions(search->winner, trial) != 0)
             continue;
 
-        shared = greater(shared, search->effort);
-        if (covers(search, trial->source))
-            covered = greater(covered, search->effort);
-        if (compare_candidates(search->winner, trial) == 0)
-            won = greater(won, search->effort);
+        const int level = level_of(search);
+        shared = level > shared ? level : shared;
+        if (covers(search, trial->source) && level > covered)
+            covered = level;
+        if (compare_candidates(search->winner, trial) == 0 && level > won)
+            won = level;
     }
-    trial->effort = covered || won ? shared : HONE_EFFORT_DEFAULT;
+    trial->effort = covered || won ? (hone_effort)((shared + 1) / 2) : HONE_EFFORT_DEFAULT;
+    if (trial->effort && shared % 2)
+        trial->flags |= HONE_TRIAL_CUT_SHORT;
     if (won && won >= covered)
         trial->flags |= HONE_TRIAL_CHOSEN;
 }

@@ -8,6 +8,8 @@
 
 enum { REASON_BYTES = 1024, DEATHS_TO_BAN = 2 };
 
+#define DEATH_BAN "banned: two processes died while trying it; tune-warm --force lifts the ban"
+
 /* The arguments of a call, on their way into a transaction. */
 typedef struct request {
     hn_store *store;
@@ -19,6 +21,8 @@ typedef struct request {
     size_t miss_count;
     double seconds;
     bool refused;
+    bool only_deaths;
+    bool was_banned;
 } request;
 
 static hn_cell key_cell(const request *call)
@@ -151,12 +155,13 @@ static int compare_ids(const void *one, const void *other)
 }
 
 /* Sorts the ids, and turns each one's ending zero into the comma before the next. */
-static hn_cell list_sources(const hn_stored_search *search, hn_id_text ids[HN_MAX_VARIANTS])
+static hn_cell list_sources(const hn_stored_search *search, hn_id_text ids[HN_MAX_VARIANTS + 1])
 {
-    const size_t count =
-        search->source_count < HN_MAX_VARIANTS ? search->source_count : HN_MAX_VARIANTS;
+    size_t count = search->source_count < HN_MAX_VARIANTS ? search->source_count : HN_MAX_VARIANTS;
     for (size_t at = 0; at < count; at++)
         ids[at] = hn_format_id(search->sources[at]);
+    if (search->is_cut_short)
+        ids[count++] = hn_format_id(HN_CUT_SHORT_MARK);
     qsort(ids, count, sizeof ids[0], compare_ids);
     for (size_t at = 1; at < count; at++)
         ids[at - 1].text[HN_ID_DIGITS] = ',';
@@ -169,26 +174,30 @@ static void write_search(hn_db *db, void *context)
     const hn_stored_search *search = call->search;
     const hone_cache_trial nobody = {0};
     const hone_effort effort = search->effort ? search->effort : HONE_EFFORT_QUICK;
-    hn_id_text sources[HN_MAX_VARIANTS];
+    hn_id_text sources[HN_MAX_VARIANTS + 1];
 
     hn_row row = start_run_row(call, search->winner ? search->winner : &nobody, search->background);
     row.cells[SEARCH_EFFORT] = hn_number((int64_t)effort - HONE_EFFORT_QUICK);
     row.cells[SEARCH_COVERED] = list_sources(search, sources);
     row.cells[SEARCH_SECONDS] = amount_or_zero(search->seconds);
-    row.cells[SEARCH_DATE] = hn_number(hn_date_ms());
+    /* A miss stays open until a later search, whatever the clock of the machine that missed. */
+    const int64_t missed = hn_query_number(
+        db, NULL, "SELECT max(date_ms) FROM misses WHERE key = ?", HN_ARGS(key_cell(call)));
+    const int64_t now = hn_date_ms();
+    row.cells[SEARCH_DATE] = hn_number(missed >= now && missed < HN_MAX_COUNT ? missed + 1 : now);
 
-    /* Tuning again at the same effort overrules the earlier choice. */
+    /* Tuning again at the same effort overrules the earlier choice, as a whole search does any that
+     * was cut short. */
     hn_query_change(db, NULL,
-                    "DELETE FROM searches WHERE key = ? AND driver = ? AND problem = ?"
-                    " AND origin = ? AND effort = ? AND covered = ?",
+                    "DELETE FROM searches WHERE key = ?1 AND driver = ?2 AND origin = ?4 AND ("
+                    " (problem = ?3 AND effort = ?5 AND ?6 IN (covered, covered || ',' || ?7))"
+                    " OR (instr(covered, ?7) AND NOT instr(?6, ?7)))",
                     HN_ARGS(key_cell(call), driver_cell(call), row.cells[RUN_PROBLEM],
                             hn_cell_as_stored(&hn_searches, &row, RUN_ORIGIN),
                             hn_cell_as_stored(&hn_searches, &row, SEARCH_EFFORT),
-                            row.cells[SEARCH_COVERED]));
+                            row.cells[SEARCH_COVERED], hn_id(HN_CUT_SHORT_MARK)));
     hn_put_key(db, call->key, call->device);
     hn_row_put(db, &hn_searches, &row);
-    if (!search->background && search->winner)
-        hn_query_change(db, NULL, "DELETE FROM misses WHERE key = ?", HN_ARGS(key_cell(call)));
 }
 
 void hn_store_save_search(hn_store *store, const hn_key *key, const hone_device_info *device,
@@ -261,7 +270,7 @@ static void write_claim(hn_db *db, void *context)
         db, call,
         "SELECT owner, expires_ms FROM claims WHERE key = ? AND driver = ? AND owner <> ?");
     call->refused = hn_query_next(db, rival) && !has_lapsed(db, call, rival);
-    if (call->refused)
+    if (call->refused || call->store->is_leaving)
         return;
 
     call->store->has_held = true;
@@ -301,6 +310,8 @@ static int count_deaths(hn_db *db, const request *call)
 static void write_mark(hn_db *db, void *context)
 {
     request *call = context;
+    if (call->store->is_leaving)
+        return;
     call->refused = count_deaths(db, call) >= DEATHS_TO_BAN;
     if (!call->refused) {
         call->store->has_held = true;
@@ -313,7 +324,7 @@ static void write_mark(hn_db *db, void *context)
     banned.median_us = 0;
     banned.cost = 0;
     banned.samples = 0;
-    banned.reason = "banned: two processes died while trying it; tune-warm --force lifts the ban";
+    banned.reason = DEATH_BAN;
     put_trial(db, call, &banned);
 }
 
@@ -333,14 +344,21 @@ void hn_store_unmark(hn_store *store, const hn_key *key, const hone_device_info 
 
 static void remove_bans(hn_db *db, void *context)
 {
-    const hn_cell *key = HN_ARGS(key_cell(context), driver_cell(context));
-    hn_query_change(db, NULL, "DELETE FROM marks WHERE key = ? AND driver = ?", key);
-    hn_query_change(
-        db, NULL,
-        "DELETE FROM trials WHERE key = ? AND driver = ? AND status IN ('crashed', 'hung')", key);
+    request *call = context;
+    const hn_cell *args =
+        HN_ARGS(key_cell(call), driver_cell(call), hn_text(call->only_deaths ? DEATH_BAN : NULL));
+    hn_query_change(db, NULL, "DELETE FROM marks WHERE key = ? AND driver = ?", args);
+    call->was_banned =
+        hn_query_change(db, NULL,
+                        "DELETE FROM trials WHERE key = ?1 AND driver = ?2 AND status IN"
+                        " ('crashed', 'hung') AND reason = ifnull(?3, reason)",
+                        args) > 0;
 }
 
-void hn_store_lift_bans(hn_store *store, const hn_key *key, const hone_device_info *device)
+bool hn_store_lift_bans(hn_store *store, const hn_key *key, const hone_device_info *device,
+                        bool only_deaths)
 {
-    hn_store_write(store, remove_bans, &(request){store, key, device, .refused = false});
+    request call = {store, key, device, .only_deaths = only_deaths};
+    hn_store_write(store, remove_bans, &call);
+    return call.was_banned;
 }

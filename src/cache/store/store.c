@@ -202,6 +202,24 @@ static void give_up_holdings(hn_db *db, void *context)
     hn_query_change(db, NULL, "DELETE FROM marks WHERE owner = ?", owner);
 }
 
+void hn_store_leave(hn_store *store)
+{
+    hn_mutex_lock(&store->lock);
+    store->is_leaving = true;
+    save_unsaved(store);
+    if (store->has_held)
+        transact(store, store->layers[HN_LAYER_MAIN], true, give_up_holdings, store);
+    hn_mutex_unlock(&store->lock);
+}
+
+void hn_store_reopen(hn_store *store)
+{
+    hn_mutex_lock(&store->lock);
+    for (size_t layer = 0; layer < store->layer_count; layer++)
+        hn_db_reopen(store->layers[layer]);
+    hn_mutex_unlock(&store->lock);
+}
+
 void hn_store_close(hn_store *store)
 {
     if (!store)
@@ -211,8 +229,6 @@ void hn_store_close(hn_store *store)
     store->layers[HN_LAYER_MAIN]->writes_locked = false;
     if (store->layers[HN_LAYER_UNSAVED])
         hn_store_be_patient(store);
-    save_unsaved(store);
-    if (store->has_held)
-        transact(store, store->layers[HN_LAYER_MAIN], true, give_up_holdings, store);
+    hn_store_leave(store);
     free_store(store);
 }

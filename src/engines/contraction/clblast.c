@@ -56,10 +56,16 @@ static bool as_blas_call(const hone_problem *problem, blas_call *call)
     for (int i = 0; i < PRODUCT_MATRICES; i++)
         if (product->matrices[i].tensor && product->matrices[i].tensor->dtype != HONE_F32)
             return false;
-    return !product->epilogue && product->batch_rank <= 1 && product->k > 0 &&
+    return !product->epilogue && product->batch_rank <= 1 && product->alpha != 0 &&
            as_blas(product, &product->a, product->m, product->k, &call->a) &&
            as_blas(product, &product->b, product->k, product->n, &call->b) &&
            as_blas(product, &product->y, product->m, product->n, &call->y);
+}
+
+/* Where a matrix is whole tiles, CLBlast's batched GEMM ignores its offset and its batch stride. */
+static bool is_stacked(const blas_matrix *matrix, size_t elements)
+{
+    return matrix->offset == 0 && matrix->batch_stride == elements;
 }
 
 static CLBlastStatusCode enqueue_gemm(const blas_call *call, const cl_mem *buffers,
@@ -73,16 +79,21 @@ static CLBlastStatusCode enqueue_gemm(const blas_call *call, const cl_mem *buffe
     cl_mem a = buffers[hn_slot_of(product->a.tensor->buffer)];
     cl_mem b = buffers[hn_slot_of(product->b.tensor->buffer)];
     cl_mem y = buffers[hn_slot_of(product->y.tensor->buffer)];
-    if (product->batches == 1)
-        return CLBlastSgemm(CLBlastLayoutRowMajor, call->a.transpose, call->b.transpose, m, n, k,
-                            product->alpha, a, call->a.offset, call->a.leading, b, call->b.offset,
-                            call->b.leading, beta, y, call->y.offset, call->y.leading, &queue,
-                            NULL);
-    return CLBlastSgemmStridedBatched(
-        CLBlastLayoutRowMajor, call->a.transpose, call->b.transpose, m, n, k, product->alpha, a,
-        call->a.offset, call->a.leading, call->a.batch_stride, b, call->b.offset, call->b.leading,
-        call->b.batch_stride, beta, y, call->y.offset, call->y.leading, call->y.batch_stride,
-        (size_t)product->batches, &queue, NULL);
+    if (product->batches > 1 && is_stacked(&call->a, m * k) && is_stacked(&call->b, k * n) &&
+        is_stacked(&call->y, m * n))
+        return CLBlastSgemmStridedBatched(
+            CLBlastLayoutRowMajor, call->a.transpose, call->b.transpose, m, n, k, product->alpha, a,
+            0, call->a.leading, m * k, b, 0, call->b.leading, k * n, beta, y, 0, call->y.leading,
+            m * n, (size_t)product->batches, &queue, NULL);
+
+    CLBlastStatusCode code = CLBlastSuccess;
+    for (size_t batch = 0; code == CLBlastSuccess && batch < (size_t)product->batches; batch++)
+        code = CLBlastSgemm(CLBlastLayoutRowMajor, call->a.transpose, call->b.transpose, m, n, k,
+                            product->alpha, a, call->a.offset + batch * call->a.batch_stride,
+                            call->a.leading, b, call->b.offset + batch * call->b.batch_stride,
+                            call->b.leading, beta, y, call->y.offset + batch * call->y.batch_stride,
+                            call->y.leading, &queue, NULL);
+    return code;
 }
 
 static hone_status run(void *user, const hone_problem *problem, const int32_t *knobs,
@@ -108,8 +119,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 {
     blas_call call;
     if (!as_blas_call(problem, &call))
-        return hone_refuse(
-            recipe, "CLBlast needs f32, BLAS views, one batch axis, 32-bit sizes and no epilogue");
+        return hone_refuse(recipe, "CLBlast needs f32, BLAS views, one batch axis, 32-bit sizes, "
+                                   "an alpha, and no epilogue");
 
     /* BLAS adds to y. */
     const hn_product *product = &call.product;

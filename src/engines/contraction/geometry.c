@@ -146,7 +146,8 @@ void hn_product_analyse(const hone_problem *problem, hn_product *product)
                                              hn_expression_uses(product->epilogue, i - PRODUCT_C));
         const hone_tensor *tensor = is_read ? product->matrices[i].tensor : NULL;
         product->matrices[i] = (hn_matrix){
-            .tensor = tensor, .strides = {stride_from_end(tensor, 2), stride_from_end(tensor, 1)}};
+            .tensor = tensor,
+            .strides = {.row = stride_from_end(tensor, 2), .column = stride_from_end(tensor, 1)}};
     }
 
     product->batch_rank = 0;

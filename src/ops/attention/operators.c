@@ -1,5 +1,6 @@
 /* The `attention` and `block_sparse_attention` operators: checks, buckets and work. */
 #include "attention.h"
+#include "problem/builtin.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -201,9 +202,9 @@ static const hone_variant *const dense_variants[] = {
 };
 
 static const hone_operand_def dense_operands[] = {
-    HONE_INPUT("q", HONE_FLOAT_TYPES),
-    HONE_INPUT("k", HONE_FLOAT_TYPES),
-    HONE_INPUT("v", HONE_FLOAT_TYPES),
+    HN_VALUES("q", 0, HONE_FLOAT_TYPES),
+    HN_VALUES("k", 0, HONE_FLOAT_TYPES),
+    HN_FINITE_VALUES("v", 0, HONE_FLOAT_TYPES),
     HONE_OPERAND("mask", HONE_OPERAND_IN | HONE_OPERAND_OPTIONAL, HONE_FLOAT_TYPES),
     HONE_OUTPUT("y", HONE_FLOAT_TYPES),
     HONE_END,
@@ -238,9 +239,9 @@ static const hone_variant *const sparse_variants[] = {
 };
 
 static const hone_operand_def sparse_operands[] = {
-    HONE_INPUT("q", HONE_FLOAT_TYPES),
-    HONE_INPUT("k", HONE_FLOAT_TYPES),
-    HONE_INPUT("v", HONE_FLOAT_TYPES),
+    HN_VALUES("q", 0, HONE_FLOAT_TYPES),
+    HN_VALUES("k", 0, HONE_FLOAT_TYPES),
+    HN_FINITE_VALUES("v", 0, HONE_FLOAT_TYPES),
     HONE_INPUT("blocks", HONE_TYPE(HONE_I32)),
     HONE_OPERAND("kv_sizes", HONE_OPERAND_IN | HONE_OPERAND_OPTIONAL, HONE_TYPE(HONE_I32)),
     HONE_OUTPUT("y", HONE_FLOAT_TYPES),

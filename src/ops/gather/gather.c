@@ -14,11 +14,11 @@ extern const char hn_cl_ops_gather_rows[];
 #define VALUE_TYPES (HONE_FLOAT_TYPES | HONE_TYPE(HONE_I32))
 #define INDEX_TYPES (HONE_TYPE(HONE_I32) | HONE_TYPE(HONE_I64))
 
-static const hone_operand_def gather_operands[] = {HONE_INPUT("x", VALUE_TYPES),
+static const hone_operand_def gather_operands[] = {HN_VALUES("x", 0, VALUE_TYPES),
                                                    HONE_INPUT("rows", INDEX_TYPES),
                                                    HONE_OUTPUT("y", VALUE_TYPES), HONE_END};
 static const hone_operand_def scatter_operands[] = {
-    HONE_INPUT("x", VALUE_TYPES), HONE_INPUT("rows", INDEX_TYPES),
+    HN_FINITE_VALUES("x", 0, VALUE_TYPES), HONE_INPUT("rows", INDEX_TYPES),
     HONE_OPERAND("y", HONE_OPERAND_IN | HONE_OPERAND_OUT, VALUE_TYPES), HONE_END};
 
 static hone_status check_inputs(const hone_problem *problem)

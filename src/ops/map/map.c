@@ -11,8 +11,7 @@ enum { A, Y = HN_MAP_INPUTS };
 enum { EXPRESSION, S };
 
 #define NUMBER_TYPES (HONE_TYPE(HONE_BYTES) - HONE_TYPE(HONE_F32))
-#define INPUT(name, flags)                                                                         \
-    HONE_OPERAND(name, HONE_OPERAND_IN | HONE_OPERAND_OVERWRITABLE | (flags), NUMBER_TYPES)
+#define INPUT(name, flags) HN_VALUES(name, HONE_OPERAND_OVERWRITABLE | (flags), NUMBER_TYPES)
 
 static const hone_operand_def operands[] = {
     INPUT("a", 0),

@@ -5,12 +5,11 @@
 #include "reference.h"
 
 #define EXTRA(name)                                                                                \
-    HONE_OPERAND(name, HONE_OPERAND_IN | HONE_OPERAND_OPTIONAL | HONE_OPERAND_OVERWRITABLE,        \
-                 HONE_FLOAT_TYPES)
+    HN_VALUES(name, HONE_OPERAND_OPTIONAL | HONE_OPERAND_OVERWRITABLE, HONE_FLOAT_TYPES)
 
 static const hone_operand_def operands[] = {
-    [A] = HONE_INPUT("a", HONE_FLOAT_TYPES),
-    [B] = HONE_INPUT("b", HONE_FLOAT_TYPES),
+    [A] = HN_VALUES("a", 0, HONE_FLOAT_TYPES),
+    [B] = HN_VALUES("b", 0, HONE_FLOAT_TYPES),
     [C] = EXTRA("c"),
     [Y] = HONE_OUTPUT("y", HONE_FLOAT_TYPES),
     [D] = EXTRA("d"),

@@ -103,11 +103,12 @@ bool hn_matmul_reference(void *user, const hone_problem *problem, hone_data *dat
 
     int64_t index[HONE_MAX_RANK];
     while (hone_next_output(data, Y, index)) {
-        dot_product dot = dot_at(problem, data, index);
+        dot_product dot = alpha != 0 ? dot_at(problem, data, index) : (dot_product){0};
         double added = beta != 0 ? beta * hn_read_broadcast(problem, data, C, Y, index) : 0;
         hn_bounded values[3] = {
             {alpha * dot.sum + added,
              fabs(alpha) * allowed_error(problem, dot) + 4 * HONE_EPSILON * fabs(added)}};
+        values[0].error = isfinite(values[0].value) ? values[0].error : 0;
         for (int extra = D; extra <= E; extra++)
             if (hone_operand(problem, extra))
                 values[1 + extra - D].value = hn_read_broadcast(problem, data, extra, Y, index);

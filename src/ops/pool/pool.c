@@ -1,12 +1,13 @@
 /* avg_pool: its checks, bucket and typed call. */
 #include "pool.h"
 #include "../common/sizes.h"
+#include "problem/builtin.h"
 
 #include <hone/ops.h>
 #include <inttypes.h>
 
 static const hone_operand_def operands[] = {
-    HONE_INPUT("x", HONE_FLOAT_TYPES),
+    HN_VALUES("x", 0, HONE_FLOAT_TYPES),
     HONE_OUTPUT("y", HONE_FLOAT_TYPES),
     HONE_END,
 };

@@ -49,10 +49,10 @@ static void count_work(void *user, const hone_problem *problem, hone_work *work)
     work->operations = (double)hone_element_count(hone_operand(problem, X));
 }
 
-static const hone_operand_def float_operands[] = {HONE_INPUT("x", HONE_FLOAT_TYPES),
+static const hone_operand_def float_operands[] = {HN_VALUES("x", 0, HONE_FLOAT_TYPES),
                                                   HONE_OUTPUT("y", 0), HONE_END};
 static const hone_operand_def number_operands[] = {
-    HONE_INPUT("x", HONE_FLOAT_TYPES | HONE_TYPE(HONE_I32)), HONE_OUTPUT("y", 0), HONE_END};
+    HN_VALUES("x", 0, HONE_FLOAT_TYPES | HONE_TYPE(HONE_I32)), HONE_OUTPUT("y", 0), HONE_END};
 static const hone_attr_def attrs[] = {HONE_ATTR("axis", HONE_ATTR_INTS, HONE_ATTR_KEY_NONE, 0),
                                       HONE_END};
 

@@ -5,6 +5,7 @@
 #include "ops/common/launch.h"
 #include "ops/common/sizes.h"
 #include "ops/common/views.h"
+#include "problem/builtin.h"
 
 #include "../../../cl/ops/rope/shape.h"
 
@@ -19,7 +20,7 @@ enum { STYLE, DIMS, BASE, SCALE };
 enum { B, H, S, D };
 
 static const hone_operand_def operands[] = {
-    HONE_OPERAND("x", HONE_OPERAND_IN | HONE_OPERAND_OVERWRITABLE, HONE_FLOAT_TYPES),
+    HN_VALUES("x", HONE_OPERAND_OVERWRITABLE, HONE_FLOAT_TYPES),
     HONE_INPUT("positions", HONE_TYPE(HONE_I32)),
     HONE_OPERAND("frequencies", HONE_OPERAND_IN | HONE_OPERAND_OPTIONAL, HONE_TYPE(HONE_F32)),
     HONE_OUTPUT("y", HONE_FLOAT_TYPES),

@@ -5,14 +5,14 @@
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
+#include <string.h>
 
 enum { X, Y };
 enum { AXIS };
 
 static const hone_operand_def operands[] = {
-    HONE_OPERAND("x", HONE_OPERAND_IN | HONE_OPERAND_OVERWRITABLE, HONE_FLOAT_TYPES),
-    HONE_OUTPUT("y", HONE_FLOAT_TYPES), HONE_END};
+    HN_VALUES("x", HONE_OPERAND_OVERWRITABLE, HONE_FLOAT_TYPES), HONE_OUTPUT("y", HONE_FLOAT_TYPES),
+    HONE_END};
 static const hone_attr_def attrs[] = {HONE_ATTR("axis", HONE_ATTR_INT, HONE_ATTR_KEY_NONE, -1),
                                       HONE_END};
 
@@ -42,7 +42,7 @@ static void count_work(void *user, const hone_problem *problem, hone_work *work)
     work->operations *= 5;
 }
 
-enum { FEWEST_PLANTED_ELEMENTS = 32, MOST_PLANTED_LINES = 2048 };
+enum { FEWEST_PLANTED_ELEMENTS = 32, MOST_PLANTED_LINES = 2048, PIECE = 1024 };
 
 /* Roundings in the sum: some for each level of merging, and some for the exponentials. Each unit of
  * distance from the peak adds more, since an exponential magnifies the error of its argument. */
@@ -57,13 +57,24 @@ typedef struct line_summary {
     double roundings;
 } line_summary;
 
-static line_summary summarise(const double *line, int64_t length)
+/* A piece at a time, since a line in doubles may be many times the size of the operands. */
+static line_summary summarise(const hone_data *data, const int64_t *first, int32_t axis,
+                              int64_t length)
 {
     line_summary all = {.peak = -INFINITY};
-    for (int64_t i = 0; i < length; i++)
-        all.peak = line[i] > all.peak ? line[i] : all.peak;
-    for (int64_t i = 0; i < length; i++)
-        all.sum += exp(line[i] - all.peak);
+    int64_t index[HONE_MAX_RANK];
+    double piece[PIECE];
+    memcpy(index, first, sizeof index);
+    for (int pass = 0; pass < 2; pass++) {
+        for (index[axis] = 0; index[axis] < length; index[axis] += PIECE) {
+            int64_t count = hn_min(PIECE, length - index[axis]);
+            hone_read_line(data, X, index, axis, count, piece);
+            for (int64_t i = 0; i < count && pass == 0; i++)
+                all.peak = piece[i] > all.peak ? piece[i] : all.peak;
+            for (int64_t i = 0; i < count && pass == 1; i++)
+                all.sum += exp(piece[i] - all.peak);
+        }
+    }
     all.roundings = FIXED_ROUNDINGS + ROUNDINGS_PER_LEVEL * log2((double)length);
     return all;
 }
@@ -85,24 +96,17 @@ static bool reference(void *user, const hone_problem *problem, hone_data *data)
     int64_t length = x->rank > 0 ? x->shape[axis] : 1;
     if (hone_element_count(x) == 0)
         return true;
-    double *line = malloc((size_t)length * sizeof *line);
-    if (!line)
-        return false;
 
     int64_t index[HONE_MAX_RANK] = {0};
     line_summary all = {0};
     if (length > 1)
         hone_want_lines(data, Y, axis);
     for (int64_t at = 0; hone_next_output(data, Y, index); at = (at + 1) % length) {
-        if (length == 1)
-            line[0] = hone_read(data, X, index);
-        else if (at == 0)
-            hone_read_line(data, X, index, axis, length, line);
         if (at == 0)
-            all = summarise(line, length);
-        expect_element(data, hn_rows_formula(user) == ROWS_LOG_SOFTMAX, line[at], &all);
+            all = summarise(data, index, axis, length);
+        expect_element(data, hn_rows_formula(user) == ROWS_LOG_SOFTMAX, hone_read(data, X, index),
+                       &all);
     }
-    free(line);
     return true;
 }
 

@@ -1,13 +1,14 @@
 /* y = the indices of the k highest values along x's last axis, highest first. */
 #include "ops/common/axes.h"
 #include "ops/common/sizes.h"
+#include "problem/builtin.h"
 #include "variants.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-static const hone_operand_def operands[] = {HONE_INPUT("x", HONE_FLOAT_TYPES),
+static const hone_operand_def operands[] = {HN_VALUES("x", 0, HONE_FLOAT_TYPES),
                                             HONE_OUTPUT("y", HONE_TYPE(HONE_I32)), HONE_END};
 static const hone_attr_def attrs[] = {
     HONE_ATTR("k", HONE_ATTR_INT, HONE_ATTR_REQUIRED | HONE_ATTR_KEY_ROUNDED, 0), HONE_END};
@@ -48,24 +49,37 @@ static int compare_entries(const void *one, const void *other)
     return a->value > b->value ? -1 : a->value < b->value ? 1 : a->index < b->index ? -1 : 1;
 }
 
+/* Leaves the line's best k at the start of `best`, which has room for more. */
+static void select_best(const hone_data *data, const hone_tensor *x, int64_t *index, int64_t k,
+                        entry *best, int64_t room)
+{
+    int32_t last = x->rank - 1;
+    int64_t count = 0;
+    for (index[last] = 0; index[last] < x->shape[last]; index[last]++) {
+        best[count++] = (entry){hone_read(data, X, index), index[last]};
+        if (count == room || index[last] == x->shape[last] - 1) {
+            qsort(best, (size_t)count, sizeof *best, compare_entries);
+            count = k;
+        }
+    }
+}
+
 static bool reference(void *user, const hone_problem *problem, hone_data *data)
 {
     const hone_tensor *x = hone_operand(problem, X);
-    int32_t last = x->rank - 1;
-    entry *line = malloc((size_t)x->shape[last] * sizeof *line);
-    if (!line)
+    int64_t k = hone_attr_int(problem, K), room = k + k / 4 + 256;
+    entry *best = calloc((size_t)room, sizeof *best);
+    if (!best)
         return false;
-    hone_want_lines(data, Y, last);
+    hone_want_lines(data, Y, x->rank - 1);
     int64_t index[HONE_MAX_RANK];
     while (hone_next_output(data, Y, index)) {
-        int64_t place = index[last];
-        for (; place == 0 && index[last] < x->shape[last]; index[last]++)
-            line[index[last]] = (entry){hone_read(data, X, index), index[last]};
+        int64_t place = index[x->rank - 1];
         if (place == 0)
-            qsort(line, (size_t)x->shape[last], sizeof *line, compare_entries);
-        hone_expect(data, (double)line[place].index, 0);
+            select_best(data, x, index, k, best, room);
+        hone_expect(data, (double)best[place].index, 0);
     }
-    free(line);
+    free(best);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "../common/launch.h"
 #include "../common/sizes.h"
 #include "../common/views.h"
+#include "problem/builtin.h"
 #include "vsa.h"
 
 #include <inttypes.h>
@@ -15,7 +16,7 @@ enum { BLOCK, TO_F32 };
 enum { RANK = 4, LONGEST_BLOCK = 1024, VECTOR_BYTES = 16 };
 
 static const hone_operand_def operands[] = {
-    HONE_INPUT("x", HONE_FLOAT_TYPES),
+    HN_VALUES("x", 0, HONE_FLOAT_TYPES),
     HONE_OPERAND("sizes", HONE_OPERAND_IN | HONE_OPERAND_OPTIONAL, HONE_TYPE(HONE_I32)),
     HONE_OUTPUT("y", HONE_FLOAT_TYPES),
     HONE_END,

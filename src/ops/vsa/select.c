@@ -2,6 +2,7 @@
 #include "../common/index.h"
 #include "../common/launch.h"
 #include "../common/sizes.h"
+#include "problem/builtin.h"
 #include "vsa.h"
 
 #include <inttypes.h>
@@ -12,7 +13,7 @@ extern const char hn_cl_ops_vsa_select_warp[];
 enum { LONGEST_ROW = 1 << 24 }; /* kernels add counts as floats */
 
 static const hone_operand_def operands[] = {
-    HONE_INPUT("scores", HONE_TYPE(HONE_F32)),
+    HN_VALUES("scores", 0, HONE_TYPE(HONE_F32)),
     HONE_OPERAND("sizes", HONE_OPERAND_IN | HONE_OPERAND_OPTIONAL, HONE_TYPE(HONE_I32)),
     HONE_OUTPUT("blocks", HONE_TYPE(HONE_I32)),
     HONE_OUTPUT("weights", HONE_FLOAT_TYPES),

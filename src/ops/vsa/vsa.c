@@ -2,6 +2,7 @@
 #include "vsa.h"
 #include "../common/sizes.h"
 #include "../common/views.h"
+#include "problem/builtin.h"
 
 #include <hone/ops.h>
 #include <inttypes.h>
@@ -12,7 +13,7 @@
 static const hone_operand_def operands[] = {
     HONE_INPUT("q", HONE_FLOAT_TYPES),
     HONE_INPUT("k", HONE_FLOAT_TYPES),
-    HONE_INPUT("v", HONE_FLOAT_TYPES),
+    HN_FINITE_VALUES("v", 0, HONE_FLOAT_TYPES),
     HONE_OPERAND("gate", OPTIONAL_INPUT, HONE_FLOAT_TYPES),
     HONE_OPERAND("q_sizes", OPTIONAL_INPUT, HONE_TYPE(HONE_I32)),
     HONE_OPERAND("kv_sizes", OPTIONAL_INPUT, HONE_TYPE(HONE_I32)),

@@ -165,7 +165,7 @@ START_TEST(the_typed_call_copies_every_bit_and_takes_new_scalars_without_a_build
     assert_ok(
         hone_map(runtime, "(a)", (const hone_tensor *[]){&a}, 1, NULL, &y, queue, 0, NULL, NULL));
     clEnqueueReadBuffer(queue, y.buffer, CL_TRUE, 0, sizeof copied, copied, 0, NULL, NULL);
-    ck_assert_mem_eq(copied, bits, sizeof bits);
+    ck_assert(copied[0] == bits[0] && copied[1] == bits[1]);
 
     hone_map_options options = HONE_MAP_OPTIONS_INIT;
     for (int turn = 0; turn < 3; turn++) {

@@ -18,7 +18,8 @@ function completed(entry) {
   return Object.assign(entry, {
     place: `${entry.device}, driver ${entry.driver}`,
     sizes: sizesOf(entry),
-    gain: entry.default_us && entry.median_us ? entry.default_us / entry.median_us : null,
+    // A default that seems faster tied, or was timed in another round.
+    gain: entry.default_us && entry.median_us ? Math.max(1, entry.default_us / entry.median_us) : null,
     rate: perSecond(entry.operations),
     bandwidth: perSecond(entry.bytes),
   });
@@ -36,7 +37,10 @@ const winnersTable = new SortableTable(byId("winners"), [
     style: "number" },
   { title: "Rate", value: (entry) => entry.rate, format: (rate) => formatRate(rate, "OP"),
     style: "number" },
-  { title: "Effort", value: (entry) => entry.effort + (entry.background ? ", background" : "") },
+  { title: "Calls", value: (entry) => entry.calls || null, style: "number",
+    format: (calls) => calls.toLocaleString("en") },
+  { title: "Effort", value: (entry) =>
+    entry.effort + (entry.background ? ", background" : entry.cut_short ? ", cut short" : "") },
   { title: "Bucket", value: (entry) => entry.bucket, style: "code" },
 ], (row, entry) => {
   Object.assign(row, { tabIndex: 0, onclick: () => choose(entry) });
@@ -66,9 +70,21 @@ function choose(entry) {
   trialsTable.show(entry.trials.map((trial, index) => ({ ...trial, rank: index + 1 })));
 }
 
+// What the recorded calls would have taken, so that each key counts as much as it ran.
+function applicationTotals(shown) {
+  const called = shown.filter((entry) => entry.calls && entry.gain);
+  const tuned = total(called.map((entry) => entry.calls * entry.median_us));
+  const untuned = total(called.map((entry) => entry.calls * entry.median_us * entry.gain));
+  return called.length === 0 ? {} : {
+    "Gain on the recorded calls": formatRatio(untuned / tuned),
+    "Their time, untuned and tuned": `${formatTime(untuned)}, ${formatTime(tuned)}`,
+  };
+}
+
 function drawTotals(shown) {
   const gains = shown.map((entry) => entry.gain).filter(Boolean);
   const totals = {
+    ...applicationTotals(shown),
     "Winners": shown.filter((entry) => entry.variant !== null).length.toLocaleString("en"),
     "Trials": total(shown.map((entry) => entry.trials.length)).toLocaleString("en"),
     "Mean gain over the default": formatRatio(Math.exp(total(gains.map(Math.log)) / gains.length)),

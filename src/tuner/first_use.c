@@ -1,0 +1,126 @@
+/* Nothing serves unchecked: a default, a borrowed winner or a runner-up is probed before its first
+ * use, on a device where it may never have run. The verdict is kept in memory and in the cache. */
+#include "base/error.h"
+#include "base/hash.h"
+#include "os/clock.h"
+#include "state.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct hn_known_verdict {
+    struct hn_known_verdict *next;
+    uint64_t subject;
+    char reason[]; /* empty if it passed */
+} known_verdict;
+
+/* Our own kernels are tested on every shape, so the doubt is about their compiler, and a verdict
+ * holds for the program. Anything else is checked for each bucket and each setting of its knobs. */
+static bool speaks_for_program(const hn_executable *executable, int first)
+{
+    const hn_node *node = &executable->nodes[first];
+    return node->candidate.variant->builtin && !hn_is_library(node->candidate.variant) &&
+           executable->count == first + 1;
+}
+
+/* The one in memory must be quick to make, and the stored one the same in every process. */
+static uint64_t subject_of(const hone_problem *problem, const hn_executable *executable, int first,
+                           bool is_stored)
+{
+    const hn_node *node = &executable->nodes[first];
+    if (speaks_for_program(executable, first))
+        return node->build_hash;
+    const uint64_t subject =
+        hn_hash_bytes(node->build_hash, node->candidate.knobs, sizeof node->candidate.knobs);
+    if (hn_problem_has_empty_operand(problem))
+        return hn_hash_text(subject, problem->op->def.name);
+    if (!is_stored)
+        return hn_hash_int(subject, hn_bucket_hash(problem));
+    hn_key key;
+    hn_make_key(problem, &key);
+    return hn_hash_int(hn_hash_text(subject, node->candidate.variant->def.name), key.id);
+}
+
+static const known_verdict *recall(const hn_tuner *tuner, uint64_t subject)
+{
+    const known_verdict *known = tuner->verdicts[subject % HN_VERDICT_CHAINS];
+    while (known && known->subject != subject)
+        known = known->next;
+    return known;
+}
+
+static void remember(hn_tuner *tuner, uint64_t subject, const char *reason)
+{
+    known_verdict *known = malloc(sizeof *known + strlen(reason) + 1);
+    if (!known)
+        return;
+    known_verdict *_Atomic *chain = &tuner->verdicts[subject % HN_VERDICT_CHAINS];
+    *known = (known_verdict){*chain, subject};
+    memcpy(known->reason, reason, strlen(reason) + 1);
+    while (!atomic_compare_exchange_weak(chain, &known->next, known))
+        continue;
+}
+
+void hn_forget_verdicts(hn_tuner *tuner)
+{
+    for (int chain = 0; chain < HN_VERDICT_CHAINS; chain++) {
+        for (known_verdict *known = tuner->verdicts[chain], *next; known; known = next) {
+            next = known->next;
+            free(known);
+        }
+    }
+}
+
+void hn_note_passed(hn_tuner *tuner, const hone_problem *problem, const hn_executable *executable)
+{
+    const hn_stored_verdict passed = {subject_of(problem, executable, 0, true), ""};
+    hn_store_save_verdict(tuner->store, &tuner->device->info, &passed);
+}
+
+/* Only a wrong result is stored: a failed launch may be the device's bad moment. */
+static hone_status reach_verdict(hn_tuner *tuner, const hone_problem *problem,
+                                 const hn_executable *executable, int first,
+                                 const hn_resolver *resolver, hn_stored_verdict *stored)
+{
+    hn_executable own = {.count = executable->count - first};
+    memcpy(own.nodes, executable->nodes + first, (size_t)own.count * sizeof own.nodes[0]);
+    hn_verdict verdict;
+    const double start = hn_seconds();
+    const hone_status status = hn_probe_on_device(tuner, problem, &own, resolver, &verdict);
+    if (status == HONE_OK) {
+        if (!verdict.passed)
+            (void)snprintf(stored->reason, sizeof stored->reason, "wrong result: %.240s",
+                           verdict.reason);
+        hn_store_save_verdict(tuner->store, &tuner->device->info, stored);
+        hn_log_message(tuner->log, HONE_LOG_INFO, "checked %s %s before its first use, in %.1f ms",
+                       problem->op->def.name, own.nodes[0].candidate.variant->def.name,
+                       (hn_seconds() - start) * 1e3);
+    } else if (status == HONE_ERROR_MEMORY && hn_harness_fits(tuner->device, problem) != HONE_OK) {
+        hn_log_message(tuner->log, HONE_LOG_INFO, "%s; it runs unchecked", hone_last_error());
+    } else if (status == HONE_ERROR_OPENCL) {
+        (void)snprintf(stored->reason, sizeof stored->reason, "%s", hone_last_error());
+    } else {
+        return status;
+    }
+    return HONE_OK;
+}
+
+hone_status hn_admit(hn_tuner *tuner, const hone_problem *problem, const hn_executable *executable,
+                     int first, const hn_resolver *resolver)
+{
+    const uint64_t subject = subject_of(problem, executable, first, false);
+    const known_verdict *known = recall(tuner, subject);
+    hn_stored_verdict stored;
+    if (!known) {
+        stored = (hn_stored_verdict){subject_of(problem, executable, first, true), ""};
+        if (!hn_store_load_verdict(tuner->store, &tuner->device->info, &stored))
+            HN_TRY(reach_verdict(tuner, problem, executable, first, resolver, &stored));
+        remember(tuner, subject, stored.reason);
+    }
+    const char *reason = known ? known->reason : stored.reason;
+    if (!*reason)
+        return HONE_OK;
+    return hn_fail(HONE_ERROR_NO_CANDIDATE, "the variant %s failed its check on this device: %s",
+                   executable->nodes[first].candidate.variant->def.name, reason);
+}
