@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 CHECK = re.compile(r"Checks: (\d+), Failures: (\d+), Errors: (\d+)")
+SKIP = re.compile(r"^Skipped ", re.MULTILINE)
 PYTEST = re.compile(r"(\d+) (passed|failed|skipped)\b(?=.* in [\d.]+s)")
 
 
@@ -16,6 +17,9 @@ def count(program: dict[str, str]) -> Counter[str]:
     for checks, failures, errors in CHECK.findall(output):
         failed = int(failures) + int(errors)
         tests.update(passed=int(checks) - failed, failed=failed)
+    # Check has no skips: a test that says it ran nothing counts there as passed.
+    skipped = min(len(SKIP.findall(output)), tests["passed"])
+    tests.update(passed=-skipped, skipped=skipped)
     for number, outcome in PYTEST.findall(output):
         tests[outcome] += int(number)
 

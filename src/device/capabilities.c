@@ -17,9 +17,11 @@ void hn_set_nvidia_capabilities(hone_device_info *info, int32_t sm)
                         : sm >= 80 ? HONE_MATRIX_MMA
                                    : HONE_MATRIX_NONE;
     info->ordered_groups = sm >= 70;
-    /* The compiler adds a few bytes of its own to a kernel's arrays. */
+    /* 48 KiB is reported, but Hopper's assembler gives a kernel's own arrays all that the chip has.
+     * Elsewhere the compiler needs a few of those bytes for itself. */
     if (sm)
-        info->declared_local_bytes = info->local_bytes - NVIDIA_OWN_LOCAL_BYTES;
+        info->declared_local_bytes =
+            sm == 90 ? 227 * KIB : info->local_bytes - NVIDIA_OWN_LOCAL_BYTES;
 }
 
 /* One name may be the start of another, so it matches whole words. */
@@ -43,10 +45,6 @@ static hone_status find_nvidia_capabilities(cl_device_id id, hone_device_info *i
         hn_query_device(id, CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV, &ends_kernels, sizeof ends_kernels));
     hn_set_nvidia_capabilities(info, (int32_t)(major * 10 + minor));
     info->watchdog = ends_kernels;
-    /* 48 KiB is reported, but Hopper's assembler gives a kernel's own arrays all that the chip has.
-     */
-    if (info->nvidia_sm == 90)
-        info->declared_local_bytes = 227 * KIB;
     return HONE_OK;
 }
 

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -55,4 +56,30 @@ hn_process_space hn_this_process_space(void)
     hn_process_space space = {.container = stat("/proc/self/ns/pid", &facts) ? 0 : facts.st_ino};
     read_start("/proc/sys/kernel/random/boot_id", space.boot, sizeof space.boot);
     return space;
+}
+
+#ifdef __GLIBC__
+// NOLINTBEGIN(bugprone-reserved-identifier): glibc's names for what C++ calls thread_local.
+int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *library);
+extern void *__dso_handle;
+// NOLINTEND(bugprone-reserved-identifier)
+
+static void (*before_exit)(void);
+
+static void call_before_exit(void *unused)
+{
+    before_exit();
+}
+#endif
+
+void hn_call_before_exit(void (*function)(void))
+{
+    (void)atexit(function);
+#ifdef __GLIBC__
+    /* A driver's compiler keeps adding handlers, which would run before ours. But exit starts with
+     * the destructors of its own thread, and that is usually the first. */
+    before_exit = function;
+    if (gettid() == getpid())
+        (void)__cxa_thread_atexit_impl(call_before_exit, NULL, &__dso_handle);
+#endif
 }

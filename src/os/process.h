@@ -9,6 +9,10 @@ long hn_process_id(void);
 /* True only if that is known. */
 bool hn_process_has_ended(long id);
 
+/* As atexit, but where the system allows it runs before all other handlers, and so before a driver
+ * is torn down. It may be called twice. There is one such function. */
+void hn_call_before_exit(void (*function)(void));
+
 typedef struct hn_host_name {
     char text[256];
 } hn_host_name;

@@ -8,9 +8,8 @@
 
 static const double SAVE_AFTER_SECONDS = 5;
 
-void hn_background_init(hn_background *background, void (*after_trial)(void))
+void hn_background_init(hn_background *background)
 {
-    background->after_trial = after_trial;
     hn_condition_init(&background->changed);
     hn_mutex_init(&background->lock);
 }
@@ -70,8 +69,6 @@ static void sit_out_pauses(hone_runtime *runtime)
 static bool may_go_on(void *user, const hone_progress *progress)
 {
     hone_runtime *runtime = user;
-    if (progress->trials > 0)
-        runtime->background.after_trial();
     lock(&runtime->background);
     sit_out_pauses(runtime);
     bool goes_on = !must_leave(&runtime->background);
@@ -240,7 +237,7 @@ hone_status hone_background_wait(hone_runtime *runtime, double seconds)
     hn_background *background = &runtime->background;
     double deadline = seconds < 0 ? INFINITY : hn_seconds() + seconds;
     lock(background);
-    while (background->queue && hn_seconds() < deadline)
+    while (background->queue && !background->stopping && hn_seconds() < deadline)
         wait_until(background, deadline);
     bool done = !background->queue;
     bool paused = background->pauses > 0;

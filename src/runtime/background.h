@@ -17,11 +17,10 @@ typedef struct hn_background {
     double save_at; /* when to save the misses; 0 if there are none */
     int pauses;
     int foreground_tuners; /* it gives way to them */
-    void (*after_trial)(void);
-    hn_memo *queue; /* oldest first; a key stays until it is done */
+    hn_memo *queue;        /* oldest first; a key stays until it is done */
 } hn_background;
 
-void hn_background_init(hn_background *background, void (*after_trial)(void));
+void hn_background_init(hn_background *background);
 void hn_background_stop(hn_background *background);
 /* Tells it to stop, and waits only until it has left the driver. */
 void hn_background_halt(hn_background *background);

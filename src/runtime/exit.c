@@ -4,8 +4,6 @@
 #include "os/process.h"
 #include "runtime.h"
 
-#include <stdlib.h>
-
 /* Long enough for a build, which cannot be stopped. */
 static const double PATIENCE_SECONDS = 10;
 static const double POLL_SECONDS = 0.001;
@@ -50,18 +48,11 @@ void hn_watch_exit(hone_runtime *runtime)
     hn_mutex_lock(&lock);
     if (atomic_exchange(&owner, runtime->process) != runtime->process) {
         open_runtimes = NULL;
-        (void)atexit(tidy_at_exit);
+        hn_call_before_exit(tidy_at_exit);
     }
     runtime->next_open = open_runtimes;
     open_runtimes = runtime;
     hn_mutex_unlock(&lock);
-}
-
-void hn_watch_exit_again(void)
-{
-    static atomic_bool is_done;
-    if (!atomic_exchange(&is_done, true))
-        (void)atexit(tidy_at_exit);
 }
 
 void hn_unwatch_exit(hone_runtime *runtime)

@@ -7,8 +7,5 @@
 
 void hn_watch_exit(hone_runtime *runtime);
 void hn_unwatch_exit(hone_runtime *runtime);
-/* Exit handlers run latest first, and a driver's compiler adds its own when it is first used. Call
- * this after that, so that ours runs before them. */
-void hn_watch_exit_again(void);
 
 #endif

@@ -64,7 +64,7 @@ hone_status hone_create(cl_context context, cl_device_id device, const hone_opti
     made->log.level = resolved.log_level;
     hn_recursive_mutex_init(&made->tuning);
     hn_memos_init(&made->memos);
-    hn_background_init(&made->background, hn_watch_exit_again);
+    hn_background_init(&made->background);
 
     hone_status status = open_parts(made, context, device);
     if (status != HONE_OK) {

@@ -10,6 +10,7 @@ enum { MOST_EXTENTS = HONE_MAX_OPERANDS * HONE_MAX_RANK, WIDEST_VECTOR = 64, TAI
 typedef struct change {
     int64_t from[2];
     int64_t to[2];
+    int only_axis; /* counted from the last, which is 1; 0 for all */
 } change;
 
 typedef struct extents {
@@ -73,7 +74,8 @@ static void apply(const change *wanted, hone_tensor *tensor)
     for (int axis = 0; axis < tensor->rank; axis++) {
         shape[axis] = tensor->shape[axis];
         for (int at = 0; at < 2; at++)
-            if (tensor->shape[axis] == wanted->from[at])
+            if (tensor->shape[axis] == wanted->from[at] &&
+                (!wanted->only_axis || axis == tensor->rank - wanted->only_axis))
                 shape[axis] = wanted->to[at];
     }
     resize(tensor, shape);
@@ -119,6 +121,17 @@ static bool try_change(hone_problem *problem, change wanted, double size,
     return true;
 }
 
+/* Equal extents may be so by chance, as in a square of lines whose length the program fixes. */
+static bool try_extent(hone_problem *problem, int64_t from, int64_t to,
+                       const hn_shape_filter *filter)
+{
+    const double size = hn_problem_size(problem);
+    for (int axis = 0; axis <= HONE_MAX_RANK; axis++)
+        if (try_change(problem, (change){{from, -1}, {to}, axis}, axis ? size - 1 : size, filter))
+            return true;
+    return false;
+}
+
 /* Half, or a little more if that keeps the rest after dividing by a vector's width. */
 static int64_t halved(int64_t extent, int64_t width)
 {
@@ -133,12 +146,12 @@ static bool halve_one(hone_problem *problem, const hn_shape_filter *filter)
     const double size = hn_problem_size(problem);
     for (const int64_t *one = list.at; one < list.at + list.count; one++) {
         for (int64_t width = 1; halved(*one, width) < *one; width *= 16)
-            if (try_change(problem, (change){{*one, -1}, {halved(*one, width)}}, size, filter))
+            if (try_extent(problem, *one, halved(*one, width), filter))
                 return true;
         for (const int64_t *other = one + 1; other < list.at + list.count; other++) {
             const int64_t half = halved(*other, 1);
             if (*one % *other == 0 &&
-                try_change(problem, (change){{*one, *other}, {*one / *other * half, half}}, size,
+                try_change(problem, (change){{*one, *other}, {*one / *other * half, half}, 0}, size,
                            filter))
                 return true;
         }
@@ -157,13 +170,11 @@ bool hn_shrink(hone_problem *problem, double size, const hn_shape_filter *filter
 /* The narrower the last piece, the better; and then the shorter, which is cheaper to check. */
 static bool fray(hone_problem *problem, int64_t extent, const hn_shape_filter *filter)
 {
-    const double size = hn_problem_size(problem);
     for (int64_t width = 1; width <= WIDEST_VECTOR; width *= 2) {
         const int64_t starts[] = {extent / 2, extent / 4 * 3, extent - (TAIL + 1) * width};
         for (int at = 0; at < 3; at++) {
             const int64_t to = starts[at] / (2 * width) * (2 * width) + TAIL * width;
-            if (to < extent && 2 * to > extent &&
-                try_change(problem, (change){{extent, -1}, {to}}, size, filter))
+            if (to < extent && 2 * to > extent && try_extent(problem, extent, to, filter))
                 return true;
         }
     }
@@ -189,7 +200,7 @@ bool hn_make_round(hone_problem *problem, double size, const hn_shape_filter *fi
         for (int32_t steps = 1; !is_done && steps <= 4; steps *= 2) {
             const int64_t to = hone_round_extent(list.at[at], steps);
             is_done = to != list.at[at] &&
-                      try_change(problem, (change){{list.at[at], -1}, {to}}, size, filter);
+                      try_change(problem, (change){{list.at[at], -1}, {to}, 0}, size, filter);
         }
         changed |= is_done;
     }

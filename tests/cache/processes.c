@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sqlite3.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -33,12 +34,13 @@ static void write_until_killed(const char *path, atomic_int *saved)
 
 START_TEST(a_writer_killed_at_any_moment_leaves_a_sound_cache_with_all_it_saved)
 {
-    enum { FILES = 10, KILLS_PER_FILE = 20 };
+    enum { KILLS_PER_FILE = 20 };
+    const int files = test_is_full() ? 500 : 10;
     atomic_int *saved =
         mmap(NULL, sizeof *saved, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     uint64_t seed = 1;
     int kills_in_a_write = 0;
-    for (int file = 0; file < FILES; file++) {
+    for (int file = 0; file < files; file++) {
         unlink("cache.db");
         *saved = 0;
         for (int round = 0; round < KILLS_PER_FILE; round++) {
@@ -65,7 +67,12 @@ START_TEST(a_writer_killed_at_any_moment_leaves_a_sound_cache_with_all_it_saved)
 
 /* ---- Races ---- */
 
-enum { RACERS = 8 };
+enum { MOST_RACERS = 64, THREADS = 8 };
+
+static int racer_count(void)
+{
+    return test_is_full() ? MOST_RACERS : 8;
+}
 
 /* Tunes its own key, and the shared one if it gets the claim and finds it untuned. */
 static bool race(hn_store *store, int racer)
@@ -74,10 +81,11 @@ static bool race(hn_store *store, int racer)
     const hn_key shared = sum_key(100, 64);
     save(store, &own, passed("own", "", 1));
 
-    const char *const names[RACERS] = {"a", "b", "c", "d", "e", "f", "g", "h"};
+    char name[16];
+    snprintf(name, sizeof name, "racer%d", racer);
     if (hn_store_claim(store, &shared, &card, 600)) {
         if (ranking(store, &shared)[0] == '\0')
-            save(store, &shared, passed(names[racer], "", 1));
+            save(store, &shared, passed(name, "", 1));
         hn_store_release(store, &shared, &card);
     }
     return strcmp(ranking(store, &own), "own:") == 0;
@@ -87,8 +95,8 @@ static void race_on_a_missing_file(void)
 {
     int gate[2];
     ck_assert_int_eq(pipe(gate), 0);
-    pid_t racers[RACERS];
-    for (int racer = 0; racer < RACERS; racer++) {
+    pid_t racers[MOST_RACERS];
+    for (int racer = 0; racer < racer_count(); racer++) {
         racers[racer] = start_child();
         if (racers[racer] > 0)
             continue;
@@ -99,20 +107,21 @@ static void race_on_a_missing_file(void)
         hn_store *store = open_store("new/cache.db");
         const bool served = race(store, racer);
         hn_store_close(store);
-        _exit(started && served && warning_count == 0 ? 0 : 1);
+        /* In a long queue one may warn that it keeps results in memory, and save them later. */
+        _exit(started && served && (warning_count == 0 || test_is_full()) ? 0 : 1);
     }
     close(gate[0]);
     close(gate[1]);
-    for (int racer = 0; racer < RACERS; racer++)
+    for (int racer = 0; racer < racer_count(); racer++)
         assert_child_succeeds(racers[racer]);
 }
 
-START_TEST(eight_processes_start_together_on_a_missing_file)
+START_TEST(processes_start_together_on_a_missing_file)
 {
     for (int round = 0; round < 30; round++) {
         race_on_a_missing_file();
         assert_sound("new/cache.db");
-        ck_assert_int_eq(ask_sql("new/cache.db", "SELECT count(*) FROM trials"), RACERS + 1);
+        ck_assert_int_eq(ask_sql("new/cache.db", "SELECT count(*) FROM trials"), racer_count() + 1);
         ck_assert(unlink("new/cache.db") == 0 && rmdir("new") == 0);
     }
 }
@@ -139,16 +148,16 @@ static void *use_store(void *store)
 START_TEST(eight_threads_share_a_store)
 {
     hn_store *store = open_store("cache.db");
-    pthread_t threads[RACERS];
-    for (int at = 0; at < RACERS; at++)
+    pthread_t threads[THREADS];
+    for (int at = 0; at < THREADS; at++)
         ck_assert_int_eq(pthread_create(&threads[at], NULL, use_store, store), 0);
-    for (int at = 0; at < RACERS; at++) {
+    for (int at = 0; at < THREADS; at++) {
         void *result = NULL;
         pthread_join(threads[at], &result);
         ck_assert_ptr_eq(result, store);
     }
     hn_store_close(store);
-    ck_assert_int_eq(ask_sql("cache.db", "SELECT count(*) FROM trials"), RACERS * KEYS_PER_THREAD);
+    ck_assert_int_eq(ask_sql("cache.db", "SELECT count(*) FROM trials"), THREADS * KEYS_PER_THREAD);
 }
 
 /* ---- Locks ---- */
@@ -314,7 +323,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("cache processes");
     TCase *tests = cache_case(suite, "processes");
     tcase_add_test(tests, a_writer_killed_at_any_moment_leaves_a_sound_cache_with_all_it_saved);
-    tcase_add_test(tests, eight_processes_start_together_on_a_missing_file);
+    tcase_add_test(tests, processes_start_together_on_a_missing_file);
     tcase_add_test(tests, eight_threads_share_a_store);
     tcase_add_loop_test(tests, a_held_lock_is_waited_for_once_and_loses_nothing, 0,
                         COUNT_OF(locks));

@@ -1,5 +1,6 @@
 /* Capabilities, as found from the answers of made-up drivers. */
 #include "device/capabilities.h"
+#include "problem/recipe.h"
 #include "support/main.h"
 
 #include <CL/cl_ext.h>
@@ -133,6 +134,25 @@ START_TEST(an_embedded_device_needs_long)
 }
 END_TEST
 
+START_TEST(nvidias_compiler_is_left_some_local_memory)
+{
+    hone_device_info info = {.local_bytes = 48 << 10, .declared_local_bytes = 48 << 10};
+    hn_set_nvidia_capabilities(&info, 86);
+    ck_assert_int_le(info.declared_local_bytes + 4, info.local_bytes);
+}
+END_TEST
+
+START_TEST(a_gpu_takes_under_2_to_the_32_work_items_in_a_dimension)
+{
+    const hone_device_info gpu = {.kind = HONE_DEVICE_GPU, .max_group = 256, .max_items = {256}};
+    hone_recipe recipe = {.device = &gpu};
+    hone_launch_1d(&recipe, "any", (INT64_C(1) << 32) - 256, 256);
+    ck_assert_ptr_null(recipe.refusal);
+    hone_launch_1d(&recipe, "any", (INT64_C(1) << 32) - 255, 256);
+    ck_assert_ptr_nonnull(strstr(recipe.refusal, "2^32"));
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("capabilities");
@@ -143,5 +163,7 @@ Suite *test_suite(void)
                         COUNT_OF(subgroups));
     tcase_add_loop_test(tests, half_arithmetic_dot_products_and_images_are_found_one_by_one, 0, 3);
     tcase_add_test(tests, an_embedded_device_needs_long);
+    tcase_add_test(tests, nvidias_compiler_is_left_some_local_memory);
+    tcase_add_test(tests, a_gpu_takes_under_2_to_the_32_work_items_in_a_dimension);
     return suite;
 }

@@ -153,10 +153,31 @@ static void check_a_far_view(pick *picked, uint64_t *seed)
     }
 }
 
-static bool is_out_of_reach(const hn_variant *variant)
+/* Every device must run every variant, as itself or in a pose, but for these. */
+static const char *excuse(const hn_variant *variant, const hone_problem *problem)
 {
-    return (variant->def.flags & HONE_VARIANT_SM90A) &&
-           test_persona(0)->device.info.nvidia_sm != 90;
+    const hone_device_info *device = &test_persona(0)->device.info;
+    if (variant->def.flags & HONE_VARIANT_SM90A)
+        return device->nvidia_sm == 90 ? NULL : "it needs Hopper";
+    if (device->kind == HONE_DEVICE_CPU || test_is_simulated())
+        return NULL;
+    hn_candidate candidate;
+    hone_recipe recipe;
+    if (!hn_variant_default(variant, problem, device, &candidate, &recipe) &&
+        strstr(recipe.refusal, "for CPUs"))
+        return "a GPU does not pose as a CPU";
+    const bool needs_ptx =
+        strstr(variant->def.name, "mma") || strcmp(variant->def.name, "warp") == 0;
+    return needs_ptx && device->nvidia_sm != 80 && device->nvidia_sm != 90
+               ? "it needs NVIDIA's data-centre GPUs"
+               : NULL;
+}
+
+static void skip_or_fail(const hn_variant *variant, const hone_problem *problem)
+{
+    const char *reason = excuse(variant, problem);
+    ck_assert_msg(reason, "%s accepts none of the examples", variant->def.name);
+    test_skip(reason);
 }
 
 START_TEST(a_variant_agrees_with_the_reference)
@@ -168,14 +189,10 @@ START_TEST(a_variant_agrees_with_the_reference)
         /* The first build on a real device has random knobs, and in the simulator the default. */
         bool by_default = (build + test_is_simulated()) % 2 == 1;
         bool found = pick_run(_i, by_default, &seed, &picked);
-        if (is_out_of_reach(variant_of(_i))) {
-            ck_assert(!found);
+        if (!found) {
+            skip_or_fail(variant_of(_i), &picked.problem);
             return;
         }
-        /* A GPU does not pose as a CPU, whose kernels may not suit it at all. */
-        if (!found && !test_is_simulated() && test_persona(0)->device.info.kind == HONE_DEVICE_GPU)
-            return;
-        ck_assert_msg(found, "%s accepts none of the examples", variant_of(_i)->def.name);
         check(&picked, &seed);
         check_with_the_same_build(&picked, &seed);
         if (build == 0 && !test_is_simulated())
@@ -193,8 +210,10 @@ START_TEST(problems_of_one_bucket_share_a_build)
     memset(seen, 0, sizeof seen); /* with CK_FORK=no, another variant was here */
     uint64_t seed = seed_of(_i);
     pick picked;
-    if (!pick_accepted(_i, false, &seed, &picked))
+    if (!pick_accepted(_i, false, &seed, &picked)) {
+        skip_or_fail(variant_of(_i), &picked.problem);
         return;
+    }
     for (int draw = 0; draw < DRAWS; draw++) {
         draw_problem(operator_of(_i), false, &seed, &picked.problem);
         uint64_t build = hn_problem_has_empty_operand(&picked.problem)
@@ -216,7 +235,7 @@ START_TEST(a_small_device_has_a_default_for_every_problem)
 {
     uint64_t seed = seed_of(_i);
     hone_device_info small = test_persona(1)->device.info;
-    small.max_group = small.max_items[0] = small.max_items[1] = small.max_items[2] = 64;
+    small.max_group = small.max_items[0] = small.max_items[1] = small.max_items[2] = 16;
     small.local_bytes = small.declared_local_bytes = 16 * 1024;
     for (int draw = 0; draw < DRAWS / 4; draw++) {
         hone_problem problem;

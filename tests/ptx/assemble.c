@@ -26,7 +26,6 @@ hone_device_info nvidia_device(int32_t sm)
         .max_items = {1024, 1024, 64},
         .float_lanes = 1,
         .local_bytes = CUDA_STATIC_LOCAL_BYTES,
-        .declared_local_bytes = sm == 90 ? 227 * 1024 : CUDA_STATIC_LOCAL_BYTES,
         .cache_bytes = 40 << 20,
         .memory_bytes = INT64_C(80) << 30,
         .max_buffer_bytes = INT64_C(20) << 30,

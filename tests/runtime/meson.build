@@ -1,7 +1,12 @@
-foreach name : ['modes', 'plans', 'operands', 'queues', 'extending', 'gate', 'threads', 'upgrade']
+foreach name : ['modes', 'plans', 'operands', 'queues', 'extending', 'gate', 'mistakes', 'threads',
+                'upgrade']
   test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: test_dep),
        env: test_env, timeout: 900)
 endforeach
+
+test('shrinking', executable('test_shrinking', 'test_shrinking.c',
+                             dependencies: [test_dep, tune_common_dep]),
+     env: test_env, timeout: 300)
 
 intercepted = []
 foreach call : [

@@ -201,6 +201,41 @@ static bool describe_library(void *user, const hone_problem *problem, const int3
     return hone_attr_real(problem, 0) == 1;
 }
 
+START_TEST(a_library_call_that_waits_blocks_no_other_queue)
+{
+    static int calls;
+    variant = (hone_variant){.size = sizeof variant,
+                             .name = "test.library",
+                             .describe = describe_library,
+                             .user = &calls,
+                             .flags = HONE_VARIANT_LIBRARY};
+    assert_ok(hone_register_variant(runtime, "test.axpy", &variant));
+    call.call.op = "test.axpy";
+    call.factor.real = 1;
+    hone_plan_options options = HONE_PLAN_OPTIONS_INIT;
+    options.variant = variant.name;
+    hone_plan *plan;
+    assert_ok(hone_plan_create(runtime, &call.call, &options, &plan));
+
+    cl_event held = clCreateUserEvent(test_opencl()->context, NULL), done[2];
+    cl_command_queue queues[2];
+    for (int at = 0; at < 2; at++) {
+        queues[at] = clCreateCommandQueue(test_opencl()->context, test_opencl()->device,
+                                          CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
+        assert_ok(hone_plan_enqueue(plan, &call.call, queues[at], at == 0, &held, &done[at]));
+    }
+    ck_assert_int_eq(clWaitForEvents(1, &done[1]), CL_SUCCESS);
+    clSetUserEventStatus(held, CL_COMPLETE);
+    for (int at = 0; at < 2; at++) {
+        ck_assert_int_eq(clWaitForEvents(1, &done[at]), CL_SUCCESS);
+        clReleaseEvent(done[at]);
+        clReleaseCommandQueue(queues[at]);
+    }
+    clReleaseEvent(held);
+    hone_plan_destroy(plan);
+}
+END_TEST
+
 START_TEST(a_library_is_warmed_when_planned_and_works_on_any_queue)
 {
     static int calls;
@@ -255,6 +290,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_wrong_variant_competes_in_a_built_in_operator_and_loses);
     tcase_add_test(tests, operator_steps_are_tuned_under_their_own_keys);
     tcase_add_test(tests, an_operator_that_calls_itself_is_a_mistake);
+    tcase_add_test(tests, a_library_call_that_waits_blocks_no_other_queue);
     tcase_add_loop_test(tests, a_library_is_warmed_when_planned_and_works_on_any_queue, 0, 2);
     tcase_add_test(tests, a_file_that_is_no_plugin_is_named);
     return suite;

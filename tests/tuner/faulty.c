@@ -19,6 +19,7 @@ static const char SOURCE[] =
     "VARIANT(one_nan) { RIGHT; if (I == count / 3) y[y_at + I] = NAN; }\n"
     "VARIANT(past_the_end) { RIGHT; if (I == 0) y[y_at + count] = 0; }\n"
     "VARIANT(spoils_input) { RIGHT; x[x_at + I] = 0; }\n"
+    "VARIANT(clips) { y[y_at + I] = 2 * min(x[x_at + I], 500.0f); }\n"
     "VARIANT(crash) { *(global volatile float *)(size_t)count = 0; }\n"
     "VARIANT(hang) { while (((global volatile float *)x)[x_at] < 2) {} }\n";
 
@@ -52,7 +53,7 @@ static const hone_knob KNOBS[] = {HONE_HOST_KNOB("IDLE", 1, 1, 2, 3, 4), HONE_EN
 static const hone_variant VARIANTS[] = {
     VARIANT("right", KNOBS),  VARIANT("nothing", NULL),      VARIANT("half_only", NULL),
     VARIANT("one_nan", NULL), VARIANT("past_the_end", NULL), VARIANT("spoils_input", NULL),
-    VARIANT("crash", NULL),   VARIANT("hang", NULL),
+    VARIANT("crash", NULL),   VARIANT("hang", NULL),         VARIANT("clips", NULL),
 };
 
 enum { VARIANT_COUNT = sizeof VARIANTS / sizeof *VARIANTS };

@@ -307,6 +307,26 @@ START_TEST(two_deaths_ban_a_candidate_until_forced)
 }
 END_TEST
 
+static fake_behaviour is_interrupted(const hn_candidate *candidate, int run)
+{
+    return (fake_behaviour){.microseconds = 50, .kills_process = true};
+}
+
+START_TEST(deaths_never_ban_the_last_candidate)
+{
+    for (int death = 0; death < 2; death++) {
+        const pid_t child = fork();
+        if (child == 0)
+            _exit(fake_tune(fake_open(FAKE_TINY, cache_path, is_interrupted)) == HONE_OK ? 0 : 2);
+        ck_assert_int_eq(waitpid(child, NULL, 0), child);
+    }
+    fake_world *world = fake_open(FAKE_TINY, cache_path, steady);
+    assert_ok(fake_tune(world));
+    ck_assert(fake_is(&world->ranking.entries[0].candidate, "tiny"));
+    fake_close(world);
+}
+END_TEST
+
 void add_resuming_tests(Suite *suite)
 {
     TCase *tests = test_case(suite, "resuming");
@@ -325,4 +345,5 @@ void add_resuming_tests(Suite *suite)
     tcase_add_test(tests, a_card_of_the_same_architecture_lends_its_winner);
     tcase_add_test(tests, a_claimed_key_is_tuned_once);
     tcase_add_test(tests, two_deaths_ban_a_candidate_until_forced);
+    tcase_add_test(tests, deaths_never_ban_the_last_candidate);
 }

@@ -219,10 +219,68 @@ START_TEST(a_candidate_that_loses_the_device_is_named_and_not_retried)
 }
 END_TEST
 
+static fake_behaviour all_but_the_slow_default_subtly_wrong(const hn_candidate *candidate, int run)
+{
+    const bool is_default = fake_is(candidate, "small") && candidate->knobs[0] == 1;
+    return (fake_behaviour){.microseconds = is_default ? 100 : 10, .is_subtly_wrong = !is_default};
+}
+
+START_TEST(a_winner_must_pass_its_examination)
+{
+    fake_world *world =
+        fake_open(FAKE_SMALL | FAKE_TINY, NULL, all_but_the_slow_default_subtly_wrong);
+    assert_ok(fake_tune(world));
+    assert_winner(world, "small A=1");
+    ck_assert_int_eq(world->ranking.count, 1);
+    ck_assert_int_eq(fake_stored_status(world, "small A=2"), HONE_TRIAL_WRONG);
+    fake_close(world);
+}
+END_TEST
+
+/* The machine slows to half its speed once the heats are over. */
+static fake_behaviour slowing(const hn_candidate *candidate, int run)
+{
+    const double time =
+        candidate->knobs[0] == 1 ? 120 : 110 - candidate->knobs[0] * candidate->knobs[0];
+    return (fake_behaviour){.microseconds = run < 6 ? time : 2 * time};
+}
+
+START_TEST(times_that_are_compared_come_from_one_round)
+{
+    fake_world *world = fake_open(FAKE_SMALL, NULL, slowing);
+    assert_ok(fake_tune(world));
+    assert_winner(world, "small A=4");
+    ck_assert_int_eq(world->ranking.count, 4);
+    for (int i = 0; i < world->ranking.count; i++)
+        ck_assert_double_ge(world->ranking.entries[i].median_us, 188);
+    fake_close(world);
+}
+END_TEST
+
+static fake_behaviour one_takes_a_second(const hn_candidate *candidate, int run)
+{
+    return (fake_behaviour){.microseconds = candidate->knobs[0] == 3 ? 1e6 : 1e4};
+}
+
+START_TEST(no_trial_risks_a_watchdog)
+{
+    fake_world *world = fake_open(FAKE_SMALL, NULL, one_takes_a_second);
+    world->device.may_reset = _i;
+    world->request.effort = HONE_EFFORT_EXHAUSTIVE;
+    assert_ok(fake_tune(world));
+    ck_assert_int_eq(fake_runs_of(world, "small A=3") > 0, !_i);
+    ck_assert_int_gt(fake_runs_of(world, "small A=4"), 0);
+    fake_close(world);
+}
+END_TEST
+
 void add_trial_tests(Suite *suite)
 {
     TCase *tests = test_case(suite, "trials");
     tcase_add_test(tests, the_fastest_wins_and_its_program_is_kept);
+    tcase_add_test(tests, a_winner_must_pass_its_examination);
+    tcase_add_test(tests, times_that_are_compared_come_from_one_round);
+    tcase_add_loop_test(tests, no_trial_risks_a_watchdog, 0, 2);
     tcase_add_loop_test(tests, one_outlier_does_not_change_the_winner, 0, 24);
     tcase_add_test(tests, a_near_tie_keeps_the_incumbent);
     tcase_add_test(tests, the_finals_overrule_the_screening);

@@ -1,5 +1,6 @@
 /* The edge cases of matmul, on every variant. */
 #include "products.h"
+#include "support/personas.h"
 
 #include <math.h>
 
@@ -187,6 +188,50 @@ START_TEST(clblast_adds_a_broadcast_c_in_batches)
 }
 END_TEST
 
+/* Its batched GEMM ignores offsets and batch strides where large matrices are whole tiles. */
+START_TEST(clblast_honours_offsets_at_whole_tiles)
+{
+    hone_tensor a = hone_dense(NULL, HONE_F32, SHAPE(2, 1024, 1024));
+    hone_tensor b = a, y = a;
+    hone_call call =
+        hone_make_call("matmul", (const hone_tensor *[]){&a, &b, NULL, &y}, 4, NULL, 0);
+    const hn_operator *op = hn_registry_find(test_registry(), "matmul");
+    hn_candidate candidate = {.variant = hn_find_variant(op, "clblast")};
+    hone_problem problem;
+    hn_executable executable;
+    hn_verdict verdict;
+    assert_ok(hn_problem_init(&problem, op, &call, NULL));
+    persona_build(test_persona(0), &candidate, &problem, &executable);
+    hone_data *data;
+    hn_harness *harness;
+    assert_ok((_i ? hn_data_create : hn_data_create_unoffset)(&problem, 1, &data));
+    assert_ok(hn_harness_create(&test_persona(0)->device, test_persona(0)->stopwatch, data, NULL,
+                                &harness));
+    assert_ok(hn_harness_check(harness, &executable, &verdict));
+    ck_assert_msg(verdict.passed, "%s", verdict.reason);
+    hn_harness_destroy(harness);
+    hn_data_destroy(data);
+}
+END_TEST
+
+START_TEST(an_alpha_of_zero_discards_even_nan)
+{
+    hone_tensor square = hone_dense(NULL, _i ? HONE_F16 : HONE_F32, SHAPE(16, 16));
+    hone_tensor a = square, b = square, c = square;
+    double nans[256], threes[256];
+    for (int i = 0; i < COUNT_OF(nans); i++) {
+        nans[i] = NAN;
+        threes[i] = 3;
+    }
+    variant_test test = {.op = "matmul",
+                         .operands = {&a, &b, &c},
+                         .attrs = {hone_real("alpha", 0)},
+                         .inputs = {nans, NULL, threes},
+                         .expected = threes};
+    ck_assert_int_ge(check_every_variant(&test), 3);
+}
+END_TEST
+
 START_TEST(any_storage_shape_and_knobs_are_right)
 {
     static const hone_dtype types[] = {HONE_F32, HONE_F16, HONE_F32, HONE_BF16};
@@ -219,12 +264,16 @@ void add_variant_tests(Suite *suite)
     tcase_add_test(edges, y_may_be_c);
     tcase_add_loop_test(edges, c_is_not_read_when_beta_is_zero, 0, 2);
     tcase_add_test(edges, an_empty_k_leaves_beta_c);
+    tcase_add_loop_test(edges, an_alpha_of_zero_discards_even_nan, 0, 2);
     tcase_add_test(edges, infinity_and_nan_reach_only_their_row_and_column);
     tcase_add_loop_test(edges, batches_and_c_broadcast, 0, 4);
     tcase_add_test(edges, halves_are_summed_in_f32);
     tcase_add_loop_test(edges, a_very_long_sum_is_blocked, 0, test_is_full() ? 3 : 1);
     tcase_add_loop_test(edges, any_split_of_k_is_right, 0, test_is_full() ? 3 : 1);
     tcase_add_test(test_case(suite, "clblast"), clblast_adds_a_broadcast_c_in_batches);
+    if (test_is_full())
+        tcase_add_loop_test(test_case(suite, "tiles"), clblast_honours_offsets_at_whole_tiles, 0,
+                            2);
     if (test_is_full())
         tcase_add_loop_test(test_case(suite, "sweep"), any_storage_shape_and_knobs_are_right, 0,
                             36);
