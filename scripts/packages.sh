@@ -87,5 +87,6 @@ need_lint_tools() {
 
 need_bench_packages() {
     need_packages clblast-utils
-    need_python_packages torch,numpy,matplotlib torch 'numpy<2.3' matplotlib
+    need_python_packages torch,numpy,matplotlib,scipy_openblas32 torch 'numpy<2.3' matplotlib \
+        scipy-openblas32
 }

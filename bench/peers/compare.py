@@ -4,6 +4,7 @@ Hone's outputs are checked against PyTorch's in double precision. docs/benchmark
 """
 
 import argparse
+import ctypes
 import json
 import os
 import shutil
@@ -177,6 +178,21 @@ class Comparison:
             for document in replace(self.bench, environment=variables).measure(names, flags):
                 self.results.add_bench(document, lambda _: column)
 
+    def time_openblas(self) -> None:
+        """An old OpenBLAS takes a new CPU for a much older one, so a current one is used."""
+        package = find_spec("scipy_openblas32")
+        if package is None or package.origin is None:
+            self.results.note(
+                openblas="the system's; pip install scipy-openblas32 for a current one"
+            )
+            self.time_library("openblas", "openblas")
+            return
+        path = next(Path(package.origin).parent.glob("lib/libscipy_openblas*.so"))
+        configuration = ctypes.CDLL(str(path)).scipy_openblas_get_config
+        configuration.restype = ctypes.c_char_p
+        self.results.note(openblas=configuration().decode())
+        self.time_library("openblas", "openblas", HONE_PEER_OPENBLAS=str(path))
+
     def time_tuned_clblast(self) -> None:
         with self.surviving("clblast_tuned"):
             tuned = json.loads(self.options.clblast_parameters.read_text())
@@ -202,7 +218,7 @@ class Comparison:
         if self.options.clblast_parameters:
             yield self.time_tuned_clblast
         if "openblas" in peers and not self.on_gpu:
-            yield lambda: self.time_library("openblas", "openblas")
+            yield self.time_openblas
 
     def in_time(self, cases: list[Case], what: str) -> Iterator[Case]:
         for done, case in enumerate(cases):

@@ -1,9 +1,15 @@
 /* A plugin that offers OpenBLAS as the variant peer.openblas of matmul, on a CPU device. As a
- * native kernel it runs on the same buffers as Hone's kernels, and is timed by the same clock. */
+ * native kernel it runs on the same buffers as Hone's kernels, and is timed by the same clock.
+ * $HONE_PEER_OPENBLAS may name the library of scipy-openblas32, to replace the system's older one.
+ */
 #include <cblas.h>
+#include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "product.h"
+
+static __typeof__(cblas_sgemm) *sgemm = cblas_sgemm;
 
 typedef struct native_call {
     peer_product product;
@@ -27,11 +33,10 @@ static void multiply(void *arguments)
         float *y = matrix_of(call, PEER_Y, batch);
         if (product->copies_c)
             memcpy(y, matrix_of(call, PEER_C, batch), product->m * product->n * sizeof *y);
-        cblas_sgemm(CblasRowMajor, a->transposed ? CblasTrans : CblasNoTrans,
-                    b->transposed ? CblasTrans : CblasNoTrans, (int)product->m, (int)product->n,
-                    (int)product->k, product->alpha, matrix_of(call, PEER_A, batch),
-                    (int)a->leading, matrix_of(call, PEER_B, batch), (int)b->leading, product->beta,
-                    y, (int)product->n);
+        sgemm(CblasRowMajor, a->transposed ? CblasTrans : CblasNoTrans,
+              b->transposed ? CblasTrans : CblasNoTrans, (int)product->m, (int)product->n,
+              (int)product->k, product->alpha, matrix_of(call, PEER_A, batch), (int)a->leading,
+              matrix_of(call, PEER_B, batch), (int)b->leading, product->beta, y, (int)product->n);
     }
 }
 
@@ -76,5 +81,12 @@ hone_status hone_plugin_v1(hone_runtime *runtime)
                                           .name = "peer.openblas",
                                           .describe = describe,
                                           .flags = HONE_VARIANT_LIBRARY};
+    const char *path = getenv("HONE_PEER_OPENBLAS");
+    void *current = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
+    void *symbol = current ? dlsym(current, "scipy_cblas_sgemm") : NULL;
+    if (path && !symbol)
+        return hone_reject(NULL, "%s", dlerror());
+    if (symbol)
+        memcpy(&sgemm, &symbol, sizeof sgemm);
     return hone_register_variant(runtime, "matmul", &openblas);
 }

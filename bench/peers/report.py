@@ -178,6 +178,8 @@ def facts(document: Json) -> Iterator[str]:
         yield f"median host time a call: Hone {hone}, PyTorch eager {eager}"
     elif "load" in document:  # threads that spin, as the peers' do, suffer most from other work
         yield f"load average at the start: {document['load']:.1f}; compare only on an idle machine"
+    if "openblas" in document:
+        yield f"OpenBLAS and its kernels: {printable(document['openblas'])}"
     if "clblast_tuner" in document:
         yield "CLBlast's tuner: {seconds:.0f} s, {tried} tried".format(**document["clblast_tuner"])
     for name, seconds in document.get("first_result_seconds", {}).items():

@@ -52,6 +52,12 @@
 #define fetch_soon(address)
 #endif
 
+/* 2^x. Intel's CPU runtime can give NaN far below 0, where a row of hidden scores lies. */
+INLINE float exp2_or_zero(float x)
+{
+    return x < -200 ? 0 : exp2(x);
+}
+
 /* Of a power of two. */
 INLINE int log2_of(int value)
 {

@@ -9,6 +9,19 @@
 #define HAS_F16C 0
 #endif
 
+#if HAS_F16C
+INLINE float8 half_to_float8(ushort8 bits)
+{
+#if __has_builtin(__builtin_ia32_vcvtph2ps256)
+    return __builtin_ia32_vcvtph2ps256(as_short8(bits));
+#else
+    /* Clang 22 dropped that builtin for this. */
+    typedef _Float16 halves __attribute__((ext_vector_type(8)));
+    return __builtin_convertvector(__builtin_astype(bits, halves), float8);
+#endif
+}
+#endif
+
 INLINE float half_to_float(ushort bits)
 {
 #if HAS_PTX
@@ -16,7 +29,7 @@ INLINE float half_to_float(ushort bits)
     __asm__("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
     return value;
 #elif HAS_F16C
-    return __builtin_ia32_vcvtph2ps((short8)bits)[0];
+    return half_to_float8((ushort8)bits).s0;
 #else
     return vload_half(0, (const private half *)&bits);
 #endif
@@ -146,11 +159,6 @@ BFLOATS_BY_SHIFTS(16)
 #endif
 
 #if HAS_F16C
-INLINE float8 half_to_float8(ushort8 bits)
-{
-    return __builtin_ia32_vcvtph2ps256(as_short8(bits));
-}
-
 INLINE ushort8 float_to_half8(float8 values)
 {
     return as_ushort8(__builtin_ia32_vcvtps2ph256(values, 0));

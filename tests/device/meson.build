@@ -9,3 +9,5 @@ lanes = executable('test_lanes', 'test_lanes.c', lanes_kernels, dependencies: te
 test('lanes', lanes, env: test_env, timeout: 600)
 test('oclgrind-lanes', find_program('../generic/under-oclgrind'), args: lanes, env: test_env,
      timeout: 600, suite: 'oclgrind')
+
+test('compilers', pytest, args: files('test_compilers.py'), env: test_env, suite: 'unsanitized')

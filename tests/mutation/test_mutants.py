@@ -160,6 +160,9 @@ def test_no_harmful_mutant_passes_the_gate(name, tmp_path):
     preprocess = ["cpp", "-P", "-undef", "-nostdinc", *options.split()]
     source = subprocess.check_output(preprocess, input=text, text=True)
     assert judge(command, tmp_path / "kernel.cl", source)[0] == "harmless"
+    start = function_bodies(source)[kernels.split()[0]][0] + 1
+    idle = f"{source[:start]} return; {source[start:]}"
+    assert judge(command, tmp_path / "kernel.cl", idle)[0] == "rejected by the check"
 
     outcomes, harmful = Counter(), []
     for place, mutant in draw_mutants(source, kernels.split(), draw):
@@ -169,4 +172,3 @@ def test_no_harmful_mutant_passes_the_gate(name, tmp_path):
             harmful.append(f"{place}\n{said}")
     print(f"\n{name}: {json.dumps(outcomes)}")
     assert not harmful, "\n".join(harmful)
-    assert any(outcome.startswith("rejected") for outcome in outcomes)

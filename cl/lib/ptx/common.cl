@@ -69,7 +69,7 @@ INLINE void warp_sync(void)
 
 INLINE float fast_exp2(float x)
 {
-    return exp2(x);
+    return exp2_or_zero(x);
 }
 
 #endif

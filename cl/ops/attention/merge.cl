@@ -65,13 +65,13 @@ INLINE void merge_batch(merged_shares *merged, global float *shares, int count, 
         raised = fmax(raised, headers[i].x);
     }
 
-    float factor = exp2((merged->highest - raised) * POWERS_OF_TWO);
+    float factor = exp2_or_zero((merged->highest - raised) * POWERS_OF_TWO);
     merged->highest = raised;
     merged->total *= factor;
     merged->sums *= factor;
 #pragma unroll
     for (int i = 0; i < BATCH; i++) {
-        float weight = i < count ? exp2((headers[i].x - raised) * POWERS_OF_TWO) : 0;
+        float weight = i < count ? exp2_or_zero((headers[i].x - raised) * POWERS_OF_TWO) : 0;
         merged->total += weight * headers[i].y;
         merged->sums += weight * sums[i];
     }
