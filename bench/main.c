@@ -179,7 +179,11 @@ static int measure(bench *self)
         return HN_EXIT_FAILED;
     }
     const int status = run_cases(self);
+    if (hn_stopwatch_uses_host_clock(self->runner.stopwatch))
+        hn_cli_error("warning: %s", HN_HOST_CLOCK_WARNING);
     hn_stopwatch_destroy(self->runner.stopwatch);
+    if (hone_count(runtime, HONE_COUNT_TRIALS) > 0)
+        hone_save(runtime);
     return worse(status, write_results(self));
 }
 

@@ -64,6 +64,7 @@ int main(int argc, char **argv)
     printf("%g\n", values[0]);
     fflush(stdout);
 
+    hone_save(runtime);
     hone_destroy(runtime);
     clReleaseMemObject(output);
     clReleaseMemObject(input);

@@ -132,6 +132,7 @@ int main(int argc, char **argv)
             (unsigned long long)hone_count(runtime, HONE_COUNT_SOURCE_BUILDS));
 
     free_model(gpt2);
+    hone_save(runtime);
     hone_destroy(runtime);
     clReleaseCommandQueue(queue);
     clReleaseContext(context);

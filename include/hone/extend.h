@@ -152,7 +152,8 @@ HONE_API void hone_define(hone_recipe *recipe, const char *name, int64_t value);
 HONE_API hone_tensor hone_scratch(hone_recipe *recipe, hone_dtype dtype, int32_t rank,
                                   const int64_t *shape);
 
-/* Starts a launch. Work-item counts are rounded up to whole groups; with none, it is skipped. */
+/* Starts a launch. Work-item counts are rounded up to whole groups; with none, it is skipped.
+ * With a NULL `group` the driver chooses one, and the counts are exact. */
 HONE_API void hone_launch(hone_recipe *recipe, const char *kernel, int32_t dimensions,
                           const int64_t *items, const int64_t *group);
 HONE_API void hone_launch_1d(hone_recipe *recipe, const char *kernel, int64_t items, int64_t group);

@@ -48,6 +48,21 @@ def test_examples_compile(page, tmp_path):
         build(code, tmp_path / "example.so")
 
 
+def test_the_apis_examples_are_cpp_too():
+    flags = [
+        "-std=c++17",
+        "-pedantic-errors",
+        f"-I{SOURCE}/include",
+        "-fsyntax-only",
+        "-x",
+        "c++",
+        "-",
+    ]
+    for code in c_examples(SOURCE / "docs/api.md") + c_examples(SOURCE / "README.md"):
+        unit = code if "#include" in code else FRAME % code
+        subprocess.run(["c++", *flags], input=unit, text=True, check=True)
+
+
 def test_the_example_operator_tunes_as_a_plugin(tmp_path):
     plugin = tmp_path / "square.so"
     build(c_examples(SOURCE / "docs/extending.md")[0], plugin)
