@@ -214,7 +214,7 @@ static hone_status device_examine(hn_trial_backend *backend, const hn_executable
     const bool is_thorough = self->problem->op->is_thorough;
     *verdict = (hn_verdict){.passed = true};
     if (is_thorough)
-        HN_TRY(hn_probe_small(&prober, verdict));
+        HN_TRY(hn_probe_widely(&prober, verdict));
     if (verdict->passed)
         HN_TRY(examine_own_problem(self, executable, examination->witness, verdict));
 

@@ -8,9 +8,12 @@
 #include <math.h>
 #include <stdio.h>
 
+enum { RANDOM_PROBES = 16 };
+
 /* In units of hn_problem_size. The first has a few tiles, and the second a few lines. */
 static const double SMALL_SIZE = 1.5e6;
 static const double HARD_SIZE = 2e5;
+static const double LARGEST_HARD_SIZE = 1e7; /* where tuning has time for more */
 
 /* Rounding up may not take tuning's memory far past that of its own problem. */
 static const double ROUND_GROWTH = 1.15;
@@ -106,6 +109,16 @@ static hone_status check(const hn_prober *prober, const hone_problem *problem, p
     return status;
 }
 
+static hone_status check_hardships(const hn_prober *prober, const hone_problem *problem,
+                                   double effort, hn_verdict *verdict)
+{
+    for (hn_hardship hardship = HN_LARGE; hardship < HN_HARDSHIPS; hardship++)
+        HN_TRY(check(prober, problem,
+                     (probe){hardship, hardship == HN_NEGATIVE ? 1 : -1, .effort = effort},
+                     verdict));
+    return HONE_OK;
+}
+
 hone_status hn_probe_small(const hn_prober *prober, hn_verdict *verdict)
 {
     const hn_shape_filter filter = {has_same_programs, prober};
@@ -125,9 +138,29 @@ hone_status hn_probe_small(const hn_prober *prober, hn_verdict *verdict)
         ragged = small;
         hn_make_ragged(&ragged, &filter);
     }
-    for (hn_hardship hardship = HN_LARGE; hardship < HN_HARDSHIPS; hardship++) {
-        const probe how = {hardship, hardship == HN_NEGATIVE ? 1 : -1, .effort = HARD_EFFORT};
-        HN_TRY(check(prober, &ragged, how, verdict));
+    return check_hardships(prober, &ragged, HARD_EFFORT, verdict);
+}
+
+hone_status hn_probe_widely(const hn_prober *prober, hn_verdict *verdict)
+{
+    const hn_shape_filter filter = {has_same_programs, prober};
+    hone_problem base = *prober->problem;
+    HN_TRY(hn_probe_small(prober, verdict));
+    hn_shrink(&base, LARGEST_HARD_SIZE, &filter);
+    HN_TRY(check_hardships(prober, &base, HARD_EFFORT, verdict));
+
+    /* Few, if the programs fit no small problem. */
+    hn_shrink(&base, SMALL_SIZE, &filter);
+    const double count =
+        fmin(RANDOM_PROBES, 2 * RANDOM_PROBES * SMALL_SIZE / hn_problem_size(&base));
+    const hn_shape_filter in_bucket = {has_same_bucket, prober};
+    uint64_t seed = prober->seed;
+    for (int at = 0; at < (int)count; at++) {
+        hone_problem drawn = base;
+        hn_make_random(&drawn, &seed, has_same_bucket(prober, &base) ? &in_bucket : &filter);
+        HN_TRY(check(prober, &drawn,
+                     (probe){(hn_hardship)(at % HN_INFINITIES), at % 3 - 1, .effort = HARD_EFFORT},
+                     verdict));
     }
     return HONE_OK;
 }

@@ -14,9 +14,12 @@ typedef struct hn_prober {
     uint64_t seed;
 } hn_prober;
 
-/* Small problems, ragged and round, with every hardship. It takes milliseconds. An operator that
+/* Small problems, one of them ragged, with every hardship. It takes milliseconds. An operator that
  * has not asked for the thorough check gets only its own problem, with ordinary inputs. */
 hone_status hn_probe_small(const hn_prober *prober, hn_verdict *verdict);
+/* Those, and then larger ones with every hardship, and many of random shapes. For a thorough
+ * operator. It takes a tenth of a second. */
+hone_status hn_probe_widely(const hn_prober *prober, hn_verdict *verdict);
 /* A ragged problem and a round one from the same bucket, which each cost about as much as its own.
  * The round one has no offsets. If it is the problem itself, `is_brief` leaves it out. */
 hone_status hn_probe_bucket(const hn_prober *prober, bool is_brief, hn_verdict *verdict);

@@ -191,6 +191,19 @@ bool hn_make_ragged(hone_problem *problem, const hn_shape_filter *filter)
     return changed;
 }
 
+void hn_make_random(hone_problem *problem, uint64_t *seed, const hn_shape_filter *filter)
+{
+    const extents list = list_extents(problem);
+    for (int at = list.count - 1; at >= 0; at--) {
+        const int64_t from = list.at[at], drawn = hone_draw(seed, from / 2 + 1, from);
+        for (int64_t width = 1; width <= WIDEST_VECTOR; width *= 2) {
+            const int64_t to = hone_ceil_div(drawn, width) * width;
+            if (to >= from || try_extent(problem, from, to, filter))
+                break;
+        }
+    }
+}
+
 bool hn_make_round(hone_problem *problem, double size, const hn_shape_filter *filter)
 {
     const extents list = list_extents(problem);
