@@ -22,7 +22,7 @@ enum {
 static const double WITHIN_REACH = 1.15; /* times the leader's screening time */
 static const double LARGEST_SHARE = 0.2; /* of the budget */
 static const double SLOWEST_DEFAULT = 4; /* times the leader's: beyond that, its gap is plain */
-static const double EXAMINATION_CHECKS = 5;
+static const double EXAMINATION_CHECKS = 7;
 static const double EXAMINATION_SECONDS = 0.15; /* for its small problems */
 static const double KEEPING_SECONDS = 0.1; /* a binary that comes this quickly is always stored */
 static const double SHORT_RUN_US = 1000;   /* longer ones get one run in each round */

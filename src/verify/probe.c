@@ -119,6 +119,14 @@ static hone_status check_hardships(const hn_prober *prober, const hone_problem *
     return HONE_OK;
 }
 
+/* A built-in variant's steps may fit no small problem. They have had their own checks. */
+static bool is_worth_one_probe(const hn_prober *prober, const hone_problem *shrunk)
+{
+    return prober->executable->count > 1 &&
+           prober->executable->nodes[0].candidate.variant->builtin &&
+           hn_problem_size(shrunk) > LARGEST_HARD_SIZE;
+}
+
 hone_status hn_probe_small(const hn_prober *prober, hn_verdict *verdict)
 {
     const hn_shape_filter filter = {has_same_programs, prober};
@@ -131,6 +139,8 @@ hone_status hn_probe_small(const hn_prober *prober, hn_verdict *verdict)
     hone_problem ragged = small;
     hn_make_ragged(&ragged, &filter);
     HN_TRY(check(prober, &ragged, (probe){.effort = SMALL_EFFORT}, verdict));
+    if (is_worth_one_probe(prober, &small))
+        return HONE_OK;
     /* Second, since a write before the start would now leave the buffer. */
     HN_TRY(check(prober, &small,
                  (probe){.surroundings = 1, .is_unoffset = true, .effort = SMALL_EFFORT}, verdict));
@@ -147,6 +157,8 @@ hone_status hn_probe_widely(const hn_prober *prober, hn_verdict *verdict)
     hone_problem base = *prober->problem;
     HN_TRY(hn_probe_small(prober, verdict));
     hn_shrink(&base, LARGEST_HARD_SIZE, &filter);
+    if (is_worth_one_probe(prober, &base))
+        return HONE_OK;
     HN_TRY(check_hardships(prober, &base, HARD_EFFORT, verdict));
 
     /* Few, if the programs fit no small problem. */

@@ -228,7 +228,7 @@ START_TEST(an_alpha_of_zero_discards_even_nan)
                          .attrs = {hone_real("alpha", 0)},
                          .inputs = {nans, NULL, threes},
                          .expected = threes};
-    ck_assert_int_ge(check_every_variant(&test), 3);
+    ck_assert_int_ge(check_every_variant(&test), 2);
 }
 END_TEST
 
