@@ -116,7 +116,7 @@ START_TEST(a_new_driver_or_bucket_starts_from_the_known_winner)
     } else {
         fake_set_length(world, 2048);
     }
-    world->request.budget_seconds = 0.45;
+    world->request.budget_seconds = 0.5;
     assert_ok(fake_tune(world));
     ck_assert_int_le(world->builds, 3);
     ck_assert_int_eq(world->runs[6].knobs[0], 3);

@@ -115,7 +115,7 @@ static fake_behaviour wrong_and_best_only_in_finals(const hn_candidate *candidat
 START_TEST(an_unchecked_finalist_is_checked_before_it_wins)
 {
     fake_world *world = fake_open(FAKE_SMALL, NULL, wrong_and_best_only_in_finals);
-    world->check_seconds = 0.3;
+    world->check_seconds = 0.2;
     assert_ok(fake_tune(world));
     assert_winner(world, "small A=1");
     ck_assert_int_eq(fake_stored_status(world, "small A=3"), HONE_TRIAL_WRONG);
