@@ -1,7 +1,6 @@
 /* Nothing serves unchecked: a default, a borrowed winner or a runner-up is probed before its first
  * use, on a device where it may never have run. The verdict is kept in memory and in the cache. */
 #include "base/error.h"
-#include "base/hash.h"
 #include "os/clock.h"
 #include "state.h"
 
@@ -14,33 +13,6 @@ typedef struct hn_known_verdict {
     uint64_t subject;
     char reason[]; /* empty if it passed */
 } known_verdict;
-
-/* Our own kernels are tested on every shape, so the doubt is about their compiler, and a verdict
- * holds for the program. Anything else is checked for each bucket and each setting of its knobs. */
-static bool speaks_for_program(const hn_executable *executable, int first)
-{
-    const hn_node *node = &executable->nodes[first];
-    return node->candidate.variant->builtin && !hn_is_library(node->candidate.variant) &&
-           executable->count == first + 1;
-}
-
-/* The one in memory must be quick to make, and the stored one the same in every process. */
-static uint64_t subject_of(const hone_problem *problem, const hn_executable *executable, int first,
-                           bool is_stored)
-{
-    const hn_node *node = &executable->nodes[first];
-    if (speaks_for_program(executable, first))
-        return node->build_hash;
-    const uint64_t subject =
-        hn_hash_bytes(node->build_hash, node->candidate.knobs, sizeof node->candidate.knobs);
-    if (hn_problem_has_empty_operand(problem))
-        return hn_hash_text(subject, problem->op->def.name);
-    if (!is_stored)
-        return hn_hash_int(subject, hn_bucket_hash(problem));
-    hn_key key;
-    hn_make_key(problem, &key);
-    return hn_hash_int(hn_hash_text(subject, node->candidate.variant->def.name), key.id);
-}
 
 static const known_verdict *recall(const hn_tuner *tuner, uint64_t subject)
 {
@@ -70,12 +42,6 @@ void hn_forget_verdicts(hn_tuner *tuner)
             free(known);
         }
     }
-}
-
-void hn_note_passed(hn_tuner *tuner, const hone_problem *problem, const hn_executable *executable)
-{
-    const hn_stored_verdict passed = {subject_of(problem, executable, 0, true), ""};
-    hn_store_save_verdict(tuner->store, &tuner->device->info, &passed);
 }
 
 /* Only a wrong result is stored: a failed launch may be the device's bad moment. */
@@ -109,11 +75,11 @@ static hone_status reach_verdict(hn_tuner *tuner, const hone_problem *problem,
 hone_status hn_admit(hn_tuner *tuner, const hone_problem *problem, const hn_executable *executable,
                      int first, const hn_resolver *resolver)
 {
-    const uint64_t subject = subject_of(problem, executable, first, false);
+    const uint64_t subject = hn_verdict_subject(problem, executable, first, false);
     const known_verdict *known = recall(tuner, subject);
     hn_stored_verdict stored;
     if (!known) {
-        stored = (hn_stored_verdict){subject_of(problem, executable, first, true), ""};
+        stored = (hn_stored_verdict){hn_verdict_subject(problem, executable, first, true), ""};
         if (!hn_store_load_verdict(tuner->store, &tuner->device->info, &stored))
             HN_TRY(reach_verdict(tuner, problem, executable, first, resolver, &stored));
         remember(tuner, subject, stored.reason);

@@ -57,6 +57,9 @@ void hn_add_ranked(hn_ranking *ranking, hn_ranked added);
 /* `own` is this key's entry on this device and driver, or NULL. */
 bool hn_failed_here(const hn_entry *own, const hone_cache_trial *trial);
 
+/* The one in memory must be quick to make, and the stored one the same in every process. */
+uint64_t hn_verdict_subject(const hone_problem *problem, const hn_executable *executable, int first,
+                            bool is_stored);
 /* Spares a winner's program the check before first use. */
 void hn_note_passed(hn_tuner *tuner, const hone_problem *problem, const hn_executable *executable);
 void hn_forget_verdicts(hn_tuner *tuner);

@@ -5,16 +5,22 @@ from pathlib import Path
 
 import pytest
 
-EVERY_OPERATOR = Path(os.environ["HONE_SOURCE_DIR"]) / "tests/bench/every_operator.json"
+SOURCE = Path(os.environ["HONE_SOURCE_DIR"])
+FULL = os.environ.get("HONE_TEST_FULL") == "1"
 MESA = "Card (chip, LLVM 15.0.6, DRM 3.49, 6.1.0-{}-amd64)"
 
 
-@pytest.mark.parametrize("limit", ["32", *(["128"] if os.environ.get("HONE_TEST_FULL") else [])])
+@pytest.mark.parametrize("limit", ["32", "128"] if FULL else ["32"])
 def test_a_smaller_group_serves_where_kernels_allow_less_than_the_device(machine, limit):
+    workload = SOURCE / ("tests/bench/every_operator.json" if FULL else "examples/quickstart.json")
     pose = {"POSE_GPU": "256", "POSE_KERNEL_GROUP": limit}
-    machine.run("tune-bench", EVERY_OPERATOR, "--untuned", "--iterations=1", **pose)
+    machine.run("tune-bench", workload, "--untuned", "--iterations=1", **pose)
     assert machine.errors == ""
-    assert machine.warm_sum("--budget=0.1", "--variant=shared", **pose)["status"] == "tuned"
+
+
+def test_a_search_goes_on_to_a_group_that_the_kernel_allows(machine):
+    pose = {"POSE_GPU": "256", "POSE_KERNEL_GROUP": "128"}
+    assert machine.warm_sum("--budget=0.1", "--variant=rows", **pose)["variant"] == "rows"
     assert machine.sum("strict", **pose) == "hit"
 
 

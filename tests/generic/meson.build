@@ -3,9 +3,13 @@ generic = executable('test_generic', 'test_generic.c', 'draw.c', 'far_views.c',
 racy = executable('racy_kernel', 'racy_kernel.c', dependencies: test_dep)
 under_oclgrind = find_program('under-oclgrind')
 
+# These share their kernels with another operator, and Oclgrind runs them every time.
+twins = ['mean', 'min', 'argmin', 'log_softmax', 'rms_norm']
+
 foreach name : op_names
   test('generic-' + name, find_program('env'), args: ['CK_RUN_CASE=' + name, generic],
-       env: test_env, timeout: 3600, suite: ['generic', 'unsanitized'])
+       env: test_env, timeout: 3600,
+       suite: ['generic', 'unsanitized'] + (name in twins ? ['full'] : []))
   test('oclgrind-' + name, under_oclgrind, args: ['env', 'CK_RUN_CASE=' + name, generic],
        env: test_env, timeout: 3600, suite: 'oclgrind')
 endforeach

@@ -385,14 +385,17 @@ Suite *test_suite(void)
     TCase *tests = test_case(suite, "dense");
     tcase_add_loop_test(tests, a_causal_anchor_chooses_the_visible_keys, 0, COUNT_OF(anchor_cases));
     tcase_add_test(tests, a_fully_masked_row_is_zero_and_a_lowest_finite_mask_is_not);
-    tcase_add_loop_test(tests, a_mask_broadcasts_and_joins_a_causal_anchor, 0, 4);
-    tcase_add_loop_test(tests, an_aligned_mask_is_read_by_vectors, 0, 3);
+    tcase_add_loop_test(tests, a_mask_broadcasts_and_joins_a_causal_anchor, 0,
+                        test_is_full() ? 4 : 2);
+    tcase_add_loop_test(tests, an_aligned_mask_is_read_by_vectors, 0, test_is_full() ? 3 : 1);
     tcase_add_test(tests, wgmma_decodes_grouped_heads_as_rows);
     tcase_add_test(tests, wgmma_splits_long_keys_among_groups);
     tcase_add_loop_test(tests, ragged_lengths_are_right_and_leave_the_gaps_in_y, 0,
                         COUNT_OF(lengths));
-    tcase_add_loop_test(tests, grouped_heads_in_bshd_with_a_transposed_v_need_no_copy, 0, 2);
-    tcase_add_loop_test(tests, scores_that_leap_or_climb_late_do_not_overflow, 0, 2);
+    tcase_add_loop_test(tests, grouped_heads_in_bshd_with_a_transposed_v_need_no_copy, 0,
+                        test_is_full() ? 2 : 1);
+    tcase_add_loop_test(tests, scores_that_leap_or_climb_late_do_not_overflow, 0,
+                        test_is_full() ? 2 : 1);
     tcase_add_test(tests, a_long_mean_of_ones_stays_one);
     tcase_add_test(tests, no_keys_give_zeros);
     TCase *extremes = test_case(suite, "extremes");

@@ -125,7 +125,8 @@ void add_epilogue_tests(Suite *suite)
 {
     TCase *tests = test_case(suite, "epilogue");
     tcase_add_test(tests, an_epilogue_sees_the_scaled_sum_and_its_extras);
-    tcase_add_loop_test(tests, every_variant_applies_an_epilogue_to_ragged_tiles, 0, 2);
+    tcase_add_loop_test(tests, every_variant_applies_an_epilogue_to_ragged_tiles, 0,
+                        test_is_full() ? 2 : 1);
     tcase_add_test(tests, f32_beside_a_half_type_is_not_narrowed_unless_allowed);
     tcase_add_test(tests, the_typed_call_fuses_and_explains_mistakes);
     tcase_add_loop_test(tests, a_users_variant_is_offered_only_what_it_opted_in_to, 0, 4);

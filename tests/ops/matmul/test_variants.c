@@ -257,16 +257,17 @@ END_TEST
 void add_variant_tests(Suite *suite)
 {
     TCase *edges = test_case(suite, "edges");
-    tcase_add_loop_test(edges, ragged_tiles_are_right_and_leave_gaps_untouched, 0, 6);
+    tcase_add_loop_test(edges, ragged_tiles_are_right_and_leave_gaps_untouched, 0,
+                        test_is_full() ? 6 : 3);
     tcase_add_test(edges, whole_vectors_are_right_at_ragged_edges);
     tcase_add_test(edges, few_rows_are_right);
     tcase_add_loop_test(edges, extents_of_one_are_right, test_is_full() ? 1 : 7, 8);
     tcase_add_test(edges, y_may_be_c);
-    tcase_add_loop_test(edges, c_is_not_read_when_beta_is_zero, 0, 2);
+    tcase_add_loop_test(edges, c_is_not_read_when_beta_is_zero, 0, test_is_full() ? 2 : 1);
     tcase_add_test(edges, an_empty_k_leaves_beta_c);
-    tcase_add_loop_test(edges, an_alpha_of_zero_discards_even_nan, 0, 2);
+    tcase_add_loop_test(edges, an_alpha_of_zero_discards_even_nan, 0, test_is_full() ? 2 : 1);
     tcase_add_test(edges, infinity_and_nan_reach_only_their_row_and_column);
-    tcase_add_loop_test(edges, batches_and_c_broadcast, 0, 4);
+    tcase_add_loop_test(edges, batches_and_c_broadcast, 0, test_is_full() ? 4 : 2);
     tcase_add_test(edges, halves_are_summed_in_f32);
     tcase_add_loop_test(edges, a_very_long_sum_is_blocked, 0, test_is_full() ? 3 : 1);
     tcase_add_loop_test(edges, any_split_of_k_is_right, 0, test_is_full() ? 3 : 1);
