@@ -10,7 +10,10 @@ import pytest
 KERNELS = Path(os.environ["HONE_SOURCE_DIR"]) / "cl"
 CLANG = shutil.which("clang") or shutil.which("clang-15")
 WIDEN = """#include "lib/types.cl"
-kernel void widen(global ushort *x, global float8 *y) { *y = load_as(F16, 8, x) + load_as(F16, 1, x); }
+kernel void widen(global ushort *x, global float8 *y)
+{
+    *y = load_as(F16, 8, x) + load_as(F16, 1, x);
+}
 """
 
 

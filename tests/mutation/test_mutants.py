@@ -133,7 +133,8 @@ def draw_mutants(source, kernels, draw):
         draw.shuffle(sites)
         ranked += [(rank, kind, site) for rank, site in enumerate(sites)]
     for _, kind, ((start, end), replacement) in sorted(ranked)[:MUTANTS]:
-        place = f"{kind}: {source[start - 50 : start]}[{source[start:end]} -> {replacement}]{source[end : end + 30]}"
+        before, after = source[start - 50 : start], source[end : end + 30]
+        place = f"{kind}: {before}[{source[start:end]} -> {replacement}]{after}"
         yield " ".join(place.split()), source[:start] + replacement + source[end:]
 
 
