@@ -86,8 +86,8 @@ static void rank_older_drivers(hn_tuner *tuner, const hn_operator *op, const hn_
 static uint64_t examined_build(const hn_tuner *tuner, const hn_operator *op, const hn_entry *own,
                                const hn_candidate *winner)
 {
-    for (const hone_cache_trial *trial = own->trials; trial < own->trials + own->usable_count;
-         trial++) {
+    for (size_t i = 0; own && i < own->usable_count; i++) {
+        const hone_cache_trial *trial = &own->trials[i];
         hn_candidate candidate;
         hone_problem problem;
         hone_recipe recipe;

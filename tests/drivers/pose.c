@@ -37,6 +37,7 @@ static cl_int answer(const void *value, size_t size, size_t room, void *to, size
     return CL_SUCCESS;
 }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the header is Khronos's
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, void *to,
                        size_t *needed)
 {
@@ -89,7 +90,8 @@ static bool is_named(cl_kernel kernel, const char *variable)
 {
     char name[256] = "";
     clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
-    return getenv(variable) && strstr(name, getenv(variable));
+    const char *part = getenv(variable);
+    return part && strstr(name, part);
 }
 
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
@@ -121,3 +123,4 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *dev
     }
     return REAL(clBuildProgram)(program, count, devices, options, notify, user);
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -29,7 +29,7 @@ static bool tally_entry(void *user, const hone_cache_entry *entry)
         sums->gains++;
         sums->log_gain_sum += log(gain_of(entry));
     }
-    if (gain_of(entry) > 0 && entry->id != sums->last_id) {
+    if (entry->winner && gain_of(entry) > 0 && entry->id != sums->last_id) {
         sums->last_id = entry->id;
         sums->calls += (double)entry->calls;
         sums->tuned_us += (double)entry->calls * entry->winner->median_us;

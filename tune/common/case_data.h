@@ -5,7 +5,7 @@
 #include "workload.h"
 
 bool hn_case_has_files(const hn_case *item);
-/* Sets the inputs that the hn_case has files for. It fits hn_data_source. */
-hone_status hn_load_case_files(void *item, hone_data *data);
+/* Sets the inputs that `user`, an hn_case, has files for. It fits hn_data_source. */
+hone_status hn_load_case_files(void *user, hone_data *data);
 
 #endif
