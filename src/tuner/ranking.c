@@ -86,7 +86,7 @@ static void rank_older_drivers(hn_tuner *tuner, const hn_operator *op, const hn_
 static uint64_t examined_build(const hn_tuner *tuner, const hn_operator *op, const hn_entry *own,
                                const hn_candidate *winner)
 {
-    for (size_t i = 0; own && i < own->usable_count; i++) {
+    for (size_t i = 0; i < own->usable_count; i++) {
         const hone_cache_trial *trial = &own->trials[i];
         hn_candidate candidate;
         hone_problem problem;
@@ -109,7 +109,7 @@ void hn_rank_exact(hn_tuner *tuner, const hone_problem *problem, const hn_key *k
     if (own && own->search_count > 0)
         rank_entry(op, own, own, ranking);
 
-    if (ranking->count > 0) {
+    if (own && ranking->count > 0) {
         ranking->entries[0].examined_build =
             examined_build(tuner, op, own, &ranking->entries[0].candidate);
         ranking->is_cut_short = (own->trials[0].flags & HONE_TRIAL_CUT_SHORT) != 0;
