@@ -201,13 +201,12 @@ static bool describe_library(void *user, const hone_problem *problem, const int3
     return hone_attr_real(problem, 0) == 1;
 }
 
-START_TEST(a_library_call_that_waits_blocks_no_other_queue)
+static hone_plan *plan_a_library(int *calls)
 {
-    static int calls;
     variant = (hone_variant){.size = sizeof variant,
                              .name = "test.library",
                              .describe = describe_library,
-                             .user = &calls,
+                             .user = calls,
                              .flags = HONE_VARIANT_LIBRARY};
     assert_ok(hone_register_variant(runtime, "test.axpy", &variant));
     call.call.op = "test.axpy";
@@ -216,6 +215,13 @@ START_TEST(a_library_call_that_waits_blocks_no_other_queue)
     options.variant = variant.name;
     hone_plan *plan;
     assert_ok(hone_plan_create(runtime, &call.call, &options, &plan));
+    return plan;
+}
+
+START_TEST(a_library_call_that_waits_blocks_no_other_queue)
+{
+    static int calls;
+    hone_plan *plan = plan_a_library(&calls);
 
     cl_event held = clCreateUserEvent(test_opencl()->context, NULL), done[2];
     cl_command_queue queues[2];
@@ -239,18 +245,7 @@ END_TEST
 START_TEST(a_library_is_warmed_when_planned_and_works_on_any_queue)
 {
     static int calls;
-    variant = (hone_variant){.size = sizeof variant,
-                             .name = "test.library",
-                             .describe = describe_library,
-                             .user = &calls,
-                             .flags = HONE_VARIANT_LIBRARY};
-    assert_ok(hone_register_variant(runtime, "test.axpy", &variant));
-    call.call.op = "test.axpy";
-    call.factor.real = 1;
-    hone_plan_options options = HONE_PLAN_OPTIONS_INIT;
-    options.variant = variant.name;
-    hone_plan *plan;
-    assert_ok(hone_plan_create(runtime, &call.call, &options, &plan));
+    hone_plan *plan = plan_a_library(&calls);
     ck_assert_int_eq(calls, 2); /* checked, and warmed */
     ck_assert_uint_eq(hone_count(runtime, HONE_COUNT_SOURCE_BUILDS), 1);
 
