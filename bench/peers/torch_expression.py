@@ -7,12 +7,12 @@ import operator
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 import torch.nn.functional as F
 
-Value = torch.Tensor | float
+Value: TypeAlias = torch.Tensor | float
 Formula = Callable[[dict[str, Value]], Value]
 Operation = Callable[..., Any]
 
