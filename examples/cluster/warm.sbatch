@@ -6,8 +6,6 @@
 # Each task tunes its share of the keys into its own file, which no other machine writes. The file
 # system must still grant locks, as SQLite needs. Submitting it again does only what remains.
 #
-# The tests run this script with mpirun standing in for srun. It has not been run under Slurm.
-#
 #SBATCH --job-name=hone-warm
 #SBATCH --ntasks=4
 #SBATCH --gpus-per-task=1

@@ -85,6 +85,12 @@ bool hn_search_start_at(hn_search *search, const hn_point *point)
     return true;
 }
 
+void hn_search_forget(hn_search *search, uint32_t space)
+{
+    hn_history_free(&search->arms[space].history);
+    search->arms[space] = (arm){.scan.space = space};
+}
+
 bool hn_search_observe(hn_search *search, const hn_point *point, double time)
 {
     arm *observed = &search->arms[point->space];

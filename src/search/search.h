@@ -48,6 +48,9 @@ void hn_search_destroy(hn_search *search);
 /* Queues a point to be chosen before any of the search's own. False when out of memory. */
 bool hn_search_start_at(hn_search *search, const hn_point *point);
 
+/* Forgets a space's points, because the values on its axes have changed. */
+void hn_search_forget(hn_search *search, uint32_t space);
+
 /*
  * Records a time, INFINITY for a failure, or replaces the point's earlier one. The point need not
  * have been chosen by this search. False when out of memory.

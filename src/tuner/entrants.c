@@ -48,6 +48,19 @@ hone_status hn_start_at(hn_contest *contest, const hn_candidate *candidate)
     return HONE_OK;
 }
 
+hone_status hn_start_at_refit(hn_contest *contest, const hn_candidate *smaller)
+{
+    hn_entrants *entrants = &contest->entrants;
+    for (uint32_t i = 0; i < entrants->count; i++) {
+        /* A baseline's space is a single point, which moves. */
+        if (entrants->variants[i] == smaller->variant && hn_is_baseline(smaller->variant)) {
+            entrants->defaults[i] = *smaller;
+            hn_search_forget(contest->search, i);
+        }
+    }
+    return hn_start_at(contest, smaller);
+}
+
 static void enter_variant(hn_contest *contest, const hn_variant *variant)
 {
     hn_entrants *entrants = &contest->entrants;

@@ -11,5 +11,7 @@ hn_candidate hn_entrant_at(const hn_entrants *entrants, const hn_point *point);
 hone_status hn_observe(hn_contest *contest, const hn_candidate *candidate, double time);
 /* Queues a starting point, if it is in the contest. */
 hone_status hn_start_at(hn_contest *contest, const hn_candidate *candidate);
+/* Queues the stand-in for a candidate whose kernel allows no group that large. */
+hone_status hn_start_at_refit(hn_contest *contest, const hn_candidate *smaller);
 
 #endif

@@ -279,7 +279,7 @@ static hone_status record_failed_build(hn_contest *contest, const hn_build_resul
     smaller.group_limit = built->group_limit;
     if (smaller.group_limit &&
         hn_refit(&smaller, contest->request->problem, &contest->tuner->device->info, &recipe))
-        HN_TRY(hn_start_at(contest, &smaller));
+        HN_TRY(hn_start_at_refit(contest, &smaller));
 
     const hn_record record = {built->candidate, .status = HONE_TRIAL_BUILD_FAILED};
     contest->lacked_memory |= built->status == HONE_ERROR_MEMORY;

@@ -18,9 +18,10 @@ def test_a_smaller_group_serves_where_kernels_allow_less_than_the_device(machine
     assert machine.errors == ""
 
 
-def test_a_search_goes_on_to_a_group_that_the_kernel_allows(machine):
-    pose = {"POSE_GPU": "256", "POSE_KERNEL_GROUP": "128"}
-    assert machine.warm_sum("--budget=0.1", "--variant=rows", **pose)["variant"] == "rows"
+@pytest.mark.parametrize(("variant", "limit"), [("rows", "128"), ("shared", "32")])
+def test_a_search_goes_on_to_a_group_that_the_kernel_allows(machine, variant, limit):
+    pose = {"POSE_GPU": "256", "POSE_KERNEL_GROUP": limit}
+    assert machine.warm_sum("--budget=0.1", f"--variant={variant}", **pose)["variant"] == variant
     assert machine.sum("strict", **pose) == "hit"
 
 

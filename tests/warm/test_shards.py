@@ -3,6 +3,9 @@
 import os
 from pathlib import Path
 
+import pytest
+import slurm
+
 SBATCH_EXAMPLE = Path(os.environ["HONE_SOURCE_DIR"]) / "examples/cluster/warm.sbatch"
 MPIRUN = "mpirun --allow-run-as-root --oversubscribe --bind-to none -n 2"
 
@@ -42,3 +45,15 @@ def test_the_sbatch_example_under_mpirun_tunes_each_key_in_one_shard(hone):
     assert [len(shard) for shard in shards] == [2, 1]
     assert hone.stored_ids() == sorted(shards[0] + shards[1])
     assert hone.warm("work.json")["trials"] == 0
+
+
+@pytest.mark.skipif(os.environ.get("HONE_TEST_FULL") != "1", reason="starts Slurm: only in --full")
+def test_the_sbatch_example_under_slurm_tunes_each_key_in_one_shard(hone):
+    hone.write_workload(10, 100, 1000, 10000, 100000)
+    submit = ["sbatch", "--wait", "--output=job.log", SBATCH_EXAMPLE, "work.json", "cache.db"]
+    with slurm.cluster(hone.folder / "slurm") as variables:
+        hone.run(*submit, *hone.plugin, "--budget=2", **variables)
+
+    shards = [hone.stored_ids(f"cache.db.shards/{rank}.db") for rank in range(4)]
+    assert [len(shard) for shard in shards] == [2, 1, 1, 1]
+    assert hone.stored_ids() == sorted(sum(shards, []))
