@@ -9,9 +9,13 @@
  *   POSE_NO_RESOURCES   so does launching the kernels whose names hold this
  *   POSE_MISCOMPILE     the kernels whose names hold this do nothing
  *   POSE_SLOW_BUILD     a build on another thread than the first waits until this file exists
+ *   POSE_NO_LOCKS       the file system refuses locks, as some clusters' do
  */
 #include <CL/cl_ext.h>
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -122,5 +126,17 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *dev
             usleep(10000);
     }
     return REAL(clBuildProgram)(program, count, devices, options, notify, user);
+}
+
+int fcntl64(int file, int command, ...)
+{
+    va_list rest;
+    va_start(rest, command);
+    void *argument = va_arg(rest, void *);
+    va_end(rest);
+    if (command != F_SETLK || !getenv("POSE_NO_LOCKS"))
+        return REAL(fcntl64)(file, command, argument);
+    errno = ENOLCK;
+    return -1;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

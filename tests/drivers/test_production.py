@@ -31,6 +31,22 @@ def test_misses_are_saved_without_hone_destroy(machine):
     assert len(misses(machine)) == 1
 
 
+def test_only_hone_save_waits_for_a_driver_that_compiles_binaries_anew(machine):
+    machine.sum("cached")
+    assert machine.sql("SELECT count(*) FROM binaries") == [(0,)]
+    machine.run("driven-app", given="sum 64 1000\nsave\n", HONE_MODE="cached")
+    assert machine.sql("SELECT count(*) FROM binaries") == [(1,)]
+
+
+@pytest.mark.skipif(not FULL, reason="it waits for the lock to time out: only in --full")
+def test_a_file_system_without_locks_is_named(machine):
+    workload = machine.workload({"op": "sum", "tensors": {"x": [100]}})
+    process = machine.start("tune-warm", workload, "--shard=0/2", POSE_NO_LOCKS="1")
+    _, errors = process.communicate(timeout=120)
+    assert process.returncode != 0
+    assert "file system" in errors
+
+
 def test_a_forked_child_can_destroy_the_runtime(machine):
     app = machine.app("cached")
     assert [app.ask(line) for line in ("sum 64 1000", "fork", "sum 64 1000")] == [
