@@ -19,6 +19,27 @@
 #define take_over(from) (*(from))
 #endif
 
+INLINE void hand_over4(global float4 *to, float4 values)
+{
+#if HAS_COUNTERS && !HAS_PTX
+    for (int i = 0; i < 4; i++, values = values.yzwx)
+        hand_over((global uint *)to + i, as_uint(values.x));
+#else
+    *to = values;
+#endif
+}
+
+INLINE float4 take_over4(global float4 *from)
+{
+#if HAS_COUNTERS && !HAS_PTX
+    global uint *words = (global uint *)from;
+    return as_float4((uint4)(take_over(words), take_over(words + 1), take_over(words + 2),
+                             take_over(words + 3)));
+#else
+    return *from;
+#endif
+}
+
 #if HAS_COUNTERS
 
 /* For one work-item of each of the `groups`, between two barriers that hold the group's writers.

@@ -154,6 +154,30 @@ HONE_API hone_status hone_gather(hone_runtime *runtime, const hone_tensor *x,
                                  const hone_tensor *rows, const hone_tensor *y,
                                  cl_command_queue queue, cl_uint wait_count,
                                  const cl_event *wait_list, cl_event *event);
+/* ggml's block layouts, byte for byte. A quantised tensor is u8, and each row is whole blocks. */
+typedef enum hone_format {
+    HONE_FORMAT_NONE = 0, /* not quantised */
+    HONE_FORMAT_Q4_0 = 1,
+    HONE_FORMAT_Q4_1 = 2,
+    HONE_FORMAT_Q5_0 = 3,
+    HONE_FORMAT_Q5_1 = 4,
+    HONE_FORMAT_Q8_0 = 5,
+    HONE_FORMAT_Q2_K = 6,
+    HONE_FORMAT_Q3_K = 7,
+    HONE_FORMAT_Q4_K = 8,
+    HONE_FORMAT_Q5_K = 9,
+    HONE_FORMAT_Q6_K = 10,
+    HONE_FORMAT_IQ4_NL = 11,
+    HONE_FORMAT_MXFP4 = 12
+} hone_format;
+
+/* hone_gather from quantised rows, which it decodes. */
+HONE_API hone_status hone_quantized_gather(hone_runtime *runtime, const hone_tensor *x,
+                                           hone_format format, const hone_tensor *rows,
+                                           const hone_tensor *y, cl_command_queue queue,
+                                           cl_uint wait_count, const cl_event *wait_list,
+                                           cl_event *event);
+
 /* y[..., rows[..., n], :] = x[..., n, :]. A row out of range is skipped, and the rest of y is kept.
  */
 HONE_API hone_status hone_scatter(hone_runtime *runtime, const hone_tensor *x,
@@ -204,6 +228,34 @@ HONE_API hone_status hone_fused_matmul(hone_runtime *runtime, const hone_tensor 
                                        const hone_tensor *y, cl_command_queue queue,
                                        cl_uint wait_count, const cl_event *wait_list,
                                        cl_event *event);
+
+typedef struct hone_weights_options {
+    size_t size;
+    const char *epilogue; /* these three are as in hone_matmul_options */
+    const hone_tensor *d;
+    const hone_tensor *e;
+    hone_precision precision; /* quantised weights are fastest with HONE_PRECISION_INT8 */
+    uint32_t reserved;
+} hone_weights_options;
+#define HONE_WEIGHTS_OPTIONS_INIT HONE_SIZED_(hone_weights_options)
+
+/* y = a times the transpose of w, for a [..., M, K] and u8 w [..., N, the bytes of K weights]. */
+HONE_API hone_status hone_quantized_matmul(hone_runtime *runtime, const hone_tensor *a,
+                                           const hone_tensor *w, hone_format format,
+                                           const hone_weights_options *options,
+                                           const hone_tensor *y, cl_command_queue queue,
+                                           cl_uint wait_count, const cl_event *wait_list,
+                                           cl_event *event);
+
+/* For a mixture of experts: y[t, u] = a[t, u] times the transpose of w[experts[t, u]]. a is
+ * [T, U or 1, K], w is [E, N, K or its bytes] and experts is i32 [T, U]. An index out of range
+ * gives zeros. */
+HONE_API hone_status hone_indexed_matmul(hone_runtime *runtime, const hone_tensor *a,
+                                         const hone_tensor *w, hone_format format,
+                                         const hone_tensor *experts,
+                                         const hone_weights_options *options, const hone_tensor *y,
+                                         cl_command_queue queue, cl_uint wait_count,
+                                         const cl_event *wait_list, cl_event *event);
 
 /* ---- Attention ---- */
 

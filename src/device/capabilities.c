@@ -17,6 +17,7 @@ void hn_set_nvidia_capabilities(hone_device_info *info, int32_t sm)
                         : sm >= 80 ? HONE_MATRIX_MMA
                                    : HONE_MATRIX_NONE;
     info->ordered_groups = sm >= 70;
+    info->integer_dot_product |= sm >= 61;
     /* 48 KiB is reported, but Hopper's assembler gives a kernel's own arrays all that the chip has.
      * Elsewhere the compiler needs a few of those bytes for itself. */
     if (sm)

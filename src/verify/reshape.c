@@ -2,9 +2,15 @@
 
 #include "problem/tensor.h"
 
+#include <math.h>
 #include <string.h>
 
-enum { MOST_EXTENTS = HONE_MAX_OPERANDS * HONE_MAX_RANK, WIDEST_VECTOR = 64, TAIL = 5 };
+enum {
+    MOST_EXTENTS = HONE_MAX_OPERANDS * HONE_MAX_RANK,
+    WIDEST_VECTOR = 64,
+    WIDEST_BLOCK = 256,
+    TAIL = 5
+};
 
 /* Up to two extents, and what becomes of them. */
 typedef struct change {
@@ -121,7 +127,8 @@ static bool try_change(hone_problem *problem, change wanted, double size,
     return true;
 }
 
-/* Equal extents may be so by chance, as in a square of lines whose length the program fixes. */
+/* Equal extents may be so by chance, as in a square of lines whose length the program fixes. And
+ * another may have to keep in proportion, as a quantised row's bytes do with its weights. */
 static bool try_extent(hone_problem *problem, int64_t from, int64_t to,
                        const hn_shape_filter *filter)
 {
@@ -129,6 +136,13 @@ static bool try_extent(hone_problem *problem, int64_t from, int64_t to,
     for (int axis = 0; axis <= HONE_MAX_RANK; axis++)
         if (try_change(problem, (change){{from, -1}, {to}, axis}, axis ? size - 1 : size, filter))
             return true;
+    const extents list = list_extents(problem);
+    for (const int64_t *other = list.at; other < list.at + list.count; other++) {
+        const double scaled = (double)*other * (double)to / (double)from;
+        if (*other != from && scaled == floor(scaled) &&
+            try_change(problem, (change){{from, *other}, {to, (int64_t)scaled}, 0}, size, filter))
+            return true;
+    }
     return false;
 }
 
@@ -170,7 +184,7 @@ bool hn_shrink(hone_problem *problem, double size, const hn_shape_filter *filter
 /* The narrower the last piece, the better; and then the shorter, which is cheaper to check. */
 static bool fray(hone_problem *problem, int64_t extent, const hn_shape_filter *filter)
 {
-    for (int64_t width = 1; width <= WIDEST_VECTOR; width *= 2) {
+    for (int64_t width = 1; width <= WIDEST_BLOCK; width *= 2) {
         const int64_t starts[] = {extent / 2, extent / 4 * 3, extent - (TAIL + 1) * width};
         for (int at = 0; at < 3; at++) {
             const int64_t to = starts[at] / (2 * width) * (2 * width) + TAIL * width;
@@ -196,7 +210,7 @@ void hn_make_random(hone_problem *problem, uint64_t *seed, const hn_shape_filter
     const extents list = list_extents(problem);
     for (int at = list.count - 1; at >= 0; at--) {
         const int64_t from = list.at[at], drawn = hone_draw(seed, from / 2 + 1, from);
-        for (int64_t width = 1; width <= WIDEST_VECTOR; width *= 2) {
+        for (int64_t width = 1; width <= WIDEST_BLOCK; width *= 2) {
             const int64_t to = hone_ceil_div(drawn, width) * width;
             if (to >= from || try_extent(problem, from, to, filter))
                 break;

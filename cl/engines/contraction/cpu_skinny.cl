@@ -9,18 +9,6 @@
 
 #if B_K_INNER
 
-INLINE float add_lanes(lanes vector)
-{
-#if LANES == 16
-    float4 quad = vector.lo.lo + vector.lo.hi + (vector.hi.lo + vector.hi.hi);
-#elif LANES == 8
-    float4 quad = vector.lo + vector.hi;
-#else
-    float4 quad = vector;
-#endif
-    return quad.x + quad.y + (quad.z + quad.w);
-}
-
 /* The dot products of ROWS rows and LINES columns, column by column. */
 INLINE void multiply_lines(const cursor *rows, const cursor *columns, int depth, float *dots)
 {

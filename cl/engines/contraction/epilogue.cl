@@ -52,21 +52,48 @@
 #define EXTRA_VALUES_8(name, NAME) , float8 name
 #define EXTRA_VALUES_16(name, NAME) , float16 name
 
+/* With EXPERTS, each batch has an index that picks its b from several. One out of range picks none,
+ * and the batch's sums count as 0. */
+#ifdef EXPERTS
+#define IF_EXPERTS(...) __VA_ARGS__
+#else
+#define IF_EXPERTS(...)
+#endif
+#define EXPERT_PARAMETERS IF_EXPERTS(const global int *experts, long experts_offset, )
+
 /* `sums` is null unless k is split, and then takes the place of y. The types of a and b are the
  * kernel's to give. */
 #define EXTRA_PARAMETER(name, NAME) const global element_of(NAME##_TYPE) * name, long name##_offset,
 #define MATRIX_PARAMETERS(a_element, b_element)                                                    \
     const global a_element *a, long a_offset, const global b_element *b, long b_offset,            \
         global element_of(Y_TYPE) * y, long y_offset,                                              \
-        FOR_EXTRAS(EXTRA_PARAMETER) global float *sums, long sums_offset
+        FOR_EXTRAS(EXTRA_PARAMETER) EXPERT_PARAMETERS global float *sums, long sums_offset
 
 /* Where the epilogue reads and writes. */
 #define EXTRA_POINTER(name, NAME) const global element_of(NAME##_TYPE) * name;
 typedef struct {
     global element_of(Y_TYPE) * y;
     FOR_EXTRAS(EXTRA_POINTER)
+    IF_EXPERTS(const global int *experts;)
     global float *sums;
+    bool has_no_b;
 } outputs;
 
+#define ALPHA_OF(p, out) ((out).has_no_b ? 0 : (p)->alpha)
+
 #define EXTRA_ARGUMENT(name, NAME) name + name##_offset,
-#define OUTPUT_ARGUMENTS ((outputs){y + y_offset, FOR_EXTRAS(EXTRA_ARGUMENT) sums + sums_offset})
+#define OUTPUT_ARGUMENTS                                                                           \
+    ((outputs){y + y_offset,                                                                       \
+               FOR_EXTRAS(EXTRA_ARGUMENT) IF_EXPERTS(experts + experts_offset, ) sums +            \
+                   sums_offset,                                                                    \
+               false})
+
+#ifdef EXPERTS
+/* Once `out` is at its batch: returns the expert, or 0 in place of none. */
+INLINE long choose_expert(outputs *out, long count)
+{
+    int expert = *out->experts;
+    out->has_no_b = expert < 0 || expert >= count;
+    return out->has_no_b ? 0 : expert;
+}
+#endif

@@ -5,9 +5,23 @@
  * address itself, so an operand need not be a matrix in memory.
  *
  * A_TYPE, A_K_INNER (whether lines run along k) and A_ACCESS (along them) describe a. So for b.
+ * With FORMAT, b's lines are quantised, and reads of several terms start at a multiple of four.
  */
 #include "lib/access.h"
 #include "lib/types.cl"
+
+#ifdef FORMAT
+#include "lib/formats/decode.cl"
+#endif
+
+/* A kernel that sets CODE_WORDS decodes b itself. */
+#if defined(FORMAT) && CODE_WORDS == 1
+#define DECODES(how) (!(how).is_a)
+#define decoded_quad(from) decode_quad((raw_block){(from).at, (from).k_stride}, (ulong)(from).k / 4)
+#else
+#define DECODES(how) false
+#define decoded_quad(from) ((float4)0.0f)
+#endif
 
 /* All constants. */
 typedef struct {
@@ -23,6 +37,8 @@ typedef struct {
     const global uchar *at;
     long outer_stride; /* in bytes */
     long k_stride;
+    long k; /* in a quantised line, `at` stays on its start */
+    bool is_quantised;
 } cursor;
 
 INLINE int term_bytes(loader how)
@@ -36,13 +52,14 @@ INLINE cursor first_term(loader how, const global void *matrix, long outer_strid
     bool has_lines = how.access != ACCESS_STRIDED;
     cursor first = {(const global uchar *)matrix,
                     (has_lines && !how.k_inner ? 1 : outer_stride) * term_bytes(how),
-                    (has_lines && how.k_inner ? 1 : k_stride) * term_bytes(how)};
+                    (has_lines && how.k_inner ? 1 : k_stride) * term_bytes(how), 0, DECODES(how)};
     return first;
 }
 
 INLINE cursor moved(cursor from, long outer, long k)
 {
-    from.at += outer * from.outer_stride + k * from.k_stride;
+    from.at += outer * from.outer_stride + (from.is_quantised ? 0 : k * from.k_stride);
+    from.k += from.is_quantised ? k : 0;
     return from;
 }
 
@@ -51,9 +68,20 @@ INLINE cursor along_line(loader how, cursor from, long count)
     return how.k_inner ? moved(from, 0, count) : moved(from, count, 0);
 }
 
+INLINE float lane_of(float4 quad, int lane)
+{
+    return lane == 0 ? quad.x : lane == 1 ? quad.y : lane == 2 ? quad.z : quad.w;
+}
+
+#define DECODE_1(from) lane_of(decoded_quad(from), (from).k % 4)
+#define DECODE_4(from) decoded_quad(from)
+#define DECODE_8(from) (float8)(DECODE_4(from), DECODE_4(moved(from, 0, 4)))
+#define DECODE_16(from) (float16)(DECODE_8(from), DECODE_8(moved(from, 0, 8)))
+
 #define READ_TERMS(load, how, N, from)                                                             \
-    ((how).is_a ? load(A_TYPE, N, (const global element_of(A_TYPE) *)(from).at)                    \
-                : load(B_TYPE, N, (const global element_of(B_TYPE) *)(from).at))
+    ((how).is_a     ? load(A_TYPE, N, (const global element_of(A_TYPE) *)(from).at)                \
+     : DECODES(how) ? PASTE(DECODE_, N)(from)                                                      \
+                    : load(B_TYPE, N, (const global element_of(B_TYPE) *)(from).at))
 
 INLINE float load_term(loader how, cursor from)
 {
@@ -67,7 +95,7 @@ INLINE float load_term(loader how, cursor from)
  * the first must be a multiple of four along it. */
 INLINE float4 load_quad(loader how, cursor from, int count)
 {
-    if (how.access == ACCESS_ALIGNED)
+    if (how.access == ACCESS_ALIGNED || DECODES(how))
         return count > 0 ? READ_TERMS(load_as, how, 4, from) : 0.0f;
     float4 quad;
     quad.x = count > 0 ? load_term(how, from) : 0.0f;
@@ -80,7 +108,9 @@ INLINE float4 load_quad(loader how, cursor from, int count)
 /* The same for eight. */
 INLINE float8 load_octet(loader how, cursor from, int count)
 {
-    if (how.access == ACCESS_ALIGNED && term_bytes(how) == 2)
+    if (DECODES(how))
+        from.k &= -8; /* it is already, and now the compiler knows that both quads share a scale */
+    if (DECODES(how) || (how.access == ACCESS_ALIGNED && term_bytes(how) == 2))
         return count > 0 ? READ_TERMS(load_as, how, 8, from) : 0.0f;
     return (float8)(load_quad(how, from, count),
                     load_quad(how, along_line(how, from, 4), count - 4));
@@ -90,7 +120,7 @@ INLINE float8 load_octet(loader how, cursor from, int count)
  * gives their lines up first, so that b does not push out everything else. */
 INLINE float8 stream_b(cursor from, int count)
 {
-#if HAS_PTX && HONE_NVIDIA_SM >= 80
+#if HAS_PTX && HONE_NVIDIA_SM >= 80 && !defined(FORMAT)
 #define LOAD_ONCE(shape)                                                                           \
     "{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy, 1.0;\n"               \
     "ld.global.nc.L1::no_allocate.L2::cache_hint.L2::256B." shape ", policy; }"
@@ -116,9 +146,4 @@ INLINE float8 stream_b(cursor from, int count)
 INLINE void prefetch_term(cursor at)
 {
     fetch_soon(at.at);
-}
-
-INLINE float lane_of(float4 quad, int lane)
-{
-    return lane == 0 ? quad.x : lane == 1 ? quad.y : lane == 2 ? quad.z : quad.w;
 }

@@ -46,9 +46,11 @@ INLINE matrices matrices_of_batch(const product *p, const global element_of(A_TY
         b += steps * p->b.batch[axis];
         STEP_EXTRA(y, Y)
         FOR_EXTRAS(STEP_EXTRA)
+        IF_EXPERTS(STEP_EXTRA(experts, EXPERTS))
         if (is_last)
             break;
     }
+    IF_EXPERTS(b += choose_expert(&out, p->expert_count) * p->expert_stride;)
     matrices at = {first_term(A_LOADER, a, p->a.row, p->a.column),
                    first_term(B_LOADER, b, p->b.column, p->b.row), out};
     return at;
@@ -99,5 +101,5 @@ DEFINE_EPILOGUE(epilogue1, 1)
 INLINE void finish_element(const product *p, const matrices *at, long row, long column, float sum)
 {
     store_as(Y_TYPE, 1, at->out.y + row * p->y.row + column * p->y.column,
-             epilogue1(p->alpha, p->beta, sum FOR_EXTRAS(EXTRA_ELEMENT)));
+             epilogue1(ALPHA_OF(p, at->out), p->beta, sum FOR_EXTRAS(EXTRA_ELEMENT)));
 }

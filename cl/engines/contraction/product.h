@@ -19,7 +19,9 @@ typedef struct hn_kernel_product {
     float alpha, beta;
     int64_t batch_rank;
     int64_t batch_shape[PRODUCT_BATCH_AXES]; /* innermost first */
-    hn_matrix_strides a, b, y, c, d, e;
+    hn_matrix_strides a, b, y, c, d, e, experts;
+    int64_t expert_count;
+    int64_t expert_stride; /* in b */
 } hn_kernel_product;
 
 /* Of the launch that adds up the parts of a split k. */

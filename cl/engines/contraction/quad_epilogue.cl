@@ -30,7 +30,7 @@ INLINE quad_extras load_extras(const product *p, const matrices *at, int row, in
 INLINE void finish_quad(const product *p, const matrices *at, int row, int column, float4 sum,
                         quad_extras extras)
 {
-    float4 result = epilogue4(p->alpha, p->beta, sum FOR_EXTRAS(FROM_EXTRAS));
+    float4 result = epilogue4(ALPHA_OF(p, at->out), p->beta, sum FOR_EXTRAS(FROM_EXTRAS));
     if (row >= (int)p->m || column >= (int)p->n)
         return;
     global element_of(Y_TYPE) *line = at->out.y + row * p->y.row;

@@ -26,7 +26,16 @@ INLINE void finish_some_quads(const product *p, const matrices *at, const int2 *
         finish_quad(p, at, places[i].x, places[i].y, quads[i], extras[i]);
 }
 
-/* Finishes the quads, or keeps them as a part of a split k. A place is (row, column). */
+/* A place is (row, column). */
+INLINE void finish_quads(const product *p, const matrices *at, const int2 *places,
+                         const float4 *quads)
+{
+#pragma unroll
+    for (int first = 0; first < QUADS; first += QUADS_AT_ONCE)
+        finish_some_quads(p, at, places + first, quads + first);
+}
+
+/* Finishes the quads, or keeps them as a part of a split k. */
 INLINE void store_quads(const product *p, const matrices *at, const int2 *places,
                         const float4 *quads)
 {
@@ -36,7 +45,5 @@ INLINE void store_quads(const product *p, const matrices *at, const int2 *places
             store_part4(p, at, places[i].x, places[i].y, quads[i]);
         return;
     }
-#pragma unroll
-    for (int first = 0; first < QUADS; first += QUADS_AT_ONCE)
-        finish_some_quads(p, at, places + first, quads + first);
+    finish_quads(p, at, places, quads);
 }

@@ -22,11 +22,16 @@ INLINE void trade_words(warp_exchange exchange, uint *low, uint *high, uint dist
     *high = upper ? *high : received;
 }
 
-/* Word i of the quad's lane j becomes word j of its lane i. */
+/* Among four lanes that lie `spacing` apart, word i of lane j becomes word j of lane i. */
+INLINE void transpose_words(warp_exchange exchange, uint *words, uint spacing)
+{
+    trade_words(exchange, &words[0], &words[1], spacing);
+    trade_words(exchange, &words[2], &words[3], spacing);
+    trade_words(exchange, &words[0], &words[2], 2 * spacing);
+    trade_words(exchange, &words[1], &words[3], 2 * spacing);
+}
+
 INLINE void quad_transpose(warp_exchange exchange, uint *words)
 {
-    trade_words(exchange, &words[0], &words[1], 1);
-    trade_words(exchange, &words[2], &words[3], 1);
-    trade_words(exchange, &words[0], &words[2], 2);
-    trade_words(exchange, &words[1], &words[3], 2);
+    transpose_words(exchange, words, 1);
 }

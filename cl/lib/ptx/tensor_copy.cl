@@ -3,17 +3,7 @@
  * Coordinates go from the innermost axis outwards. Outside the tensor, loads give zeros and stores
  * do nothing. In local memory the box is swizzled, and aligned to 1024 bytes. */
 #include "lib/ptx/common.cl"
-
-/* For tensor_load. The cache drops streamed data before any other. The usual policy is not
- * evict_normal, under which groups that load the same lines at once run much slower. */
-INLINE ulong cache_policy(bool streamed)
-{
-    ulong drop_first;
-    ulong normal;
-    __asm__("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(drop_first));
-    __asm__("createpolicy.fractional.L2::evict_unchanged.b64 %0, 1.0;" : "=l"(normal));
-    return streamed ? drop_first : normal;
-}
+#include "lib/streaming.cl"
 
 /* The whole box counts on the mbarrier, zeros included. */
 INLINE void tensor_load(uint target, ulong map, int4 at, uint mbarrier, ulong policy)
@@ -23,6 +13,16 @@ INLINE void tensor_load(uint target, ulong map, int4 at, uint mbarrier, ulong po
                      :
                      : "r"(target), "l"(map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w),
                        "r"(mbarrier), "l"(policy)
+                     : "memory");
+}
+
+/* The same for plain bytes, a multiple of 16, which need no map. */
+INLINE void bulk_load(uint target, const global void *source, uint bytes, uint mbarrier)
+{
+    __asm__ volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
+                     "[%0], [%1], %2, [%3];"
+                     :
+                     : "r"(target), "l"((ulong)source), "r"(bytes), "r"(mbarrier)
                      : "memory");
 }
 

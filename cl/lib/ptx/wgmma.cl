@@ -52,6 +52,13 @@ INLINE void wgmma_pin(float *d, int count)
         __asm__ volatile("" : "+f"(d[i])::"memory");
 }
 
+INLINE void wgmma_pin_words(uint *words, int count)
+{
+    UNROLLED
+    for (int i = 0; i < count; i++)
+        __asm__ volatile("" : "+r"(words[i]));
+}
+
 /* These two are macros because the shape is part of the instruction. `n` expands to a literal, the
  * transposed flags are constant expressions, and D is overwritten unless `add` is true. */
 

@@ -37,13 +37,7 @@ INLINE void write_share_pair(global float *to, float first, float second)
 
 INLINE float4 read_share_piece(global float *from)
 {
-#if HAS_PTX || !FUSED
-    return *(global float4 *)from;
-#else
-    global uint *words = (global uint *)from;
-    return as_float4((uint4)(take_over(words), take_over(words + 1), take_over(words + 2),
-                             take_over(words + 3)));
-#endif
+    return FUSED ? take_over4((global float4 *)from) : *(global float4 *)from;
 }
 
 typedef struct {

@@ -1,16 +1,32 @@
 /* y[n] = x[rows[n]], or if SCATTERS, y[rows[n]] = x[n].
  *
  * The path leads through every n, in x, y and rows. `parts` work-items share a row, and take its
- * vectors in turn. PER_ITEM and GROUP act on the host, and PER_ITEM gives the parts.
+ * vectors in turn. PER_ITEM and GROUP act on the host, and PER_ITEM gives the parts. With FORMAT,
+ * x's rows are quantised.
  */
 #include "lib/index.cl"
 
-INLINE packed_of(Y_TYPE, VECTOR) converted(const global element_of(X_TYPE) * from)
+#ifdef FORMAT
+#include "lib/formats/decode.cl"
+#endif
+
+INLINE packed_of(Y_TYPE, VECTOR)
+    converted(const global element_of(X_TYPE) * row, position column, long step)
 {
+#ifdef FORMAT
+    LANES_OF(float, 4) quad = {decode_quad((raw_block){row, step}, column / 4)};
+#if VECTOR == 4
+    return pack(Y_TYPE, 4, quad.all);
+#else
+    return pack(Y_TYPE, 1, quad.of[column % 4]);
+#endif
+#else
+    const global element_of(X_TYPE) *from = row + column * (VECTOR > 1 ? 1 : step);
 #if X_TYPE == Y_TYPE
     return read_packed(X_TYPE, VECTOR, from);
 #else
     return pack(Y_TYPE, VECTOR, load_as(X_TYPE, VECTOR, from));
+#endif
 #endif
 }
 
@@ -36,7 +52,7 @@ kernel void move_rows(const global element_of(X_TYPE) * x, long x_offset,
     for (; column < columns; column += (position)parts.value * VECTOR) {
         packed_of(Y_TYPE, VECTOR) values = 0;
         if (exists)
-            values = converted(x + column * (VECTOR > 1 ? 1 : x_step));
+            values = converted(x, column, x_step);
         write_packed(Y_TYPE, VECTOR, y + column * (VECTOR > 1 ? 1 : y_step), values);
     }
 }

@@ -8,12 +8,13 @@
  *     launch.c        what the kernels are given, and splitting k
  *     tile_model.c    first guesses for the tiled variants
  *     tensor/         the variants for NVIDIA's half-precision tensor cores
+ *     stream/         the variants that decode a quantised b on its way to the arithmetic
  *     the rest        a variant each
  */
 #ifndef HN_CONTRACTION_H
 #define HN_CONTRACTION_H
 
-#include "ops/common/index.h"
+#include "ops/common/formats.h"
 #include "problem/builtin.h"
 
 #include <hone/ops.h>
@@ -21,12 +22,23 @@
 /* After stdint.h. */
 #include "../../../cl/engines/contraction/product.h"
 
-/* The last three are the extras, which the epilogue reads. */
-enum { PRODUCT_A, PRODUCT_B, PRODUCT_Y, PRODUCT_C, PRODUCT_D, PRODUCT_E, PRODUCT_MATRICES };
+/* c, d and e are the extras, which the epilogue reads. `experts` has only batch axes. */
+enum {
+    PRODUCT_A,
+    PRODUCT_B,
+    PRODUCT_Y,
+    PRODUCT_C,
+    PRODUCT_D,
+    PRODUCT_E,
+    PRODUCT_EXPERTS,
+    PRODUCT_MATRICES
+};
 enum { PRODUCT_VECTOR_BYTES = 16 };
 
 /* x, d and e. */
 extern const char *const hn_epilogue_names[];
+/* In the order of hone_precision. */
+extern const char *const hn_precision_names[];
 
 typedef enum hn_matrix_layout {
     MATRIX_ROW_MAJOR,    /* the column stride is 1 */
@@ -58,12 +70,17 @@ typedef struct hn_product {
     float beta;
     const hn_expression *epilogue; /* of hn_epilogue_names; may be NULL */
     hone_precision precision;
+    hone_format format; /* of b, whose rows are then the bytes of its columns */
+    /* With `experts`, each batch's index picks one of so many b, which lie this far apart. */
+    int64_t expert_count;
+    int64_t expert_stride;
     union {
         hn_matrix matrices[PRODUCT_MATRICES];
         struct {
-            hn_matrix a, b, y, c, d, e;
+            hn_matrix a, b, y, c, d, e, experts;
         };
     };
+    hone_tensor views[PRODUCT_MATRICES]; /* room for tensors that are not operands as they came */
 
     /* hn_product_analyse fills the rest. */
     int32_t batch_rank;
@@ -88,17 +105,34 @@ extern const hone_variant hn_product_wgmma, hn_product_mma, hn_product_cpu_skinn
     &hn_product_wgmma, &hn_product_mma, &hn_product_cpu_skinny, &hn_product_cpu, &hn_product_dmma, \
         &hn_product_skinny, &hn_product_tiled, &hn_product_clblast, &hn_product_plain
 
-/* The 16-bit type in which tensor cores may multiply these types, or 0 if there is none. */
+/* The same for an operator whose b may be quantised. */
+extern const hone_variant hn_product_stream_int8, hn_product_stream_mma, hn_product_stream_wgmma,
+    hn_product_cpu_stream, hn_product_stream;
+#define HN_QUANTISED_VARIANTS                                                                      \
+    &hn_product_stream_int8, &hn_product_stream_mma, &hn_product_stream_wgmma, &hn_product_wgmma,  \
+        &hn_product_mma, &hn_product_cpu_stream, &hn_product_stream
+/* For indexed_matmul, which it calls in turn. */
+extern const hone_variant hn_product_sorted;
+
+/* The 16-bit type in which tensor cores may multiply these types, or 0 if there is none. Quantised
+ * weights count as f32. */
 hone_dtype hn_half_type(hone_dtype a, hone_dtype b, hone_precision precision);
 
 /* ---- For variants ---- */
 
 void hn_product_analyse(const hone_problem *problem, hn_product *product);
 
+/* Only b can be quantised, or be picked by an index. */
+static inline bool hn_product_can_transpose(const hn_product *product)
+{
+    return !product->format && !product->experts.tensor;
+}
+
 /* Restates the product as y' = b' a'. */
 void hn_product_transpose(hn_product *product);
 
-/* As hn_product_analyse, transposed if that leaves fewer rows. False if there are over 16. */
+/* As hn_product_analyse, transposed if that leaves fewer rows. False if there are over 16, or
+ * if b is quantised. */
 bool hn_product_analyse_skinny(const hone_problem *problem, hn_product *product);
 
 /* How a kernel can read along a matrix's contiguous lines. */

@@ -3,9 +3,11 @@
 enum { SKINNY_ROWS = 16 };
 
 const char *const hn_epilogue_names[] = {"x", "d", "e", NULL};
+const char *const hn_precision_names[] = {"exact", "half", "int8", NULL};
 
 hone_dtype hn_half_type(hone_dtype a, hone_dtype b, hone_precision precision)
 {
+    b = b == HONE_U8 ? HONE_F32 : b;
     if (a != HONE_F32 && b != HONE_F32)
         return a == b ? a : 0;
     if (precision == HONE_PRECISION_EXACT)
@@ -35,6 +37,8 @@ static bool fold_axis(hn_product *product, int shared, int64_t extent, const int
 {
     int64_t *size = shared == PRODUCT_B ? &product->m : &product->n;
     int64_t *into[PRODUCT_MATRICES];
+    if (product->experts.tensor && (shared == PRODUCT_A || strides[PRODUCT_EXPERTS] != 0))
+        return false;
     for (int i = 0; i < PRODUCT_MATRICES; i++) {
         hn_matrix_strides *own = &product->matrices[i].strides;
         into[i] = shared == PRODUCT_B ? &own->row : &own->column;
@@ -93,6 +97,9 @@ static void classify(const hn_product *product, int64_t rows, int64_t columns, h
 {
     hn_matrix_strides *strides = &matrix->strides;
     matrix->layout = matrix->tensor ? layout_of(strides, rows, columns) : MATRIX_STRIDED;
+    bool is_quantised = product->format && matrix == &product->b;
+    if (is_quantised)
+        matrix->layout = strides->row == 1 ? MATRIX_COLUMN_MAJOR : MATRIX_STRIDED;
     if (matrix->layout == MATRIX_STRIDED)
         return;
 
@@ -101,7 +108,9 @@ static void classify(const hn_product *product, int64_t rows, int64_t columns, h
     int64_t starts = matrix->tensor->offset | (row_major ? strides->row : strides->column);
     for (int32_t axis = 0; axis < product->batch_rank; axis++)
         starts |= strides->batch[axis];
-    int64_t within_vector = PRODUCT_VECTOR_BYTES / (matrix->tensor->dtype == HONE_F32 ? 4 : 2) - 1;
+    starts |= matrix == &product->b ? product->expert_stride : 0;
+    int64_t element_bytes = is_quantised ? 1 : matrix->tensor->dtype == HONE_F32 ? 4 : 2;
+    int64_t within_vector = PRODUCT_VECTOR_BYTES / element_bytes - 1;
     if ((starts & within_vector) != 0)
         return;
     bool whole = ((row_major ? columns : rows) & within_vector) == 0;
@@ -133,14 +142,17 @@ void hn_product_transpose(hn_product *product)
 void hn_product_analyse(const hone_problem *problem, hn_product *product)
 {
     const hn_contraction_operator *op = hn_operator_user(problem);
+    product->format = HONE_FORMAT_NONE;
+    product->expert_count = product->expert_stride = 0;
+    product->experts.tensor = NULL;
     op->view(problem, product);
     const hone_tensor *a = product->a.tensor, *y = product->y.tensor;
     product->m = y->shape[y->rank - 2];
     product->n = y->shape[y->rank - 1];
-    product->k = a->shape[a->rank - 1];
+    product->k = product->experts.tensor && !product->expert_count ? 0 : a->shape[a->rank - 1];
     product->alpha = product->k > 0 ? product->alpha : 0;
     for (int i = 0; i < PRODUCT_MATRICES; i++) {
-        bool is_read = i < PRODUCT_C ||
+        bool is_read = i < PRODUCT_C || i == PRODUCT_EXPERTS ||
                        (i == PRODUCT_C ? product->beta != 0
                                        : product->epilogue &&
                                              hn_expression_uses(product->epilogue, i - PRODUCT_C));
@@ -157,10 +169,10 @@ void hn_product_analyse(const hone_problem *problem, hn_product *product)
     for (int32_t from_end = 3; from_end <= y->rank; from_end++)
         add_batch_axis(product, from_end);
 
-    for (int i = 0; i < PRODUCT_MATRICES; i++)
+    for (int i = 0; i < PRODUCT_EXPERTS; i++)
         classify(product, i == PRODUCT_B ? product->k : product->m,
                  i == PRODUCT_A ? product->k : product->n, &product->matrices[i]);
-    if (product->y.layout == MATRIX_COLUMN_MAJOR)
+    if (product->y.layout == MATRIX_COLUMN_MAJOR && hn_product_can_transpose(product))
         hn_product_transpose(product);
 }
 
@@ -168,9 +180,10 @@ bool hn_product_analyse_skinny(const hone_problem *problem, hn_product *product)
 {
     hn_product_analyse(problem, product);
     /* Rounded, so that a whole bucket goes the same way. */
-    if (product->n <= SKINNY_ROWS && hone_round_extent(product->n, 1) < product->m)
+    if (product->n <= SKINNY_ROWS && hone_round_extent(product->n, 1) < product->m &&
+        hn_product_can_transpose(product))
         hn_product_transpose(product);
-    return product->m <= SKINNY_ROWS;
+    return product->m <= SKINNY_ROWS && !product->format;
 }
 
 static const char *matrix_class(const hn_matrix *matrix)
@@ -205,7 +218,7 @@ void hn_product_bucket(void *user, const hone_problem *problem, hone_bucket *buc
     hone_bucket_extent(bucket, "m", round_tiled_extent(product.m, 128));
     hone_bucket_extent(bucket, "n", round_tiled_extent(product.n, 128));
     hone_bucket_extent(bucket, "k", hone_round_extent(product.k, 1));
-    for (int at = 0; at < PRODUCT_MATRICES; at++) {
+    for (int at = 0; at < PRODUCT_EXPERTS; at++) {
         const hn_matrix *matrix = &product.matrices[fields[at].matrix];
         if (matrix->tensor || !fields[at].repeats)
             hone_bucket_word(bucket, fields[at].layout, matrix_class(matrix));
@@ -216,5 +229,8 @@ void hn_product_bucket(void *user, const hone_problem *problem, hone_bucket *buc
                             hn_extra_repeats(&product, fields[at].matrix));
     }
     if (product.precision != HONE_PRECISION_EXACT)
-        hone_bucket_word(bucket, "precision", "half");
+        hone_bucket_word(bucket, "precision",
+                         product.format ? hn_precision_names[product.precision] : "half");
+    if (product.experts.tensor)
+        hone_bucket_extent(bucket, "experts", hone_round_extent(product.expert_count, 1));
 }

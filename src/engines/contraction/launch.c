@@ -71,7 +71,7 @@ void hn_product_finish(hone_recipe *recipe, const hn_product *product, const hn_
 
 static const struct {
     const char *type, *access, *form;
-} macros[PRODUCT_MATRICES] = {
+} macros[PRODUCT_EXPERTS] = {
     {"A_TYPE", "A_ACCESS", "A_K_INNER"}, {"B_TYPE", "B_ACCESS", "B_K_INNER"},
     {"Y_TYPE", "Y_ACCESS", NULL},        {"C_TYPE", "C_ACCESS", "C_REPEATS"},
     {"D_TYPE", "D_ACCESS", "D_REPEATS"}, {"E_TYPE", "E_ACCESS", "E_REPEATS"},
@@ -83,6 +83,8 @@ void hn_define_loader(hone_recipe *recipe, const hn_product *product, int operan
     hone_define(recipe, macros[operand].type, product->matrices[operand].tensor->dtype);
     hone_define(recipe, macros[operand].access, access);
     hone_define(recipe, macros[operand].form, k_inner);
+    if (operand == PRODUCT_B && product->format)
+        hn_define_format(recipe, product->format, access);
 }
 
 static hn_access at_most(hn_access access, hn_access finest)
@@ -100,7 +102,7 @@ void hn_define_loaders(hone_recipe *recipe, const hn_product *product, hn_access
 
 void hn_define_epilogue(hone_recipe *recipe, const hn_product *product, hn_access finest)
 {
-    for (int i = PRODUCT_Y; i < PRODUCT_MATRICES; i++) {
+    for (int i = PRODUCT_Y; i < PRODUCT_EXPERTS; i++) {
         const hn_matrix *matrix = &product->matrices[i];
         if (!matrix->tensor)
             continue;
@@ -110,6 +112,8 @@ void hn_define_epilogue(hone_recipe *recipe, const hn_product *product, hn_acces
             hone_define(recipe, macros[i].form,
                         finest == ACCESS_STRIDED ? 0 : hn_extra_repeats(product, i));
     }
+    if (product->experts.tensor)
+        hone_define(recipe, "EXPERTS", 1);
     if (product->epilogue)
         hn_define_expression(recipe, product->epilogue);
 }
@@ -140,6 +144,9 @@ void hn_product_arguments(hone_recipe *recipe, const hn_product *product, const 
         .d = product->d.strides,
         .e = product->e.strides,
         .y = product->y.strides,
+        .experts = product->experts.strides,
+        .expert_count = product->expert_count,
+        .expert_stride = product->expert_stride,
     };
     memcpy(argument.batch_shape, product->batch_shape, sizeof argument.batch_shape);
     hone_arg_raw(recipe, &argument, sizeof argument);

@@ -14,17 +14,26 @@ extern const char hn_cl_ops_gather_rows[];
 #define VALUE_TYPES (HONE_FLOAT_TYPES | HONE_TYPE(HONE_I32))
 #define INDEX_TYPES (HONE_TYPE(HONE_I32) | HONE_TYPE(HONE_I64))
 
-static const hone_operand_def gather_operands[] = {HN_VALUES("x", 0, VALUE_TYPES),
-                                                   HONE_INPUT("rows", INDEX_TYPES),
-                                                   HONE_OUTPUT("y", VALUE_TYPES), HONE_END};
+static const hone_operand_def gather_operands[] = {
+    HN_VALUES("x", 0, VALUE_TYPES | HONE_TYPE(HONE_U8)), HONE_INPUT("rows", INDEX_TYPES),
+    HONE_OUTPUT("y", VALUE_TYPES), HONE_END};
 static const hone_operand_def scatter_operands[] = {
     HN_FINITE_VALUES("x", 0, VALUE_TYPES), HONE_INPUT("rows", INDEX_TYPES),
     HONE_OPERAND("y", HONE_OPERAND_IN | HONE_OPERAND_OUT, VALUE_TYPES), HONE_END};
 
+static const hone_attr_def gather_attrs[] = {
+    [FORMAT] = HONE_CHOICE_ATTR("format", hn_format_names, 0), HONE_END};
+
+static hone_dtype output_type(const hone_problem *problem)
+{
+    hone_dtype of_x = hone_operand(problem, X)->dtype;
+    return hn_output_type(problem, Y, of_x == HONE_U8 ? HONE_F32 : of_x);
+}
+
 static hone_status check_inputs(const hone_problem *problem)
 {
     const hone_tensor *x = hone_operand(problem, X), *rows = hone_operand(problem, ROWS);
-    hone_dtype y_type = hn_output_type(problem, Y, x->dtype);
+    hone_dtype y_type = output_type(problem);
     if (x->rank < 2 || rows->rank < 1 || rows->rank == HONE_MAX_RANK)
         return hone_reject(problem,
                            "x is %s and rows is %s; x must have at least 2 axes, and rows 1 to %d",
@@ -39,11 +48,12 @@ static hone_status check_gather(void *user, hone_problem *problem)
 {
     HN_TRY(check_inputs(problem));
     const hone_tensor *x = hone_operand(problem, X);
+    HN_TRY(hn_check_format(problem, hn_gather_format(problem), "x", x));
     hone_tensor y = *x;
     y.shape[--y.rank - 1] = 1;
     HN_TRY(hn_broadcast_shape(problem, "rows", hone_operand(problem, ROWS), &y));
-    y.shape[y.rank] = x->shape[x->rank - 1];
-    y = hone_dense(NULL, hn_output_type(problem, Y, x->dtype), y.rank + 1, y.shape);
+    y.shape[y.rank] = hn_row_weights(hn_gather_format(problem), x);
+    y = hone_dense(NULL, output_type(problem), y.rank + 1, y.shape);
     return hone_expect_output(problem, Y, &y);
 }
 
@@ -90,10 +100,25 @@ static int64_t rows_moved(const void *user, const hone_problem *problem)
     return hone_element_count(views);
 }
 
+static int64_t column_count(const hone_problem *problem)
+{
+    const hone_tensor *y = hone_operand(problem, Y);
+    return y->shape[y->rank - 1];
+}
+
+/* Quantised rows are decoded four weights at a time. */
+static int32_t vector_of(const hone_problem *problem)
+{
+    const hone_tensor *y = hone_operand(problem, Y);
+    if (!hn_gather_format(problem))
+        return hn_common_vector(hone_operand(problem, X), y);
+    return hone_vector_width(y, y->rank - 1, 4) == 4 ? 4 : 1;
+}
+
 static bool is_wide(const void *user, const hone_problem *problem)
 {
     const hone_tensor *x = hone_operand(problem, X);
-    hone_tensor moved = {.rank = 2, .shape = {rows_moved(user, problem), x->shape[x->rank - 1]}};
+    hone_tensor moved = {.rank = 2, .shape = {rows_moved(user, problem), column_count(problem)}};
     return hn_is_wide(&moved) || hn_is_wide(x) || hn_is_wide(hone_operand(problem, ROWS)) ||
            hn_is_wide(hone_operand(problem, Y));
 }
@@ -102,18 +127,19 @@ static void bucket(void *user, const hone_problem *problem, hone_bucket *bucket)
 {
     const hone_tensor *x = hone_operand(problem, X), *y = hone_operand(problem, Y),
                       *rows = hone_operand(problem, ROWS);
-    hn_bucket_pair(bucket, x, y, hn_common_vector(x, y), is_wide(user, problem));
+    hn_bucket_pair(bucket, x, y, vector_of(problem), is_wide(user, problem));
     hone_bucket_word(bucket, "rows.type", hone_dtype_name(rows->dtype));
     hone_bucket_extent(bucket, "rows", hone_round_extent(rows_moved(user, problem), 1));
-    hone_bucket_extent(bucket, "columns", hone_round_extent(x->shape[x->rank - 1], 1));
+    hone_bucket_extent(bucket, "columns", hone_round_extent(column_count(problem), 1));
 }
 
 static void count_work(void *user, const hone_problem *problem, hone_work *work)
 {
     const hone_tensor *x = hone_operand(problem, X);
-    work->operations = (double)rows_moved(user, problem) * (double)x->shape[x->rank - 1];
-    work->bytes = work->operations * (double)(hone_dtype_size(x->dtype) +
-                                              hone_dtype_size(hone_operand(problem, Y)->dtype));
+    double rows = (double)rows_moved(user, problem);
+    work->operations = rows * (double)column_count(problem);
+    work->bytes = rows * (double)x->shape[x->rank - 1] * (double)hone_dtype_size(x->dtype) +
+                  work->operations * (double)hone_dtype_size(hone_operand(problem, Y)->dtype);
 }
 
 enum { PER_ITEM, GROUP };
@@ -133,14 +159,16 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
                       *indexed = hone_operand(problem, table);
     hone_tensor views[3];
     view_lists(problem, table, views);
-    int32_t vector = hn_common_vector(x, y);
-    int64_t columns = x->shape[x->rank - 1];
+    int32_t vector = vector_of(problem);
+    int64_t columns = column_count(problem);
     int64_t parts = hone_ceil_div(columns / vector, knobs[PER_ITEM]);
     int64_t items = hone_element_count(views) * parts;
 
     hn_define_pair(recipe, x, y, vector, is_wide(hn_operator_user(problem), problem));
     hone_define(recipe, "ROWS_TYPE", views[2].dtype);
     hone_define(recipe, "SCATTERS", table == Y);
+    if (hn_gather_format(problem))
+        hn_define_format(recipe, hn_gather_format(problem), ACCESS_STRIDED);
     hone_launch_1d(recipe, "move_rows", items,
                    hn_fit_group(hone_recipe_device(recipe), knobs[GROUP]));
     for (int operand = X; operand <= Y; operand++)
@@ -176,7 +204,7 @@ static const hone_variant by_rows = {
 };
 static const hone_variant *const variants[] = {&by_rows, NULL};
 
-#define INDEXING(op, table)                                                                        \
+#define INDEXING(op, table, attributes)                                                            \
     hone_status hone_##op(hone_runtime *runtime, const hone_tensor *x, const hone_tensor *rows,    \
                           const hone_tensor *y, HN_QUEUE_PARAMETERS)                               \
     {                                                                                              \
@@ -186,6 +214,7 @@ static const hone_variant *const variants[] = {&by_rows, NULL};
     const hone_operator hn_op_##op = {.size = sizeof(hone_operator),                               \
                                       .name = #op,                                                 \
                                       .operands = op##_operands,                                   \
+                                      .attrs = (attributes),                                       \
                                       .variants = variants,                                        \
                                       .check = check_##op,                                         \
                                       .reference = hn_##op##_reference,                            \
@@ -195,5 +224,15 @@ static const hone_variant *const variants[] = {&by_rows, NULL};
                                       .example = hn_gather_example,                                \
                                       .user = (void *)&(const int){table}}
 
-INDEXING(gather, X);
-INDEXING(scatter, Y);
+INDEXING(gather, X, gather_attrs);
+INDEXING(scatter, Y, NULL);
+
+hone_status hone_quantized_gather(hone_runtime *runtime, const hone_tensor *x, hone_format format,
+                                  const hone_tensor *rows, const hone_tensor *y,
+                                  HN_QUEUE_PARAMETERS)
+{
+    const hone_tensor *tensors[] = {x, rows, y};
+    hone_attr attr;
+    HN_TRY(hn_format_attr("gather", format, &attr));
+    return HN_RUN("gather", tensors, &attr, 1);
+}

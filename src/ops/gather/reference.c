@@ -13,6 +13,19 @@ static double row_at(const hone_problem *problem, const hone_data *data, const i
         data, ROWS, index + hone_operand(problem, Y)->rank - 1 - hone_operand(problem, ROWS)->rank);
 }
 
+/* An element of x, at an index of y. */
+static double value_at(const hone_problem *problem, const hone_data *data, const int64_t *index)
+{
+    int32_t rank = hone_operand(problem, Y)->rank;
+    if (!hn_gather_format(problem))
+        return hn_read_broadcast(problem, data, X, Y, index);
+    int64_t place = index[rank - 1] % HN_SHARED_SCALE;
+    hn_coded_weights coded =
+        hn_read_weights(problem, data, X, hn_gather_format(problem),
+                        index + rank - hone_operand(problem, X)->rank, index[rank - 1] - place);
+    return (float)(coded.scale * coded.codes[place] - coded.minimum);
+}
+
 bool hn_gather_reference(void *user, const hone_problem *problem, hone_data *data)
 {
     const hone_tensor *x = hone_operand(problem, X);
@@ -21,7 +34,7 @@ bool hn_gather_reference(void *user, const hone_problem *problem, hone_data *dat
         double row = row_at(problem, data, index);
         bool exists = row >= 0 && row < (double)x->shape[x->rank - 2];
         index[hone_operand(problem, Y)->rank - 2] = exists ? (int64_t)row : 0;
-        hone_expect(data, exists ? hn_read_broadcast(problem, data, X, Y, index) : 0, 0);
+        hone_expect(data, exists ? value_at(problem, data, index) : 0, 0);
     }
     return true;
 }
@@ -70,6 +83,7 @@ void hn_gather_generate(void *user, const hone_problem *problem, hone_data *data
     const double strays[] = {-1, (double)count, rows->dtype == HONE_I64 ? 0x1p32 : -0x1p31};
     int64_t index[HONE_MAX_RANK] = {0};
     int64_t step = 0;
+    hn_generate_blocks(problem, data, X, hn_gather_format(problem), seed);
     do {
         int64_t n = index[rows->rank - 1];
         if (n == 0)
@@ -93,7 +107,16 @@ void hn_gather_example(void *user, hone_problem *problem, uint64_t seed)
     int32_t x_rank = !scatters && rows_rank == rank - 1 ? (int32_t)hone_draw(&seed, 2, rank) : rank;
     hone_dtype dtype = (hone_dtype)hone_draw(&seed, HONE_F32, HONE_I32);
     bool mixed = dtype != HONE_I32 && hone_draw(&seed, 0, 1);
-    hone_set_operand(problem, X, dtype, x_rank, (scatters ? listed : table) + 4 - x_rank);
+    hone_format format = scatters || dtype == HONE_I32 || hone_draw(&seed, 0, 1)
+                             ? HONE_FORMAT_NONE
+                             : (hone_format)hone_draw(&seed, HONE_FORMAT_Q4_0, HONE_FORMAT_MXFP4);
+    if (format) {
+        listed[3] = hn_block_weights(format) * hone_draw(&seed, 1, 2);
+        table[3] = hn_row_extent(format, listed[3]);
+        hone_set_attr(problem, hone_choice("format", hn_format_names[format]));
+    }
+    hone_set_operand(problem, X, format ? HONE_U8 : dtype, x_rank,
+                     (scatters ? listed : table) + 4 - x_rank);
     hone_set_operand(problem, ROWS, hone_draw(&seed, 0, 1) ? HONE_I32 : HONE_I64, rows_rank,
                      listed + 3 - rows_rank);
     hone_set_operand(problem, Y, mixed ? (hone_dtype)hone_draw(&seed, HONE_F32, HONE_BF16) : dtype,

@@ -1,35 +1,31 @@
 /* y = epilogue(alpha a b + beta c, d, e): the operator's definition and its typed calls. */
 #include "base/error.h"
+#include "dot.h"
 #include "ops/common/call.h"
 #include "ops/common/views.h"
 #include "reference.h"
 
-#define EXTRA(name)                                                                                \
-    HN_VALUES(name, HONE_OPERAND_OPTIONAL | HONE_OPERAND_OVERWRITABLE, HONE_FLOAT_TYPES)
-
 static const hone_operand_def operands[] = {
     [A] = HN_VALUES("a", 0, HONE_FLOAT_TYPES),
     [B] = HN_VALUES("b", 0, HONE_FLOAT_TYPES),
-    [C] = EXTRA("c"),
+    [C] = HN_EXTRA("c"),
     [Y] = HONE_OUTPUT("y", HONE_FLOAT_TYPES),
-    [D] = EXTRA("d"),
-    [E] = EXTRA("e"),
+    [D] = HN_EXTRA("d"),
+    [E] = HN_EXTRA("e"),
     HONE_END,
 };
-
-static const char *const precisions[] = {"exact", "half", "int8", NULL};
 
 static const hone_attr_def attrs[] = {
     [ALPHA] = HONE_ATTR("alpha", HONE_ATTR_REAL, HONE_ATTR_KEY_NONE, 1),
     [BETA] = HONE_ATTR("beta", HONE_ATTR_REAL, HONE_ATTR_KEY_NONE, 1),
-    [PRECISION] = HONE_CHOICE_ATTR("precision", precisions, HONE_ATTR_KEY_NONE),
+    [PRECISION] = HONE_CHOICE_ATTR("precision", hn_precision_names, HONE_ATTR_KEY_NONE),
     [EPILOGUE] = HN_EXPRESSION_ATTR("epilogue", hn_epilogue_names, 0),
     HONE_END,
 };
 
 static int64_t extent_from_end(const hone_tensor *tensor, int32_t from_end)
 {
-    return from_end <= tensor->rank ? tensor->shape[tensor->rank - from_end] : 1;
+    return tensor->shape[tensor->rank - from_end];
 }
 
 static hone_status reject_shapes(const hone_problem *problem, const char *rule)
@@ -37,25 +33,6 @@ static hone_status reject_shapes(const hone_problem *problem, const char *rule)
     return hone_reject(problem, "a is %s and b is %s; %s",
                        hone_shape_text(hone_operand(problem, A)).text,
                        hone_shape_text(hone_operand(problem, B)).text, rule);
-}
-
-static hone_status check_extras(hone_problem *problem, const hone_tensor *y)
-{
-    static const int extras[] = {C, D, E};
-    const hn_expression *epilogue = hn_attr_expression(problem, EPILOGUE);
-    for (int at = 0; at < 3; at++) {
-        const hone_tensor *extra = hone_operand(problem, extras[at]);
-        const char *name = operands[extras[at]].name;
-        hone_tensor view;
-        if (extra && !hone_broadcast(extra, y->rank, y->shape, &view))
-            return hone_reject(problem, "%s is %s and the product is %s; %s must broadcast to it",
-                               name, hone_shape_text(extra).text, hone_shape_text(y).text, name);
-        if (at > 0 && extra && !epilogue)
-            return hone_reject(problem, "%s is given, but there is no epilogue to read it", name);
-        if (at > 0 && !extra && epilogue && hn_expression_uses(epilogue, at))
-            return hn_reject_missing_name(problem, EPILOGUE, at);
-    }
-    return HONE_OK;
 }
 
 /* Users' variants were written for one type, and cannot apply an epilogue. */
@@ -80,22 +57,16 @@ static hone_status check(void *user, hone_problem *problem)
     if (extent_from_end(a, 1) != extent_from_end(b, 2))
         return reject_shapes(problem, "a's last extent must equal b's second to last");
 
-    int32_t rank = a->rank > b->rank ? a->rank : b->rank;
-    int64_t shape[HONE_MAX_RANK];
-    shape[rank - 2] = extent_from_end(a, 2);
-    shape[rank - 1] = extent_from_end(b, 1);
-    for (int32_t from_end = 3; from_end <= rank; from_end++) {
-        int64_t of_a = extent_from_end(a, from_end);
-        int64_t of_b = extent_from_end(b, from_end);
-        if (of_a != of_b && of_a != 1 && of_b != 1)
-            return reject_shapes(problem, "their batch extents must be equal, or 1");
-        shape[rank - from_end] = of_a == 1 ? of_b : of_a;
-    }
-
-    hone_tensor y = hone_dense(NULL, hn_output_type(problem, Y, a->dtype), rank, shape);
+    hone_tensor y;
+    if (!hn_broadcast_batches(a, b, &y))
+        return reject_shapes(problem, "their batch extents must be equal, or 1");
+    y.shape[y.rank - 2] = extent_from_end(a, 2);
+    y.shape[y.rank - 1] = extent_from_end(b, 1);
+    y = hone_dense(NULL, hn_output_type(problem, Y, a->dtype), y.rank, y.shape);
     HN_TRY(hone_expect_output(problem, Y, &y));
     protect_variants(problem);
-    return check_extras(problem, &y);
+    HN_TRY(hn_check_extra(problem, C, "c", &y));
+    return hn_check_epilogue(problem, EPILOGUE, Y, &y);
 }
 
 static void view(const hone_problem *problem, hn_product *product)
@@ -160,13 +131,11 @@ hone_status hone_fused_matmul(hone_runtime *runtime, const hone_tensor *a, const
     HN_TRY(hone_copy_sized(&given, sizeof given, options,
                            HONE_SIZE_THROUGH(hone_matmul_options, reserved),
                            "hone_matmul_options"));
-    if ((unsigned)given.precision > HONE_PRECISION_INT8)
-        return hone_reject(NULL, "matmul: precision is %d; it must be a hone_precision",
-                           (int)given.precision);
+    hone_attr precision;
+    HN_TRY(hn_precision_attr("matmul", given.precision, &precision));
     const hone_tensor *tensors[] = {a, b, given.c, y, given.d, given.e};
     const hone_attr values[] = {hone_real("alpha", given.alpha != 0 ? given.alpha : 1),
-                                hone_real("beta", given.beta != 0 ? given.beta : 1),
-                                hone_choice("precision", precisions[given.precision]),
+                                hone_real("beta", given.beta != 0 ? given.beta : 1), precision,
                                 hone_text("epilogue", given.epilogue)};
     return HN_RUN("matmul", tensors, values, given.epilogue ? EPILOGUE + 1 : EPILOGUE);
 }

@@ -1,2 +1,2 @@
-op_sources += files('matmul.c', 'reference.c')
-op_names += 'matmul'
+op_sources += files('dot.c', 'matmul.c', 'reference.c', 'weights.c', 'weights_reference.c')
+op_names += ['matmul', 'quantized_matmul', 'indexed_matmul']

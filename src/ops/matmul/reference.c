@@ -1,20 +1,12 @@
 /* The right results, and random problems for tests. Neither uses the variants' geometry. */
 #include "reference.h"
 
-#include "base/element.h"
+#include "dot.h"
 #include "ops/common/views.h"
 
 #include <math.h>
 
 enum { CHUNK = 512 };
-
-typedef struct dot_product {
-    double sum;
-    double magnitudes; /* the sum of the terms' magnitudes */
-    double peak;       /* the largest magnitude of a running sum */
-    double narrowing;  /* the sum of the errors that rounding f32 inputs to 16 bits may cause */
-    double narrowing_squares;
-} dot_product;
 
 /* Operands line up with y at their last axes. */
 static void operand_index(const hone_tensor *operand, const hone_tensor *y, const int64_t *y_index,
@@ -24,36 +16,13 @@ static void operand_index(const hone_tensor *operand, const hone_tensor *y, cons
         index[axis] = y_index[y->rank - operand->rank + axis];
 }
 
-static void add_terms(const double *row, const double *column, int64_t count, dot_product *dot)
-{
-    dot_product running = *dot;
-    for (int64_t i = 0; i < count; i++) {
-        double term = row[i] * column[i];
-        running.sum += term;
-        running.magnitudes += fabs(term);
-        running.peak = fabs(running.sum) > running.peak ? fabs(running.sum) : running.peak;
-    }
-    *dot = running;
-}
-
 static hone_dtype half_type(const hone_problem *problem)
 {
     return hn_half_type(hone_operand(problem, A)->dtype, hone_operand(problem, B)->dtype,
                         (hone_precision)hone_attr_int(problem, PRECISION));
 }
 
-static void add_narrowing(hone_dtype half, const double *narrowed, const double *other,
-                          int64_t count, dot_product *dot)
-{
-    double relative = hn_rounding_error(half, 1), least = hn_rounding_error(half, 0);
-    for (int64_t i = 0; i < count; i++) {
-        double error = (fabs(narrowed[i]) * relative + least) * fabs(other[i]);
-        dot->narrowing += error;
-        dot->narrowing_squares += error * error;
-    }
-}
-
-static dot_product dot_at(const hone_problem *problem, const hone_data *data, const int64_t *index)
+static hn_dot dot_at(const hone_problem *problem, const hone_data *data, const int64_t *index)
 {
     const hone_tensor *a = hone_operand(problem, A);
     const hone_tensor *b = hone_operand(problem, B);
@@ -62,7 +31,7 @@ static dot_product dot_at(const hone_problem *problem, const hone_data *data, co
     operand_index(a, hone_operand(problem, Y), index, a_index);
     operand_index(b, hone_operand(problem, Y), index, b_index);
 
-    dot_product dot = {0};
+    hn_dot dot = {0};
     hone_dtype half = half_type(problem);
     int64_t k = a->shape[a->rank - 1];
     for (int64_t start = 0; start < k; start += CHUNK) {
@@ -73,25 +42,13 @@ static dot_product dot_at(const hone_problem *problem, const hone_data *data, co
         b_index[b->rank - 2] = start;
         hone_read_line(data, A, a_index, a->rank - 1, count, row);
         hone_read_line(data, B, b_index, b->rank - 2, count, column);
-        add_terms(row, column, count, &dot);
+        hn_add_terms(row, column, count, &dot);
         if (half && a->dtype == HONE_F32)
-            add_narrowing(half, row, column, count, &dot);
+            hn_add_narrowing(half, row, column, count, &dot);
         if (half && b->dtype == HONE_F32)
-            add_narrowing(half, column, row, count, &dot);
+            hn_add_narrowing(half, column, row, count, &dot);
     }
     return dot;
-}
-
-/* k roundings of a running sum wander by about sqrt(k) of them. Tensor cores truncate after every
- * few terms instead, and those errors all point one way. Narrowed inputs round either way, so their
- * worst case, which would hide a dropped tile, is allowed only for short sums. */
-static double allowed_error(const hone_problem *problem, dot_product dot)
-{
-    const hone_tensor *a = hone_operand(problem, A);
-    double k = (double)a->shape[a->rank - 1];
-    double of_peak = 2 * sqrt(k) + (half_type(problem) ? k / 4 : 0);
-    return HONE_EPSILON * (8 * dot.magnitudes + of_peak * dot.peak) +
-           fmin(1.01 * dot.narrowing, 5 * sqrt(dot.narrowing_squares));
 }
 
 bool hn_matmul_reference(void *user, const hone_problem *problem, hone_data *data)
@@ -103,17 +60,12 @@ bool hn_matmul_reference(void *user, const hone_problem *problem, hone_data *dat
 
     int64_t index[HONE_MAX_RANK];
     while (hone_next_output(data, Y, index)) {
-        dot_product dot = alpha != 0 ? dot_at(problem, data, index) : (dot_product){0};
+        hn_dot dot = alpha != 0 ? dot_at(problem, data, index) : (hn_dot){0};
         double added = beta != 0 ? beta * hn_read_broadcast(problem, data, C, Y, index) : 0;
-        hn_bounded values[3] = {
-            {alpha * dot.sum + added,
-             fabs(alpha) * allowed_error(problem, dot) + 4 * HONE_EPSILON * fabs(added)}};
-        values[0].error = isfinite(values[0].value) ? values[0].error : 0;
-        for (int extra = D; extra <= E; extra++)
-            if (hone_operand(problem, extra))
-                values[1 + extra - D].value = hn_read_broadcast(problem, data, extra, Y, index);
-        hn_bounded y = epilogue ? hn_evaluate(epilogue, values) : values[0];
-        hone_expect(data, y.value, y.error);
+        hn_bounded x = {alpha * dot.sum + added,
+                        fabs(alpha) * hn_dot_error(&dot, half_type(problem) != 0) +
+                            4 * HONE_EPSILON * fabs(added)};
+        hn_expect_epilogue(problem, data, epilogue, Y, index, x);
     }
     return true;
 }
@@ -124,13 +76,6 @@ static int64_t draw_extent(uint64_t *seed, bool whole_vectors)
     if (whole_vectors)
         return 8 * hone_draw(seed, 1, 10);
     return hone_draw(seed, 0, 3) == 0 ? hone_draw(seed, 1, 4) : hone_draw(seed, 5, 70);
-}
-
-static void draw_extra(hone_problem *problem, int extra, hone_dtype dtype, int64_t m, int64_t n,
-                       uint64_t *seed)
-{
-    int64_t rows = hone_draw(seed, 0, 1) ? m : 1;
-    hone_set_operand(problem, extra, dtype, 2, (int64_t[]){rows, hone_draw(seed, 0, 3) ? n : 1});
 }
 
 void hn_matmul_example(void *user, hone_problem *problem, uint64_t seed)
@@ -162,15 +107,9 @@ void hn_matmul_example(void *user, hone_problem *problem, uint64_t seed)
         hone_set_attr(problem, hone_choice("precision", hone_draw(&seed, 0, 1) ? "half" : "exact"));
     }
     if (hone_draw(&seed, 0, 1)) {
-        draw_extra(problem, C, dtypes[C], m, n, &seed);
+        hn_draw_extra(problem, C, dtypes[C], m, n, &seed);
         hone_set_attr(problem, hone_real("alpha", (double)hone_draw(&seed, 1, 8) / 4));
         hone_set_attr(problem, hone_real("beta", (double)hone_draw(&seed, -4, 4) / 2));
     }
-    if (hone_draw(&seed, 0, 2) == 0) {
-        static const char *const epilogues[] = {"relu(x)", "gelu(x + d)", "silu(x) * d - e"};
-        int64_t extras = hone_draw(&seed, 0, 2);
-        for (int extra = D; extra < D + extras; extra++)
-            draw_extra(problem, extra, dtypes[extra], m, n, &seed);
-        hone_set_attr(problem, hone_text("epilogue", epilogues[extras]));
-    }
+    hn_draw_epilogue(problem, Y, dtypes + D, m, n, &seed);
 }

@@ -203,7 +203,7 @@ kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void matmul_mma(
     WARP_EXCHANGE(exchange, GROUP_ITEMS);
     tile_place place = place_of_tile(&p, get_group_id(0));
     a += a_offset + batch_offset(p.a, place);
-    b += b_offset + batch_offset(p.b, place);
+    b += b_offset + operand_offset(&p, false, OUTPUT_ARGUMENTS, place);
     int k_start = (int)get_group_id(1) * p.steps * TILE_K;
     int k_end = min(p.k, k_start + p.steps * TILE_K);
     tile_reader from_a = start_reading(A_LOADER, A_FORM, &p, a, A_K_INNER ? p.a.row : p.a.column,

@@ -120,7 +120,7 @@ INLINE void finish_strip(warp_exchange exchange, const tiling *p, const outputs 
     FOR_EXTRAS(TRADE)
     UNROLLED
     for (int i = 0; i < STRIP_PAIRS; i++) {
-        float2 result = epilogue2(p->alpha, p->beta,
+        float2 result = epilogue2(ALPHA_OF(p, *out), p->beta,
                                   (float2)(sums[2 * i], sums[2 * i + 1]) FOR_EXTRAS(EXTRA_PAIR));
 #if Y_STAGED
         pairs[i] = as_uint(from_floats(Y_TYPE, 2, result));

@@ -60,7 +60,19 @@ INLINE outputs outputs_of_batch(const tiling *p, outputs out, tile_place place)
 {
     MOVE_TO_BATCH(y, Y)
     FOR_EXTRAS(MOVE_TO_BATCH)
+    IF_EXPERTS(MOVE_TO_BATCH(experts, EXPERTS) choose_expert(&out, p->expert_count);)
     return out;
+}
+
+/* In elements. `first` has the outputs of batch 0. */
+INLINE long operand_offset(const tiling *p, bool is_a, outputs first, tile_place place)
+{
+#ifdef EXPERTS
+    first.experts += batch_offset(p->experts, place);
+    if (!is_a)
+        return choose_expert(&first, p->expert_count) * p->expert_stride;
+#endif
+    return batch_offset(is_a ? p->a : p->b, place);
 }
 
 /* How an operand's tile of `extent` rows of a, or columns of b, lies in local memory: as it does in

@@ -18,7 +18,9 @@ typedef struct hn_tensor_tiling {
     int32_t tiles; /* in all batches */
     int32_t full_bands;
     hn_divisor inner_batches, batch_tiles, band_tiles, band_height, last_band_height;
-    hn_tensor_strides a, b, y, c, d, e;
+    hn_tensor_strides a, b, y, c, d, e, experts;
+    int64_t expert_count;
+    int64_t expert_stride; /* in b */
 } hn_tensor_tiling;
 
 /* Of one operand that is copied first. The strides are the source's. */

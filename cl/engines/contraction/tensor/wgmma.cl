@@ -28,6 +28,7 @@
 #define TILE_SUMS (TILE_N / 2)
 
 #if JOINS_PARTS
+#define LOADED_FLOATS (CONSUMER_WARPS == 4 ? 128 : 64)
 #include "engines/contraction/tensor/fused_split.cl"
 #endif
 
@@ -66,9 +67,8 @@ INLINE void start_products(uint stage, int slices, uint warp, bool adds, float *
 
 INLINE void release_previous_stage(local workspace *space, ring_cursor ring)
 {
-    uint previous = ring.stage == 0 ? STAGES - 1 : ring.stage - 1;
     if (lane_index() == 0)
-        mbarrier_arrive(shared_address(&space->emptied[previous]));
+        mbarrier_arrive(shared_address(&space->emptied[previous_stage(ring)]));
 }
 
 /* One stage's products are always queued behind another's, so the tensor cores never wait. */
@@ -162,7 +162,10 @@ INLINE void consume(local workspace *space, const tiling *p, uint warp, outputs 
             continue;
 
 #if JOINS_PARTS
-        if (!join_parts(meeting_of(out.sums, counters, tile, warp), sums))
+        if (!join_parts(0,
+                        meeting_of(out.sums, counters, (long)tile * CONSUMER_WARPS + warp,
+                                   get_group_id(1), get_num_groups(1)),
+                        sums))
             continue;
 #endif
         if (LEAVES_PARTS)
@@ -218,14 +221,14 @@ matmul_wgmma(tensor_maps maps, int habits, TILING_PARAMETERS, global uint *count
 #endif
         uint item = (warp - CONSUMER_WARPS) / 2 * 32 + lane_index();
         if (A_DIRECT && warp % 2 == 0)
-            load_directly(&space, &p, A_LOADER, a + a_offset, item);
+            load_directly(&space, &p, A_LOADER, a + a_offset, OUTPUT_ARGUMENTS, item);
         if (B_DIRECT && warp % 2 == 1)
-            load_directly(&space, &p, B_LOADER, b + b_offset, item);
+            load_directly(&space, &p, B_LOADER, b + b_offset, OUTPUT_ARGUMENTS, item);
         if (!A_DIRECT && warp == CONSUMER_WARPS && elect_one())
             load_operand(&space, &p, true, a_map, (const global element *)(a + a_offset),
-                         habits & STREAMED, habits & STAYS);
+                         OUTPUT_ARGUMENTS, habits & STREAMED, habits & STAYS);
         if (!B_DIRECT && warp == CONSUMER_WARPS + 1 && elect_one())
             load_operand(&space, &p, false, b_map, (const global element *)(b + b_offset),
-                         habits & 2 * STREAMED, habits & 2 * STAYS);
+                         OUTPUT_ARGUMENTS, habits & 2 * STREAMED, habits & 2 * STAYS);
     }
 }

@@ -1,6 +1,6 @@
 /* The wgmma kernel's ring of stages in local memory, and the warps that fill it. */
+#include "engines/contraction/tensor/ring.cl"
 #include "engines/contraction/tensor/tiling.cl"
-#include "lib/ptx/barrier.cl"
 #include "lib/ptx/tensor_copy.cl"
 
 /* A tile of fewer than 64 rows still takes a warpgroup. Its other rows multiply whatever follows
@@ -17,29 +17,6 @@ typedef struct {
     ulong filled[STAGES];
     ulong emptied[STAGES];
 } workspace;
-
-/* The stage that comes next, and the parity of the lap that it is on. */
-typedef struct {
-    uint stage;
-    uint parity;
-} ring_cursor;
-
-INLINE void advance(ring_cursor *ring)
-{
-    ring->stage++;
-    if (ring->stage == STAGES) {
-        ring->stage = 0;
-        ring->parity ^= 1;
-    }
-}
-
-INLINE void init_mbarriers(local ulong *mbarriers, uint arrivals)
-{
-    UNROLLED
-    for (int i = 0; i < STAGES; i++)
-        mbarrier_init(shared_address(mbarriers + i), arrivals);
-    mbarrier_init_fence();
-}
 
 INLINE int first_slice(const tiling *p)
 {
@@ -98,7 +75,7 @@ INLINE void fill_stage(local workspace *space, ring_cursor *ring, const tile_sou
 /* Run by one work-item for a, and by one for b. An operand that stays is loaded for one lap only:
  * all groups would otherwise queue for the same few lines of the cache. */
 INLINE void load_operand(local workspace *space, const tiling *p, bool is_a, ulong map,
-                         const global element *operand, bool streamed, bool stays)
+                         const global element *operand, outputs out, bool streamed, bool stays)
 {
     tile_source from = {is_a ? A_FORM : B_FORM, is_a ? 0 : A_BYTES, map, cache_policy(streamed),
                         is_a ? p->m : p->n};
@@ -106,7 +83,7 @@ INLINE void load_operand(local workspace *space, const tiling *p, bool is_a, ulo
     int end = first_slice(p) + slice_count(p);
     for (uint tile = get_group_id(0); tile < p->tiles; tile += (uint)get_num_groups(0)) {
         tile_place place = place_of_tile(p, tile);
-        from.matrix = operand + batch_offset(is_a ? p->a : p->b, place);
+        from.matrix = operand + operand_offset(p, is_a, out, place);
         from.first = is_a ? place.row : place.column;
         from.is_in_ring |= stays && ring.parity == 1;
         int slice = first_slice(p);
@@ -121,13 +98,13 @@ INLINE void load_operand(local workspace *space, const tiling *p, bool is_a, ulo
 
 /* Run by two whole warps, of which this is work-item `item`. */
 INLINE void load_directly(local workspace *space, const tiling *p, loader how,
-                          const global void *operand, uint item)
+                          const global void *operand, outputs out, uint item)
 {
     ring_cursor ring = {0, 0};
     int end = first_slice(p) + slice_count(p);
     for (uint tile = get_group_id(0); tile < p->tiles; tile += (uint)get_num_groups(0)) {
         tile_place place = place_of_tile(p, tile);
-        long offset = batch_offset(how.is_a ? p->a : p->b, place) * term_bytes(how);
+        long offset = operand_offset(p, how.is_a, out, place) * term_bytes(how);
         int first = how.is_a ? place.row : place.column;
         cursor corner =
             moved(first_of_matrix(how, (const global uchar *)operand + offset, p), first, 0);

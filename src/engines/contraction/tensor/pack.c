@@ -45,8 +45,10 @@ static double shape_copies(const hn_product *product, int64_t unit, copy *jobs)
 
 static double operand_elements(const hn_product *product)
 {
+    double weights_a_byte =
+        (double)hn_block_weights(product->format) / hn_block_bytes(product->format);
     return (double)hone_element_count(product->a.tensor) +
-           (double)hone_element_count(product->b.tensor) +
+           (double)hone_element_count(product->b.tensor) * weights_a_byte +
            (double)hone_element_count(product->y.tensor);
 }
 
@@ -98,6 +100,8 @@ bool hn_pack_operands(hone_recipe *recipe, hn_product *product, hn_matrix_alignm
         packed->is_direct[i] = direct && jobs[i].is_needed;
     }
     bool loads = jobs[0].is_needed || jobs[1].is_needed;
+    if (!direct && jobs[1].is_needed && product->experts.tensor)
+        return hone_refuse(recipe, "it would copy every expert");
     if (direct && !loads)
         return hone_refuse(recipe, "DIRECT is for operands that the copy engine cannot read");
     hn_define_loaders(recipe, product, loads ? ACCESS_ALIGNED : ACCESS_STRIDED);

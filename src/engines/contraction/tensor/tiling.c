@@ -61,6 +61,9 @@ void hn_tensor_arguments(hone_recipe *recipe, const hn_product *product, hn_tile
         .d = strides_of(&product->d),
         .e = strides_of(&product->e),
         .y = strides_of(&product->y),
+        .experts = strides_of(&product->experts),
+        .expert_count = product->expert_count,
+        .expert_stride = product->expert_stride,
     };
     hn_define_epilogue(recipe, product, ACCESS_ALIGNED);
     hone_define(recipe, "SPLITS_K", split->parts > 1);

@@ -36,9 +36,9 @@ static const char *share_local_memory(const int32_t *knobs, hn_wgmma_shape *shap
 const char *hn_wgmma_apply(const int32_t *knobs, hn_product *product, hn_wgmma_shape *shape)
 {
     if (knobs[TRANSPOSED]) {
-        if (hn_row_access(&product->y) != ACCESS_ALIGNED)
-            return "the transposed form needs an aligned y";
-        for (int extra = PRODUCT_C; extra < PRODUCT_MATRICES; extra++)
+        if (hn_row_access(&product->y) != ACCESS_ALIGNED || !hn_product_can_transpose(product))
+            return "the transposed form needs an aligned y, and a plain b";
+        for (int extra = PRODUCT_C; extra <= PRODUCT_E; extra++)
             if (product->matrices[extra].tensor && !hn_extra_repeats(product, extra))
                 return "the transposed form would read c, d or e across its rows";
         hn_product_transpose(product);

@@ -1,0 +1,103 @@
+/* Moves quantised lines of b to local memory, a step of k at a time, as they are.
+ *
+ * Blocks have odd sizes, so a work-item that read its own would make many narrow loads. Here a team
+ * reads aligned pieces of 16 bytes, and the next step's wait in registers while this one is used.
+ * The including file defines STEP, in weights, TEAM_LINES and TEAM_ITEMS. */
+#define CODE_WORDS 4
+#define LOCAL_BLOCKS 1
+#include "engines/contraction/product.cl"
+#include "lib/streaming.cl"
+
+#define STEP_BYTES (STEP / BLOCK_WEIGHTS * BLOCK_BYTES)
+#define IS_SKEWED (BLOCK_ACCESS != ACCESS_ALIGNED || STEP_BYTES % 16 != 0)
+#define LINE_PIECES ((STEP_BYTES + (IS_SKEWED ? 30 : 0)) / 16)
+#define LINE_PITCH (LINE_PIECES | 1) /* puts neighbouring lines in different banks */
+#define TEAM_PIECES (TEAM_LINES * LINE_PIECES)
+#define ITEM_PIECES ((TEAM_PIECES + TEAM_ITEMS - 1) / TEAM_ITEMS)
+
+typedef struct {
+    uint4 pieces[TEAM_LINES * LINE_PITCH + 1];
+} line_tile;
+
+typedef struct {
+    const global uchar *first; /* line's start */
+    uint pitch;                /* in bytes */
+    uint last;                 /* lines past it repeat it */
+    uint line_bytes;
+    uint item;
+    ulong policy;
+    uint4 pieces[ITEM_PIECES];
+} line_reader;
+
+INLINE line_reader read_lines(const product *p, cursor b, int first, uint item, bool streamed)
+{
+    line_reader reader;
+    first = min(first, (int)p->n - 1);
+    reader.first = moved(b, first, 0).at;
+    reader.pitch = b.outer_stride;
+    reader.last = (int)p->n - 1 - first;
+    reader.line_bytes = (uint)p->k / BLOCK_WEIGHTS * BLOCK_BYTES;
+    reader.item = item;
+    reader.policy = cache_policy(streamed);
+    return reader;
+}
+
+/* How far into its first piece a line's step starts. */
+INLINE uint skew_of(const line_reader *reader, uint line, uint step)
+{
+    uint start = (uint)(size_t)reader->first + min(line, reader->last) * reader->pitch;
+    return IS_SKEWED ? ((BLOCK_ACCESS == ACCESS_ALIGNED ? 0 : start) + step * STEP_BYTES) % 16 : 0;
+}
+
+/* `count` of its bytes lie before the end of the line. NVIDIA's buffers end on whole pieces. */
+INLINE uint4 load_line_piece(const line_reader *reader, const global uchar *from, uint count)
+{
+    if (HAS_PTX || count >= 16)
+        return load_as_policy(reader->policy, from);
+    uint4 piece = 0;
+    while (count--)
+        piece = piece << 8 | (uint4)(from[count], piece.xyz >> 24);
+    return piece;
+}
+
+/* Pieces past the end repeat the last: a load under a condition would be waited for at once. */
+INLINE void fetch_lines(line_reader *reader, uint step)
+{
+    uint done = step * STEP_BYTES;
+#pragma unroll
+    for (uint i = 0; i < ITEM_PIECES; i++) {
+        uint index = min(reader->item + i * TEAM_ITEMS, (uint)TEAM_PIECES - 1);
+        uint line = index / LINE_PIECES;
+        uint skew = skew_of(reader, line, step);
+        uint left = reader->line_bytes - done + skew;
+        uint byte = min(index % LINE_PIECES * 16, (left - 1) / 16 * 16);
+        int offset = min(line, reader->last) * reader->pitch + done + byte - skew;
+        reader->pieces[i] = load_line_piece(reader, reader->first + offset, left - byte);
+    }
+}
+
+INLINE void store_lines(const line_reader *reader, local line_tile *tile)
+{
+#pragma unroll
+    for (uint i = 0; i < ITEM_PIECES; i++) {
+        uint index = reader->item + i * TEAM_ITEMS;
+        if ((i + 1) * TEAM_ITEMS <= TEAM_PIECES || index < TEAM_PIECES)
+            tile->pieces[index + index / LINE_PIECES * (LINE_PITCH - LINE_PIECES)] =
+                reader->pieces[i];
+    }
+}
+
+/* For decode_run, with runs counted from the step's first. Those past k hold anything. */
+INLINE raw_block staged_line(const line_reader *reader, const local line_tile *tile, uint line,
+                             uint step)
+{
+    return (raw_block){(const local uchar *)tile,
+                       16 * LINE_PITCH * line + skew_of(reader, line, step)};
+}
+
+/* The steps of a task. There are none if its batch has no b. */
+INLINE uint2 steps_of(tile_task task, const matrices *at)
+{
+    uint first = (uint)task.k_start / STEP;
+    return (uint2)(first, first + (at->out.has_no_b ? 0 : ((uint)task.depth + STEP - 1) / STEP));
+}

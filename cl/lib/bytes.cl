@@ -1,0 +1,84 @@
+/* Words as four bytes each, the first in the low bits. */
+#include "lib/basics.cl"
+
+#if HONE_CPU && defined(__clang__) && defined(__AVX2__)
+#define HAS_AVX2 1
+#else
+#define HAS_AVX2 0
+#endif
+
+/* The word that starts `bytes` bytes, 0 to 3, into `low`. */
+INLINE uint word_across(uint low, uint high, uint bytes)
+{
+    return (uint)(upsample(high, low) >> 8 * bytes);
+}
+
+#if HAS_PTX
+/* Each of the four low nibbles of `picks` is the number of a byte: 0 to 3 in a, or 4 to 7 in b. */
+INLINE uint pick_bytes(uint a, uint b, uint picks)
+{
+    uint word;
+    __asm__("prmt.b32 %0, %1, %2, %3;" : "=r"(word) : "r"(a), "r"(b), "r"(picks));
+    return word;
+}
+#endif
+
+/* Replaces each byte with the entry of a table of 16 that its low nibble names, or with `upper` its
+ * high one. */
+INLINE uint look_up_nibbles(uint4 table, uint word, uint upper)
+{
+#if HAS_PTX
+    /* All eight at once, so that the calls for both nibbles share the work. */
+    uint entries = word & 0x77777777, halves = (word >> 1 & 0x44444444) | 0x32103210;
+    uint first = pick_bytes(pick_bytes(table.x, table.y, entries),
+                            pick_bytes(table.z, table.w, entries), halves);
+    uint second = pick_bytes(pick_bytes(table.x, table.y, entries >> 16),
+                             pick_bytes(table.z, table.w, entries >> 16), halves >> 16);
+    return pick_bytes(first, second, upper ? 0x7531 : 0x6420);
+#else
+    uint found = 0;
+#pragma unroll
+    for (int i = 0; i < 32; i += 8) {
+        uint nibble = word >> (i + 4 * upper);
+        uint2 eight = nibble & 8 ? table.zw : table.xy;
+        found |= ((nibble & 4 ? eight.y : eight.x) >> nibble % 4 * 8 & 0xFF) << i;
+    }
+    return found;
+#endif
+}
+
+INLINE uint4 look_up_nibbles4(uint4 table, uint4 words, uint upper)
+{
+#if HAS_AVX2
+    return as_uint4(
+        __builtin_ia32_pshufb128(as_char16(table), as_char16(words >> 4 * upper & 0x0F0F0F0Fu)));
+#else
+    return (uint4)(look_up_nibbles(table, words.x, upper), look_up_nibbles(table, words.y, upper),
+                   look_up_nibbles(table, words.z, upper), look_up_nibbles(table, words.w, upper));
+#endif
+}
+
+/* Each byte, less a constant. A GPU converts slowly, so there the byte becomes the last digits of a
+ * power of two. */
+INLINE float4 bytes_to_floats(uint word, float less)
+{
+#if HONE_CPU
+    return convert_float4(as_uchar4(word)) - less;
+#else
+    const float4 powers = (float4)(0x1p23f, 0x1p15f, 0x1p23f, 0x1p15f);
+    uint4 bytes = (uint4)(word, word, word >> 16, word >> 16) & (uint4)(0xFF, 0xFF00, 0xFF, 0xFF00);
+    return as_float4(bytes | as_uint4(powers)) - (powers + less);
+#endif
+}
+
+/* Adds the dot product of four unsigned bytes and four signed ones. */
+INLINE int add_dot(int sum, uint unsigned_bytes, uint signed_bytes)
+{
+#if HAS_PTX && HONE_NVIDIA_SM >= 61
+    __asm__("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(unsigned_bytes), "r"(signed_bytes));
+    return sum;
+#else
+    int4 terms = convert_int4(as_uchar4(unsigned_bytes)) * convert_int4(as_char4(signed_bytes));
+    return sum + terms.x + terms.y + terms.z + terms.w;
+#endif
+}
