@@ -58,16 +58,17 @@ INLINE uint4 look_up_nibbles4(uint4 table, uint4 words, uint upper)
 #endif
 }
 
-/* Each byte, less a constant. A GPU converts slowly, so there the byte becomes the last digits of a
+/* Each byte, less a constant. NVIDIA converts slowly, so there a byte becomes the last digits of a
  * power of two. */
 INLINE float4 bytes_to_floats(uint word, float less)
 {
-#if HONE_CPU
-    return convert_float4(as_uchar4(word)) - less;
+#if HAS_PTX
+    const uint power = as_uint(0x1p23f);
+    return as_float4((uint4)(pick_bytes(word, power, 0x7440), pick_bytes(word, power, 0x7441),
+                             pick_bytes(word, power, 0x7442), pick_bytes(word, power, 0x7443))) -
+           (0x1p23f + less);
 #else
-    const float4 powers = (float4)(0x1p23f, 0x1p15f, 0x1p23f, 0x1p15f);
-    uint4 bytes = (uint4)(word, word, word >> 16, word >> 16) & (uint4)(0xFF, 0xFF00, 0xFF, 0xFF00);
-    return as_float4(bytes | as_uint4(powers)) - (powers + less);
+    return convert_float4(as_uchar4(word)) - less;
 #endif
 }
 

@@ -27,12 +27,17 @@ typedef vector_of(uint, CODE_WORDS) codes;
 
 /* Not one pointer, so that the compiler can follow the alignment. */
 typedef struct {
-    const local uchar *tile;
+    const local uchar *line; /* aligned to 16 bytes */
     uint start;
 } raw_block;
 
-#define FIELD(type, block, offset)                                                                 \
-    (*(const local type *)((block).tile + ((block).start + (offset))))
+#define FIELD(type, block, offset) (*(const local type *)((block).line + (block).start + (offset)))
+
+/* The word that holds a byte. */
+INLINE const local uint *word_around(raw_block block, uint offset)
+{
+    return (const local uint *)(block.line + (block.start + offset) / 4 * 4);
+}
 
 INLINE raw_block block_at(raw_block row, uint index)
 {
@@ -49,9 +54,8 @@ INLINE uint word_at(raw_block block, uint offset)
 {
     if (IS_ALIGNED_TO(4))
         return FIELD(uint, block, offset);
-    uint skew = (block.start + offset) % 4;
-    return word_across(FIELD(uint, block, offset - skew), FIELD(uint, block, offset - skew + 4),
-                       skew);
+    const local uint *words = word_around(block, offset);
+    return word_across(words[0], words[1], (block.start + offset) % 4);
 }
 
 #else
@@ -105,10 +109,7 @@ INLINE uint4 words_at(raw_block block, uint offset)
 #if LOCAL_BLOCKS
     if (!IS_ALIGNED_TO(4)) {
         uint skew = (block.start + offset) % 4;
-        uint words[5];
-#pragma unroll
-        for (int i = 0; i < 5; i++)
-            words[i] = FIELD(uint, block, offset - skew + 4 * i);
+        const local uint *words = word_around(block, offset);
         return (uint4)(word_across(words[0], words[1], skew), word_across(words[1], words[2], skew),
                        word_across(words[2], words[3], skew),
                        word_across(words[3], words[4], skew));

@@ -62,9 +62,11 @@ INLINE coded_weights with_six_bit_scales(raw_block block, uint run, uint side, c
     uint4 head = words_at(block, 0);
     uint2 high = (uint2)(head.w, head.w >> 4) & 0x0F0F0F0Fu;
     uint2 four = run < 4 ? head.yz & 0x3F3F3F3Fu : high | (head.yz >> 2 & 0x30303030u);
-    float2 both =
-        unpack_halves(head.x) * convert_float2(four >> run / 2 % 2 * 16 >> 8 * side & 63u);
-    return (coded_weights){values, both.x, both.y};
+    float4 scales = bytes_to_floats(four.x >> run / 2 % 2 * 16, 0);
+    float4 minimums = bytes_to_floats(four.y >> run / 2 % 2 * 16, 0);
+    float2 factors = unpack_halves(head.x);
+    return (coded_weights){values, factors.x * (side ? scales.y : scales.x),
+                           factors.y * (side ? minimums.y : minimums.x)};
 }
 
 /* q2_k and q3_k keep four 32s in the same bytes. */

@@ -35,7 +35,7 @@ INLINE line_reader read_lines(const product *p, cursor b, int first, uint item, 
     first = min(first, (int)p->n - 1);
     reader.first = moved(b, first, 0).at;
     reader.pitch = b.outer_stride;
-    reader.last = (int)p->n - 1 - first;
+    reader.last = min((int)p->n - first, TEAM_LINES) - 1;
     reader.line_bytes = (uint)p->k / BLOCK_WEIGHTS * BLOCK_BYTES;
     reader.item = item;
     reader.policy = cache_policy(streamed);
@@ -60,19 +60,32 @@ INLINE uint4 load_line_piece(const line_reader *reader, const global uchar *from
     return piece;
 }
 
+/* Where a line has enough work-items to read whole sectors, each keeps to one line. */
+#define LINE_SHARERS (TEAM_ITEMS >= 8 * TEAM_LINES ? TEAM_ITEMS / TEAM_LINES : 0)
+
+/* As (line, piece). */
+INLINE uint2 place_of_piece(const line_reader *reader, uint i)
+{
+#if LINE_SHARERS
+    return (uint2)(reader->item / LINE_SHARERS, reader->item % LINE_SHARERS + i * LINE_SHARERS);
+#else
+    uint index = reader->item + i * TEAM_ITEMS;
+    return (uint2)(index / LINE_PIECES, index % LINE_PIECES);
+#endif
+}
+
 /* Pieces past the end repeat the last: a load under a condition would be waited for at once. */
 INLINE void fetch_lines(line_reader *reader, uint step)
 {
     uint done = step * STEP_BYTES;
 #pragma unroll
     for (uint i = 0; i < ITEM_PIECES; i++) {
-        uint index = min(reader->item + i * TEAM_ITEMS, (uint)TEAM_PIECES - 1);
-        uint line = index / LINE_PIECES;
-        uint skew = skew_of(reader, line, step);
+        uint2 at = place_of_piece(reader, i);
+        uint line = min(at.x, reader->last), skew = skew_of(reader, line, step);
         uint left = reader->line_bytes - done + skew;
-        uint byte = min(index % LINE_PIECES * 16, (left - 1) / 16 * 16);
-        int offset = min(line, reader->last) * reader->pitch + done + byte - skew;
-        reader->pieces[i] = load_line_piece(reader, reader->first + offset, left - byte);
+        uint byte = min(16 * at.y, (min(left, STEP_BYTES + skew) - 1) / 16 * 16);
+        uint offset = line * reader->pitch + done + 16 - skew + byte;
+        reader->pieces[i] = load_line_piece(reader, reader->first - 16 + offset, left - byte);
     }
 }
 
@@ -80,19 +93,40 @@ INLINE void store_lines(const line_reader *reader, local line_tile *tile)
 {
 #pragma unroll
     for (uint i = 0; i < ITEM_PIECES; i++) {
-        uint index = reader->item + i * TEAM_ITEMS;
-        if ((i + 1) * TEAM_ITEMS <= TEAM_PIECES || index < TEAM_PIECES)
-            tile->pieces[index + index / LINE_PIECES * (LINE_PITCH - LINE_PIECES)] =
-                reader->pieces[i];
+        uint2 at = place_of_piece(reader, i), first = place_of_piece(reader, 0);
+        /* Constant offsets from one address need no registers. */
+        local uint4 *to = LINE_SHARERS || LINE_PITCH == LINE_PIECES
+                              ? tile->pieces + (first.x * LINE_PITCH + first.y) +
+                                    i * (LINE_SHARERS ? LINE_SHARERS : TEAM_ITEMS)
+                              : tile->pieces + (at.x * LINE_PITCH + at.y);
+        if ((i + 1) * TEAM_ITEMS <= TEAM_PIECES || (at.x < TEAM_LINES && at.y < LINE_PIECES))
+            *to = reader->pieces[i];
     }
 }
 
-/* For decode_run, with runs counted from the step's first. Those past k hold anything. */
-INLINE raw_block staged_line(const line_reader *reader, const local line_tile *tile, uint line,
-                             uint step)
+/* Line `first` plus a constant, for decode_run. Runs count from the step's first, and those past k
+ * hold anything. */
+INLINE raw_block staged_line(const line_reader *reader, const local line_tile *tile, uint first,
+                             uint further, uint step)
 {
-    return (raw_block){(const local uchar *)tile,
-                       16 * LINE_PITCH * line + skew_of(reader, line, step)};
+    return (raw_block){
+        (const local uchar *)(tile->pieces + first * LINE_PITCH + further * LINE_PITCH),
+        skew_of(reader, first + further, step)};
+}
+
+/* For kernels so short that the divisions of task_at would show. The launch's dimensions are the
+ * tiles across, the tiles down times the parts of k, and the batches. */
+INLINE tile_task task_of_group(const product *p, uint tile_m, bool splits_k)
+{
+    tile_task task;
+    uint down = splits_k ? (uint)get_group_id(1) / (uint)p->parts : get_group_id(1);
+    task.batch = get_group_id(2);
+    task.part = splits_k ? get_group_id(1) - down * (uint)p->parts : 0;
+    task.row = down * tile_m;
+    task.column = (uint)get_group_id(0) * TEAM_LINES;
+    task.k_start = task.part * (int)p->part_depth;
+    task.depth = min((int)p->part_depth, (int)p->k - task.k_start);
+    return task;
 }
 
 /* The steps of a task. There are none if its batch has no b. */

@@ -14,8 +14,9 @@
 
 #include "engines/contraction/stream/strip.cl"
 
-#define ROW_QUADS (STEP / 4)
-#define ITEM_QUADS (TILE_M * ROW_QUADS / TEAM_ITEMS)
+/* A work-item moves quads of one row of a, this many terms apart. */
+#define QUAD_GAP (4 * TEAM_ITEMS / TILE_M)
+#define ITEM_QUADS (STEP / QUAD_GAP)
 
 /* A row of a has a spare piece after every 64 terms, and an odd number of half lines of the banks.
  */
@@ -27,32 +28,36 @@ typedef struct {
     uint4 terms[TILE_M][ROW_PIECES];
 } workspace;
 
-/* As (row, k). */
-INLINE int2 place_of_quad(uint i)
+INLINE uint own_row(void)
 {
-    uint index = i * TEAM_ITEMS + get_local_id(0);
-    return (int2)(index / ROW_QUADS, index % ROW_QUADS * 4);
+    return (uint)get_local_id(0) / (QUAD_GAP / 4);
 }
 
-INLINE void fetch_terms(const product *p, cursor a, int rows, uint step, float4 *quads)
+INLINE uint own_first_term(void)
 {
+    return (uint)get_local_id(0) % (QUAD_GAP / 4) * 4;
+}
+
+/* Terms past k repeat the last four, and meet weights of zero. */
+INLINE void fetch_terms(const product *p, cursor row, uint step, float4 *quads)
+{
+    int first = step * STEP + own_first_term();
+    row = moved(row, 0, first);
     UNROLLED
-    for (uint i = 0; i < ITEM_QUADS; i++) {
-        int2 at = place_of_quad(i);
-        int k = min((int)step * STEP + at.y, (int)p->k - 4);
-        quads[i] = load_quad(A_LOADER, moved(a, min(at.x, rows - 1), k), 4);
+    for (int i = 0; i < ITEM_QUADS; i++) {
+        int k = BLOCK_WEIGHTS == STEP ? i * QUAD_GAP : min(i * QUAD_GAP, (int)p->k - 4 - first);
+        quads[i] = load_quad(A_LOADER, moved(row, 0, k), 4);
     }
 }
 
-/* Past k they repeat the last four, and meet weights of zero. */
 INLINE void store_terms(local workspace *space, const float4 *quads)
 {
+    uint k = own_first_term();
+    local uint2 *to = (local uint2 *)(space->terms[own_row()] + PIECE_OF(k)) + k / 4 % 2;
     UNROLLED
-    for (uint i = 0; i < ITEM_QUADS; i++) {
-        int2 at = place_of_quad(i);
-        ((local uint2 *)&space->terms[at.x][PIECE_OF(at.y)])[at.y / 4 % 2] =
+    for (uint i = 0; i < ITEM_QUADS; i++)
+        to[i * QUAD_GAP / 4 + i * QUAD_GAP / 64 * 2] =
             (uint2)(pack_pair(quads[i].x, quads[i].y), pack_pair(quads[i].z, quads[i].w));
-    }
 }
 
 INLINE void multiply_slice(warp_exchange exchange, const local workspace *space, uint slice,
@@ -61,8 +66,8 @@ INLINE void multiply_slice(warp_exchange exchange, const local workspace *space,
     uint lane = lane_index();
     UNROLLED
     for (uint row = 0; row < TILE_M; row += 8) {
-        const local uint4 *own =
-            &space->terms[row + lane / 4][PIECE_OF(first_term_of(slice, lane))];
+        const local uint4 *own = space->terms[lane / 4] + PIECE_OF(first_term_of(0, lane)) +
+                                 row * ROW_PIECES + PIECE_OF(first_term_of(slice, 0));
         LANES_OF(uint, 8) terms = {(uint8)(own[0], own[1])};
         UNROLLED
         for (uint i = 0; i < 4 * STRIPS; i++) {
@@ -79,12 +84,11 @@ void matmul_stream_mma(PRODUCT_PARAMETERS, int streamed, global uint *counters,
 {
     local workspace space;
     WARP_EXCHANGE(exchange, TEAM_ITEMS);
-    tile_task task = task_at(&p, get_group_id(0), TILE_M, TILE_N, 16);
+    tile_task task = task_of_group(&p, TILE_M, SPLITS_K);
     matrices at = MATRICES_OF(task.batch, 0);
     uint2 steps = steps_of(task, &at);
     uint first_line = (uint)get_local_id(0) / 32 * 16 * STRIPS;
-    cursor first_row = moved(at.a, task.row, 0);
-    int rows = (int)p.m - task.row;
+    cursor row = moved(at.a, min(task.row + own_row(), (uint)p.m - 1), 0);
 
     float4 quads[ITEM_QUADS];
     float totals[TILE_SUMS];
@@ -92,7 +96,7 @@ void matmul_stream_mma(PRODUCT_PARAMETERS, int streamed, global uint *counters,
     line_reader reader = read_lines(&p, at.b, task.column, get_local_id(0), streamed);
     if (steps.x < steps.y) {
         fetch_lines(&reader, steps.x);
-        fetch_terms(&p, first_row, rows, steps.x, quads);
+        fetch_terms(&p, row, steps.x, quads);
     }
 #pragma unroll 1
     for (uint step = steps.x; step < steps.y; step++) {
@@ -101,14 +105,14 @@ void matmul_stream_mma(PRODUCT_PARAMETERS, int streamed, global uint *counters,
         barrier(CLK_LOCAL_MEM_FENCE);
         if (step + 1 < steps.y) {
             fetch_lines(&reader, step + 1);
-            fetch_terms(&p, first_row, rows, step + 1, quads);
+            fetch_terms(&p, row, step + 1, quads);
         }
         UNROLLED
         for (uint slice = 0; slice < STEP / 64; slice++) {
             uint weights[STRIPS][16];
             UNROLLED
             for (uint strip = 0; strip < STRIPS; strip++)
-                decode_slice(&p, &reader, &space.lines, first_line + 16 * strip, step, slice,
+                decode_slice(&p, &reader, &space.lines, first_line, strip, step, slice,
                              weights[strip]);
             multiply_slice(exchange, &space, slice, weights, totals);
         }

@@ -101,7 +101,7 @@ INLINE void multiply_step(const line_reader *reader, const local workspace *spac
 #pragma unroll
     for (uint i = 0; i < 2 * LINES; i++) {
         uint line = i / 2, side = i % 2;
-        raw_block bytes = staged_line(reader, &space->step.lines, first + line, step);
+        raw_block bytes = staged_line(reader, &space->step.lines, first, line, step);
         coded_weights weights = decode_run(bytes, run, side);
 #pragma unroll
         for (uint row = 0; row < ROWS; row++)
@@ -129,7 +129,7 @@ INLINE float add_runs(local workspace *space, float sums[LINES][ROWS])
 KERNEL_OF(GROUP) void matmul_stream(PRODUCT_PARAMETERS, int streamed)
 {
     local workspace space;
-    tile_task task = task_at(&p, get_group_id(0), ROWS, TEAM_LINES, 16);
+    tile_task task = task_of_group(&p, ROWS, false);
     matrices at = MATRICES_OF(task.batch, 0);
     uint item = get_local_id(0), steps = steps_of(task, &at).y;
     cursor first_row = moved(at.a, task.row, 0);

@@ -71,15 +71,17 @@ INLINE uint pair_of_codes(uint word, uint which)
 
 #endif
 
-/* The left operands of a slice's four products, for the strip whose first line is `first`. */
+/* The left operands of a slice's four products, for a strip of the warp whose first line is
+ * `first`. */
 INLINE void decode_slice(const product *p, const line_reader *reader, const local line_tile *tile,
-                         uint first, uint step, uint slice, uint *operands)
+                         uint first, uint strip, uint step, uint slice, uint *operands)
 {
     uint run = run_of_slice(slice, lane_index());
     bool exists = BLOCK_WEIGHTS == STEP || step * (STEP / 32) + run < (uint)p->k / 32;
     UNROLLED
     for (uint i = 0; i < 2; i++) {
-        raw_block line = staged_line(reader, tile, first + lane_index() / 4 + 8 * i, step);
+        raw_block line =
+            staged_line(reader, tile, first + lane_index() / 4, 16 * strip + 8 * i, step);
         coded_weights side = decode_run(line, run, slice % 2);
         uint scale = exists ? pack_pair(side.scale, side.scale) : 0;
         uint shift = exists && HAS_MINIMUM ? pack_pair(-side.minimum, -side.minimum) : 0;

@@ -117,7 +117,7 @@ INLINE void consume(local workspace *space, const product *p, line_reader *reade
         UNROLLED
         for (uint slice = 0; slice < 4; slice++) {
             uint weights[16];
-            decode_slice(p, reader, &space->lines[warp], 0, step, slice, weights);
+            decode_slice(p, reader, &space->lines[warp], 0, 0, step, slice, weights);
             wgmma_pin_words(weights, 16);
             start_products(space, *ring, weights, sums);
             WGMMA_WAIT(1);

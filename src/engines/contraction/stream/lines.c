@@ -25,3 +25,12 @@ int32_t hn_line_pieces(const hn_product *product, int32_t step)
     bool is_skewed = hn_line_access(&product->b) != ACCESS_ALIGNED || bytes % PIECE_BYTES != 0;
     return (bytes + (is_skewed ? 2 * (PIECE_BYTES - 1) : 0)) / PIECE_BYTES | 1;
 }
+
+void hn_stream_launch(hone_recipe *recipe, const hn_product *product, const char *kernel,
+                      const hn_tiling *tiling, const hn_split *split)
+{
+    const int64_t items[] = {hone_ceil_div(product->n, tiling->n) * tiling->group,
+                             hone_ceil_div(product->m, tiling->m) * split->parts, product->batches};
+    hone_launch(recipe, kernel, 3, items, (int64_t[]){tiling->group, 1, 1});
+    hn_product_arguments(recipe, product, split);
+}

@@ -64,9 +64,10 @@ static bool describe(void *int8, const hone_problem *problem, const int32_t *kno
 
     hone_define(recipe, "INT8", int8 != NULL);
     hone_define(recipe, "ROWS", tile_rows(&product));
-    int64_t groups = hn_product_tiles(&product, tile_rows(&product), tile_lines(knobs));
-    hone_launch_1d(recipe, "matmul_stream", groups * knobs[GROUP], knobs[GROUP]);
-    hn_product_arguments(recipe, &product, &(hn_split){.parts = 1, .depth = product.k});
+    const hn_tiling tiling = {
+        .m = tile_rows(&product), .n = tile_lines(knobs), .group = knobs[GROUP]};
+    hn_stream_launch(recipe, &product, "matmul_stream", &tiling,
+                     &(hn_split){.parts = 1, .depth = product.k});
     hone_arg_int(recipe, knobs[STREAMED]);
     return true;
 }

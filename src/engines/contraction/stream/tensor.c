@@ -59,14 +59,6 @@ static hn_split split_k(hone_recipe *recipe, const hn_product *product, tiling t
     return split;
 }
 
-static void add_arguments(hone_recipe *recipe, const hn_product *product, const hn_split *split,
-                          const int32_t *knobs, const hone_tensor *counters)
-{
-    hn_product_arguments(recipe, product, split);
-    hone_arg_int(recipe, knobs[STREAMED]);
-    hone_arg_tensor(recipe, split->parts > 1 ? counters : NULL);
-}
-
 /* The most parts that give no more than so many groups, and leave each part a few steps. */
 static int32_t split_to_fill(const hn_product *product, tiling tiles, int64_t groups)
 {
@@ -129,10 +121,11 @@ static bool describe_mma(void *user, const hone_problem *problem, const int32_t 
 
     hone_tensor counters;
     hn_split split = split_k(recipe, &product, tiles, knobs[SPLIT], &counters);
-    int64_t groups = hn_product_tiles(&product, tiles.rows, tile_lines(tiles)) * split.parts;
-    int64_t items = TENSOR_LANES * tiles.warps;
-    hone_launch_1d(recipe, "matmul_stream_mma", groups * items, items);
-    add_arguments(recipe, &product, &split, knobs, &counters);
+    const hn_tiling tile = {
+        .m = tiles.rows, .n = tile_lines(tiles), .group = TENSOR_LANES * tiles.warps};
+    hn_stream_launch(recipe, &product, "matmul_stream_mma", &tile, &split);
+    hone_arg_int(recipe, knobs[STREAMED]);
+    hone_arg_tensor(recipe, split.parts > 1 ? &counters : NULL);
     return true;
 }
 
@@ -223,7 +216,9 @@ static bool describe_wgmma(void *user, const hone_problem *problem, const int32_
     hone_define(recipe, "SHARES_REGISTERS", shares_registers);
     hone_launch_1d(recipe, "matmul_stream_wgmma", hone_ceil_div(tasks, hn_max(turns, 1)) * items,
                    items);
-    add_arguments(recipe, &product, &split, knobs, &counters);
+    hn_product_arguments(recipe, &product, &split);
+    hone_arg_int(recipe, knobs[STREAMED]);
+    hone_arg_tensor(recipe, split.parts > 1 ? &counters : NULL);
     hone_arg_tensor(recipe, &packed);
     hone_arg_int(recipe, (int32_t)tasks);
     return true;
