@@ -267,10 +267,17 @@ typedef enum hone_causal {
 
 typedef struct hone_attention_options {
     size_t size;
-    const hone_tensor *mask; /* added to the scores; broadcasts to [B, H, Sq, Sk] */
+    const hone_tensor *mask; /* broadcasts to [B, H, Sq, Sk]; added, or u8, where 0 hides */
     double scale;            /* 0: 1 / sqrt(D) */
     hone_causal causal;
     uint32_t reserved;
+    const hone_tensor
+        *kv_lengths;          /* i32 [B]: only so many keys exist; the rest may hold anything */
+    const hone_tensor *sinks; /* f32 [H]: one more score for each row, whose value is zero */
+    int64_t window;           /* with causal, a query sees only its last so many keys; 0: all */
+    double softcap;           /* a scaled score s becomes softcap tanh(s / softcap); 0: it stays */
+    hone_precision precision; /* whether an f32 q may be rounded to the type of k */
+    uint32_t reserved_too;
 } hone_attention_options;
 #define HONE_ATTENTION_OPTIONS_INIT HONE_SIZED_(hone_attention_options)
 

@@ -26,17 +26,21 @@ typedef struct {
 } strip;
 
 /* Copies `count` rows of `columns` elements, and pads them with zeros to `width` floats. */
-static void pack_rows(float *to, int width, const global element *from,
-                      hn_attention_strides strides, int count, int columns)
-{
-    for (int row = 0; row < count; row++, to += width, from += strides.row) {
-        int column = 0;
-        for (; strides.column == 1 && column + 8 <= columns; column += 8)
-            *(float8 *)(to + column) = load8_any(from + column);
-        for (; column < width; column++)
-            to[column] = column < columns ? load1(from + column * strides.column) : 0;
+#define DEFINE_PACK_ROWS(name, TYPE)                                                               \
+    static void name(float *to, int width, const global element_of(TYPE) * from,                   \
+                     hn_attention_strides strides, int count, int columns)                         \
+    {                                                                                              \
+        for (int row = 0; row < count; row++, to += width, from += strides.row) {                  \
+            int column = 0;                                                                        \
+            for (; strides.column == 1 && column + 8 <= columns; column += 8)                      \
+                *(float8 *)(to + column) = load_any_as(TYPE, 8, from + column);                    \
+            for (; column < width; column++)                                                       \
+                to[column] =                                                                       \
+                    column < columns ? load_as(TYPE, 1, from + column * strides.column) : 0;       \
+        }                                                                                          \
     }
-}
+DEFINE_PACK_ROWS(pack_rows, DTYPE)
+DEFINE_PACK_ROWS(pack_queries, Q_TYPE)
 
 /* Rows beyond the last query repeat it, and are never stored. */
 INLINE int query_at(const attention *p, query_tile tile, int row)
@@ -48,8 +52,9 @@ static void start_strip(const attention *p, query_tile tile, strip *rows)
 {
     for (int row = 0; row < STRIP_ROWS; row++) {
         float8 line[DEPTH / 8];
-        pack_rows((float *)line, DEPTH, query_row(p, tile.batch, tile.head, query_at(p, tile, row)),
-                  p->shape.q, 1, p->shape.depth);
+        pack_queries((float *)line, DEPTH,
+                     query_row(p, tile.batch, tile.head, query_at(p, tile, row)), p->shape.q, 1,
+                     p->shape.depth);
         for (int column = 0; column < DEPTH; column++)
             rows->queries[column].of[row] = ((float *)line)[column];
         rows->highest.of[row] = LOWEST_SCORE;
@@ -81,7 +86,7 @@ INLINE void multiply(strip_values *out, const strip_values *kept, const strip_va
     }
 }
 
-/* Adds the mask, and hides the keys that only later queries see. */
+/* Adds the mask, and hides the keys that only other queries see. */
 static void mask_scores(const attention *p, query_tile tile, key_tile keys, strip_values *scores)
 {
     for (int row = 0; row < STRIP_ROWS; row++) {
@@ -89,11 +94,13 @@ static void mask_scores(const attention *p, query_tile tile, key_tile keys, stri
         int visible = max(visible_keys(p, keys, query), 0);
 #if MASK_DTYPE
         const global mask_element *mask = mask_row(p, tile.batch, tile.head, query);
-        for (int key = 0; key < visible; key++)
+        for (int key = 0; key < visible && !keys.is_unmasked; key++)
             scores[key].of[row] =
                 masked(scores[key].of[row], mask, (keys.first + key) * p->shape.mask.column);
 #endif
         for (int key = visible; key < keys.count; key++)
+            scores[key].of[row] = -INFINITY;
+        for (int key = 0; key < min(expired_keys(p, keys, query), visible); key++)
             scores[key].of[row] = -INFINITY;
     }
 }
@@ -128,9 +135,10 @@ static void attend(const attention *p, query_tile tile, strip *rows, key_tile ke
         multiply(scores + key, 0, rows->queries, DEPTH, key_rows + key * DEPTH, DEPTH, 1);
     for (int key = 0; key < keys.count; key++) {
         for (int vector = 0; vector < STRIP; vector++)
-            scores[key].vectors[vector] *= p->shape.scale;
+            scores[key].vectors[vector] = score_of(p, scores[key].vectors[vector]);
     }
-    if (MASK_DTYPE || visible_keys(p, keys, tile.first_row) < keys.count)
+    if ((MASK_DTYPE && !keys.is_unmasked) || visible_keys(p, keys, tile.first_row) < keys.count ||
+        expired_keys(p, keys, query_at(p, tile, STRIP_ROWS - 1)) > 0)
         mask_scores(p, tile, keys, scores);
 
     strip_values kept;
@@ -144,10 +152,12 @@ static void attend(const attention *p, query_tile tile, strip *rows, key_tile ke
 static void finish_strip(const attention *p, query_tile tile, const strip *rows, int end)
 {
     for (int row = 0; row < min(STRIP_ROWS, end - tile.first_row); row++) {
-        global element *to = output_row(p, tile.batch, tile.head, tile.first_row + row);
-        float scale = normaliser(rows->total.of[row]);
+        global y_element *to = output_row(p, tile.batch, tile.head, tile.first_row + row);
+        float scale = normaliser(p, tile.head, tile.first_row + row, rows->highest.of[row],
+                                 rows->total.of[row]);
         for (int column = 0; column < p->shape.value_depth; column++)
-            store1(to + column * p->shape.y.column, rows->sums[column].of[row] * scale);
+            store_as(Y_TYPE, 1, to + column * p->shape.y.column,
+                     rows->sums[column].of[row] * scale);
     }
 }
 
@@ -159,7 +169,7 @@ INLINE query_tile strip_tile(query_tile tile, int number)
 
 kernel void attention_cpu(ATTENTION_PARAMETERS, hn_attention_order order, int rows)
 {
-    const attention problem = ATTENTION_FROM_PARAMETERS;
+    attention problem = ATTENTION_FROM_PARAMETERS;
     const attention *p = &problem;
     query_tile tile = query_tile_of(p, order, get_global_id(0), rows);
     int end = min(tile.first_row + rows, shape.queries);
@@ -171,7 +181,8 @@ kernel void attention_cpu(ATTENTION_PARAMETERS, hn_attention_order order, int ro
     /* A last step may reach past a tile's keys, into rows whose scores nothing reads. */
     float8 key_rows[KEYS * DEPTH / 8] = {0};
     float8 value_rows[KEYS * VALUE_DEPTH / 8];
-    key_walk walk = walk_keys(p, tile.batch, tile.head, end - 1);
+    enter_batch(&problem, tile.batch);
+    key_walk walk = walk_keys_of(p, tile, rows, KEYS);
     for (key_tile keys; (keys = next_key_tile(p, &walk, KEYS)).count > 0;) {
         pack_rows((float *)key_rows, DEPTH,
                   keys_of(p, tile.batch, tile.head) + keys.first * shape.k.row, shape.k, keys.count,

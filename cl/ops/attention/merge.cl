@@ -9,6 +9,7 @@
 #include "ops/attention/problem.cl"
 
 #define POWERS_OF_TWO (PRESCALED ? M_LOG2E_F : 1.0f)
+#define NATURAL_UNITS (PRESCALED ? 1.0f : M_LN2_F)
 
 #if SPLIT
 
@@ -79,13 +80,14 @@ INLINE void merge_piece(const attention *p, global float *shares, int parts, int
         merge_batch(&merged, share_of(p, shares, batch, head, query, part, parts), parts - part,
                     4 * piece);
 
-    float4 results = merged.sums * normaliser(merged.total);
+    float4 results =
+        merged.sums * normaliser(p, head, query, merged.highest * NATURAL_UNITS, merged.total);
     float values[4] = {results.x, results.y, results.z, results.w};
-    global element *output = output_row(p, batch, head, query);
+    global y_element *output = output_row(p, batch, head, query);
 #pragma unroll
     for (int i = 0; i < 4; i++)
         if (4 * piece + i < p->shape.value_depth)
-            store1(output + (4 * piece + i) * p->shape.y.column, values[i]);
+            store_as(Y_TYPE, 1, output + (4 * piece + i) * p->shape.y.column, values[i]);
 }
 
 #if !FUSED

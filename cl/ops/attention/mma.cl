@@ -19,7 +19,7 @@
 #else
 #define WARPS 4
 #define STRIPS 1
-#define QUERY_REGISTERS 1
+#define QUERY_REGISTERS (DEPTH <= 256)
 #endif
 #define GROUP_ITEMS (SUBGROUP_SIZE * WARPS)
 #define GROUP_KEYS (SLICES * KEY_TILE)
@@ -48,37 +48,11 @@ typedef struct {
 
 /* ---- Queries ---- */
 
-INLINE uint read_query_pair(const attention *p, const global ushort *row, int column)
-{
-#if Q_VECTORS
-    return column < p->shape.depth ? *(const global uint *)(row + column) : 0;
-#else
-    uint first = column < p->shape.depth ? row[column * p->shape.q.column] : 0;
-    uint second = column + 1 < p->shape.depth ? row[(column + 1) * p->shape.q.column] : 0;
-    return first | second << 16;
-#endif
-}
-
-/* Rows beyond the last repeat it, and are never stored. */
-INLINE const global ushort *query_side(const attention *p, const warp_work *work, int strip,
-                                       int side)
-{
-    query_place place = place_of_side(p, work->tile, work->first_strip + 16 * strip, side);
-    int query = min(place.query, p->shape.queries - 1);
-    return (const global ushort *)query_row(p, work->tile.batch, place.head, query);
-}
-
-/* Each lane reads just the elements that it feeds to the products. */
 INLINE void read_queries(const attention *p, warp_work *work, int strip)
 {
-    const global ushort *upper = query_side(p, work, strip, 0);
-    const global ushort *lower = query_side(p, work, strip, 1);
     UNROLLED
     for (int step = 0; step < DEPTH_STEPS; step++) {
-        int column = 16 * step + first_lane_column();
-        uint4 piece = {read_query_pair(p, upper, column), read_query_pair(p, lower, column),
-                       read_query_pair(p, upper, column + 8),
-                       read_query_pair(p, lower, column + 8)};
+        uint4 piece = read_query_operand(p, work->tile, work->first_strip + 16 * strip, step);
         if (QUERY_REGISTERS)
             work->queries[strip * DEPTH_STEPS + step] = piece;
         else
@@ -262,16 +236,17 @@ void attention_mma(ATTENTION_PARAMETERS, hn_attention_order order, global float 
     local uint4 value_tiles[STAGES * V_ELEMENTS / 8];
     local uint4 parked_queries[QUERY_REGISTERS ? 1 : QUERY_PIECES * GROUP_ITEMS];
     local int verdict;
-    const attention problem = ATTENTION_FROM_PARAMETERS;
+    attention problem = ATTENTION_FROM_PARAMETERS;
     const attention *p = &problem;
     query_tile tile = query_tile_of(p, order, get_group_id(0), TILE_ROWS);
+    enter_batch(&problem, tile.batch);
 
     pipeline line;
     line.keys = keys_of(p, tile.batch, tile.head);
     line.values = values_of(p, tile.batch, tile.head);
     line.key_tiles = (local ushort *)key_tiles;
     line.value_tiles = (local ushort *)value_tiles;
-    line.walk = walk_keys(p, tile.batch, tile.head, place_of_row(p, tile, TILE_ROWS - 1).query);
+    line.walk = walk_keys_of(p, tile, TILE_ROWS, GROUP_KEYS);
     if (SPLIT)
         keep_share(&line.walk, get_group_id(1), get_num_groups(1), GROUP_KEYS);
     fill_pipeline(p, &line);

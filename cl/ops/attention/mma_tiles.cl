@@ -29,15 +29,15 @@ INLINE void copy_piece(local ushort *target, const global ushort *source, long s
         target[i] = i < count ? source[i * stride] : 0;
 }
 
-/* Neighbouring work-items take the 16-byte pieces of a line. */
-INLINE void copy_lines(local ushort *tile, int lines, int elements, tile_source source,
-                       bool contiguous)
+/* Up to 256 columns, from `first`. Neighbouring work-items take the 16-byte pieces of a line. */
+INLINE void copy_columns(local ushort *tile, int lines, int elements, int first, tile_source source,
+                         bool contiguous)
 {
     uint across = elements <= 32 ? 4 : elements <= 64 ? 8 : elements <= 128 ? 16 : 32;
     uint down = GROUP_ITEMS / across;
     int line = (uint)get_local_id(0) / across;
-    int column = (uint)get_local_id(0) % across * 8;
-    if (across * 8 > elements && column >= elements)
+    int column = first + (uint)get_local_id(0) % across * 8;
+    if (first + across * 8 > elements && column >= elements)
         return;
 
     int count = clamp(source.elements - column, 0, 8);
@@ -51,6 +51,14 @@ INLINE void copy_lines(local ushort *tile, int lines, int elements, tile_source 
                        line < source.lines - step ? count : 0, contiguous);
         from += down * source.line_stride;
     }
+}
+
+INLINE void copy_lines(local ushort *tile, int lines, int elements, tile_source source,
+                       bool contiguous)
+{
+    UNROLLED
+    for (int first = 0; first < elements; first += 256)
+        copy_columns(tile, lines, elements, first, source, contiguous);
 }
 
 /* Starts to copy a tile of k or v, whose real head size is `depth`. */

@@ -6,6 +6,7 @@
  * Packs are taken a section at a time, so that the keys in use fit the cache. Causal tiles differ
  * in length, so sections run alternately up and down, and the last ends on its shortest tiles. */
 #include "ops/attention/problem.cl"
+#include "ops/attention/summary.cl"
 
 typedef struct {
     int batch;
@@ -47,4 +48,11 @@ INLINE query_place place_of_row(const attention *p, query_tile tile, int row)
     uint packed = tile.first_row + row;
     query_place place = {tile.head + packed % heads_in_pack(p), packed / heads_in_pack(p)};
     return place;
+}
+
+/* For a tile of so many rows, and tiles of `width` keys. */
+INLINE key_walk walk_keys_of(const attention *p, query_tile tile, int rows, int width)
+{
+    return walk_keys(p, tile.batch, tile.head, place_of_row(p, tile, 0).query,
+                     place_of_row(p, tile, rows - 1).query, (uint)tile.first_row / rows, width);
 }

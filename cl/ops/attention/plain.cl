@@ -6,11 +6,12 @@
 
 #define KEY_TILE 64
 
-static float product(const attention *p, const global element *query, const global element *key)
+static float product(const attention *p, const global q_element *query, const global element *key)
 {
     float sum = 0;
     for (int column = 0; column < p->shape.depth; column++)
-        sum += load1(query + column * p->shape.q.column) * load1(key + column * p->shape.k.column);
+        sum += load_as(Q_TYPE, 1, query + column * p->shape.q.column) *
+               load1(key + column * p->shape.k.column);
     return sum;
 }
 
@@ -18,12 +19,12 @@ static float product(const attention *p, const global element *query, const glob
 static float score_tile(const attention *p, int batch, int head, int row, key_tile tile,
                         float *scores)
 {
-    const global element *query = query_row(p, batch, head, row);
+    const global q_element *query = query_row(p, batch, head, row);
     const global element *keys = keys_of(p, batch, head);
     float highest = LOWEST_SCORE;
     for (int i = 0; i < tile.count; i++) {
         int key = tile.first + i;
-        scores[i] = product(p, query, keys + key * p->shape.k.row) * p->shape.scale;
+        scores[i] = score_of(p, product(p, query, keys + key * p->shape.k.row));
         if (MASK_DTYPE)
             scores[i] =
                 masked(scores[i], mask_row(p, batch, head, row), key * p->shape.mask.column);
@@ -55,14 +56,14 @@ static float weighted_sum(const attention *p, const global element *column, key_
 static void attend_row(const attention *p, int batch, int head, int row)
 {
     const global element *values = values_of(p, batch, head);
-    float sums[HN_ATTENTION_MAX_DEPTH];
+    float sums[HN_ATTENTION_MAX_VALUE_DEPTH];
     float weights[KEY_TILE];
     float highest = LOWEST_SCORE;
     float total = 0;
     for (int column = 0; column < p->shape.value_depth; column++)
         sums[column] = 0;
 
-    key_walk walk = walk_keys(p, batch, head, row);
+    key_walk walk = walk_keys(p, batch, head, row, row, 0, 1);
     key_tile tile = next_key_tile(p, &walk, KEY_TILE);
     for (; tile.count > 0; tile = next_key_tile(p, &walk, KEY_TILE)) {
         float raised = fmax(highest, score_tile(p, batch, head, row, tile, weights));
@@ -74,16 +75,19 @@ static void attend_row(const attention *p, int batch, int head, int row)
                            weighted_sum(p, values + column * p->shape.v.column, tile, weights);
     }
 
-    global element *output = output_row(p, batch, head, row);
+    global y_element *output = output_row(p, batch, head, row);
+    float factor = normaliser(p, head, row, highest, total);
     for (int column = 0; column < p->shape.value_depth; column++)
-        store1(output + column * p->shape.y.column, sums[column] * normaliser(total));
+        store_as(Y_TYPE, 1, output + column * p->shape.y.column, sums[column] * factor);
 }
 
 kernel void attention_plain(ATTENTION_PARAMETERS)
 {
-    const attention problem = ATTENTION_FROM_PARAMETERS;
+    attention problem = ATTENTION_FROM_PARAMETERS;
     long pair = get_global_id(0) / shape.queries;
     int row = get_global_id(0) % shape.queries;
-    if (pair < (long)shape.batches * shape.heads)
-        attend_row(&problem, pair / shape.heads, pair % shape.heads, row);
+    if (pair >= (long)shape.batches * shape.heads)
+        return;
+    enter_batch(&problem, pair / shape.heads);
+    attend_row(&problem, pair / shape.heads, pair % shape.heads, row);
 }

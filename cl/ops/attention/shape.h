@@ -3,7 +3,8 @@
 #define HN_ATTENTION_SHAPE_H
 
 enum {
-    HN_ATTENTION_MAX_DEPTH = 256,
+    HN_ATTENTION_MAX_DEPTH = 576,
+    HN_ATTENTION_MAX_VALUE_DEPTH = 512,
     HN_SHARE_HEADER = 4 /* floats before the sums in a share: see merge.cl */
 };
 
@@ -12,8 +13,9 @@ typedef struct hn_attention_strides {
 } hn_attention_strides;
 
 typedef struct hn_attention_shape {
-    hn_attention_strides q, k, v, y, mask, blocks;
-    int64_t sizes_stride;
+    hn_attention_strides q, k, v, y, mask, sinks;
+    hn_attention_strides blocks; /* or those of the mask's summary */
+    int64_t sizes_stride;        /* of kv_sizes, or of kv_lengths */
     int32_t batches;
     int32_t heads;
     int32_t group; /* query heads for each key head */
@@ -25,7 +27,11 @@ typedef struct hn_attention_shape {
     int32_t block;    /* 0 if dense */
     int32_t topk;
     float scale;
-    int32_t causal; /* a hone_causal */
+    int32_t causal;     /* a hone_causal */
+    int32_t window;     /* 0 if there is none */
+    int32_t query_step; /* positions from one row to the next: 0 if the rows are really heads */
+    float softcap;      /* 0 if there is none */
+    int32_t unused;
 } hn_attention_shape;
 
 /* See order.cl. */

@@ -14,7 +14,12 @@
 #include "ops/attention/merge.cl"
 #include "ops/attention/order.cl"
 
-#define TEAM (VALUE_DEPTH <= 32 ? 4 : VALUE_DEPTH <= 64 ? 8 : VALUE_DEPTH <= 128 ? 16 : 32)
+#define TEAM                                                                                       \
+    (VALUE_DEPTH <= 32    ? 4                                                                      \
+     : VALUE_DEPTH <= 64  ? 8                                                                      \
+     : VALUE_DEPTH <= 128 ? 16                                                                     \
+     : VALUE_DEPTH <= 256 ? 32                                                                     \
+                          : 64)
 #define TEAMS (GROUP / TEAM)
 
 typedef struct {
@@ -67,8 +72,10 @@ INLINE void read_queries(const attention *p, local shared_memory *memory, query_
         int row = piece / (DEPTH / 8);
         int step = piece % (DEPTH / 8);
         query_place place = real_place(p, tile, row);
-        memory->queries[row][step] = gather_eight(query_row(p, tile.batch, place.head, place.query),
-                                                  p->shape.q.column, 8 * step, p->shape.depth);
+        const global q_element *from = query_row(p, tile.batch, place.head, place.query);
+        memory->queries[row][step] =
+            (float8)(read_query_quad(p, from, 8 * step, p->shape.depth, false),
+                     read_query_quad(p, from, 8 * step + 4, p->shape.depth, false));
     }
 }
 
@@ -97,11 +104,11 @@ INLINE void score_key(const attention *p, const local shared_memory *memory, que
 #pragma unroll
     for (int row = 0; row < ROWS; row++) {
         query_place place = real_place(p, tile, row);
-        scores[row] = sum_of_eight(products[row]) * p->shape.scale;
+        scores[row] = score_of(p, sum_of_eight(products[row]));
         if (MASK_DTYPE)
             scores[row] = masked(scores[row], mask_row(p, tile.batch, place.head, place.query),
                                  key * p->shape.mask.column);
-        if ((int)get_local_id(0) >= visible_keys(p, keys, place.query))
+        if (!sees_key(p, keys, place.query, get_local_id(0)))
             scores[row] = -INFINITY;
     }
 }
@@ -164,10 +171,11 @@ void attention_split(ATTENTION_PARAMETERS, hn_attention_order order, global floa
                      long shares_offset)
 {
     local shared_memory memory;
-    const attention problem = ATTENTION_FROM_PARAMETERS;
+    attention problem = ATTENTION_FROM_PARAMETERS;
     const attention *p = &problem;
     query_tile tile = query_tile_of(p, order, get_group_id(0), ROWS);
-    key_walk walk = walk_keys(p, tile.batch, tile.head, place_of_row(p, tile, ROWS - 1).query);
+    enter_batch(&problem, tile.batch);
+    key_walk walk = walk_keys_of(p, tile, ROWS, GROUP);
     keep_share(&walk, get_group_id(1), get_num_groups(1), GROUP);
 
     running_sums running;

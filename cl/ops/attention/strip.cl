@@ -1,11 +1,11 @@
-/* The state and the output of a strip: 16 query rows in a warp's accumulators.
+/* The input, state and output of a strip: 16 query rows in a warp's accumulators.
  *
  * mma.sync and wgmma lay these out alike. Of each 8 columns a lane holds four values: two
  * neighbours in row lane / 4, which is its side 0, and the same two in side 1, eight rows down.
  *
- * The host defines KEY_TILE, VALUE_DEPTH (padded), Y_VECTORS (y takes 16-byte stores) and
- * PRESCALED (scores are scaled before the softmax; otherwise they stay bare products until one fma
- * makes them exponents). */
+ * The host defines KEY_TILE, VALUE_DEPTH (padded), Q_VECTORS and Y_VECTORS (their rows are aligned)
+ * and PRESCALED (scores are scaled before the softmax; otherwise they stay bare products until one
+ * fma makes them exponents). */
 #include "lib/ptx/lanes.cl"
 #include "ops/attention/merge.cl"
 #include "ops/attention/order.cl"
@@ -55,7 +55,69 @@ INLINE void clear_sums(float *sums)
         sums[i] = 0;
 }
 
+/* ---- Input ---- */
+
+INLINE uint read_query_pair(const attention *p, const global q_element *row, int column)
+{
+#if Q_VECTORS && Q_TYPE == DTYPE
+    return column < p->shape.depth ? *(const global uint *)(row + column) : 0;
+#elif Q_VECTORS
+    /* A load under a condition would be waited for before the next one starts. */
+    float2 pair = load_as(Q_TYPE, 2, row + min(column, p->shape.depth - 2));
+    return pack_pair(pair.x, pair.y) & (column < p->shape.depth ? ~0u : 0);
+#else
+    elements_of(Q_TYPE, 2)
+        pair = {column < p->shape.depth ? row[column * p->shape.q.column] : 0,
+                column + 1 < p->shape.depth ? row[(column + 1) * p->shape.q.column] : 0};
+#if Q_TYPE == DTYPE
+    return as_uint(pair);
+#else
+    return pack_pair(pair.x, pair.y);
+#endif
+#endif
+}
+
+/* A lane's share of 16 columns of a strip's queries, as the left operand of a product. Rows beyond
+ * the last repeat it, and are never stored. */
+INLINE uint4 read_query_operand(const attention *p, query_tile tile, int strip, int step)
+{
+    const global q_element *rows[2];
+    UNROLLED
+    for (int side = 0; side < 2; side++) {
+        query_place place = place_of_side(p, tile, strip, side);
+        rows[side] = query_row(p, tile.batch, place.head, min(place.query, p->shape.queries - 1));
+    }
+    int column = 16 * step + first_lane_column();
+    return (uint4)(read_query_pair(p, rows[0], column), read_query_pair(p, rows[1], column),
+                   read_query_pair(p, rows[0], column + 8),
+                   read_query_pair(p, rows[1], column + 8));
+}
+
 /* ---- Output ---- */
+
+#if Y_TYPE == F32
+
+/* A quad's pairs already fill a sector. */
+INLINE void store_results(warp_exchange exchange, const attention *p, query_tile tile, int strip,
+                          const float *factor, const float *sums)
+{
+    UNROLLED
+    for (int i = 0; i < SUMS; i += 2) {
+        query_place place = place_of_side(p, tile, strip, side_of(i));
+        global float *row = output_row(p, tile.batch, place.head, place.query);
+        float2 pair = (float2)(sums[i], sums[i + 1]) * factor[side_of(i)];
+        int column = first_lane_column() + column_of(i);
+        int count = place.query < p->shape.queries ? p->shape.value_depth - column : 0;
+        if (Y_VECTORS && count > 0)
+            *(global float2 *)(row + first_lane_column() + column_of(i)) = pair;
+        if (!Y_VECTORS && count > 0)
+            row[column * p->shape.y.column] = pair.x;
+        if (!Y_VECTORS && count > 1)
+            row[(column + 1) * p->shape.y.column] = pair.y;
+    }
+}
+
+#else
 
 INLINE void store_eight(const attention *p, global ushort *row, int column, const uint *words)
 {
@@ -71,16 +133,9 @@ INLINE void store_eight(const attention *p, global ushort *row, int column, cons
 }
 
 /* Of each 16 columns, a quad's lanes trade their pairs for eight neighbours of one side. */
-INLINE void store_strip(warp_exchange exchange, const attention *p, query_tile tile, int strip,
-                        strip_state state, const float *sums)
+INLINE void store_results(warp_exchange exchange, const attention *p, query_tile tile, int strip,
+                          const float *factor, const float *sums)
 {
-    float factor[2];
-    UNROLLED
-    for (int side = 0; side < 2; side++) {
-        float total = quad_sum(exchange, state.total[side]);
-        factor[side] = total == 0 ? 0 : native_recip(total);
-    }
-
     query_place place = place_of_side(p, tile, strip, lane_index() % 2);
     global ushort *row = (global ushort *)output_row(p, tile.batch, place.head, place.query);
     UNROLLED
@@ -89,11 +144,27 @@ INLINE void store_strip(warp_exchange exchange, const attention *p, query_tile t
         uint words[4];
         UNROLLED
         for (int i = 0; i < 4; i++)
-            words[i] = pack_pair(eight[2 * i] * factor[i % 2], eight[2 * i + 1] * factor[i % 2]);
+            words[i] = as_uint(
+                from_floats(Y_TYPE, 2, (float2)(eight[2 * i], eight[2 * i + 1]) * factor[i % 2]));
         quad_transpose(exchange, words);
         if (place.query < p->shape.queries)
             store_eight(p, row, column + lane_index() / 2 % 2 * 8, words);
     }
+}
+
+#endif
+
+INLINE void store_strip(warp_exchange exchange, const attention *p, query_tile tile, int strip,
+                        strip_state state, const float *sums)
+{
+    float factor[2];
+    UNROLLED
+    for (int side = 0; side < 2; side++) {
+        query_place place = place_of_side(p, tile, strip, side);
+        factor[side] = normaliser(p, place.head, place.query, state.highest[side] * NATURAL_UNITS,
+                                  quad_sum(exchange, state.total[side]));
+    }
+    store_results(exchange, p, tile, strip, factor, sums);
 }
 
 #if SPLIT

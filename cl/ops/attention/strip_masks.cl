@@ -1,17 +1,16 @@
-/* What hides or shifts a strip's scores: the additive mask, the causal anchor and the end of the
- * keys.
- *
- * The host defines MASK_WIDTH: the keys that one aligned load of the mask may take, 1, 2 or 8. */
+/* What hides or shifts a strip's scores: the additive mask, the causal anchor, the window and the
+ * end of the keys. */
 #include "ops/attention/strip.cl"
 
 #define MASK_VECTORS (MASK_WIDTH == 8 && KEY_TILE % 32 == 0)
 
-INLINE void hide_columns_before(float *scores, int first)
+INLINE void hide_columns_before(float *scores, int side, int first)
 {
     int lane_first = first - first_lane_column();
     UNROLLED
     for (int i = 0; i < SCORES; i++)
-        scores[i] = column_of(i) < lane_first ? -INFINITY : scores[i];
+        if (side_of(i) == side)
+            scores[i] = column_of(i) < lane_first ? -INFINITY : scores[i];
 }
 
 INLINE void hide_columns_from(float *scores, int side, int end)
@@ -41,6 +40,8 @@ INLINE void fetch_mask(const attention *p, mask_vectors *mask, query_tile tile, 
                        key_tile keys)
 {
 #if MASK_VECTORS
+    if (keys.is_unmasked)
+        return;
     int first = (keys.first & -8) + 4 * first_lane_column();
     UNROLLED
     for (int side = 0; side < 2; side++) {
@@ -63,7 +64,7 @@ INLINE void add_fetched_mask(warp_exchange exchange, const mask_vectors *mask, f
         quad_transpose(exchange, words);
         UNROLLED
         for (int word = 0; word < 4; word++) {
-            float2 pair = unpack_pair(words[word]);
+            float2 pair = unpack(MASK_TYPE, 2, words[word]);
             scores[i / 2 * 16 + 4 * word + 2 * side] += pair.x;
             scores[i / 2 * 16 + 4 * word + 2 * side + 1] += pair.y;
         }
@@ -79,7 +80,7 @@ INLINE void add_mask(const global mask_element *row, float *scores, int side, ke
     if (MASK_WIDTH >= 2 && keys.count == KEY_TILE) {
         UNROLLED
         for (int i = 2 * side; i < SCORES; i += 4) {
-            float2 pair = load_as(MASK_TYPE, 2, row + first_lane_column() + column_of(i));
+            float2 pair = read_biases(2, row + first_lane_column() + column_of(i));
             scores[i] += pair.x;
             scores[i + 1] += pair.y;
         }
@@ -96,7 +97,7 @@ INLINE void prescale(const attention *p, float *scores)
 {
     UNROLLED
     for (int i = 0; i < SCORES; i++)
-        scores[i] *= PRESCALED ? p->shape.scale : 1;
+        scores[i] = PRESCALED ? score_of(p, scores[i]) : scores[i];
 }
 
 /* Makes products into scores, for a tile whose keys start in column 0. */
@@ -104,12 +105,20 @@ INLINE void mask_strip(warp_exchange exchange, const attention *p, float *scores
                        const mask_vectors *fetched, query_tile tile, int strip, key_tile keys)
 {
     prescale(p, scores);
-    add_fetched_mask(exchange, fetched, scores);
+    if (MASK_DTYPE && !keys.is_unmasked) {
+        add_fetched_mask(exchange, fetched, scores);
 #if MASK_DTYPE && !MASK_VECTORS
-    add_mask(mask_of_side(p, tile, strip, 0), scores, 0, keys);
-    add_mask(mask_of_side(p, tile, strip, 1), scores, 1, keys);
+        add_mask(mask_of_side(p, tile, strip, 0), scores, 0, keys);
+        add_mask(mask_of_side(p, tile, strip, 1), scores, 1, keys);
 #endif
+    }
 
+    if (expired_keys(p, keys, place_of_row(p, tile, strip + 15).query) > 0) {
+        UNROLLED
+        for (int side = 0; side < 2; side++)
+            hide_columns_before(scores, side,
+                                expired_keys(p, keys, place_of_side(p, tile, strip, side).query));
+    }
     if (visible_keys(p, keys, place_of_row(p, tile, strip).query) == KEY_TILE)
         return;
     UNROLLED

@@ -39,7 +39,7 @@ typedef struct {
     float total[ITEM_ROWS]; /* of this lane's keys */
 } running_sums;
 
-/* Rows of q, k or v. */
+/* Rows of k or v. */
 typedef struct {
     const global element *first;
     long row_stride, column_stride;
@@ -134,15 +134,14 @@ INLINE void read_values(matrix v, key_tile keys, int skipped, stored_quad pieces
 
 INLINE void stage_queries(const attention *p, local shared_memory *memory, query_tile tile)
 {
-    matrix q = {query_row(p, tile.batch, tile.head, 0), p->shape.q.row, p->shape.q.column,
-                p->shape.depth, Q_ALIGNED};
 #pragma unroll 4
     for (uint piece = get_local_id(0); piece < ROWS * DEPTH / 4; piece += GROUP) {
         uint row = piece / (DEPTH / 4);
         uint quad = piece % (DEPTH / 4);
         int query = tile.first_row + row;
         memory->queries[row][quad] =
-            widen_quad(read_quad(q, query, 4 * quad, query < p->shape.queries));
+            read_query_quad(p, query_row(p, tile.batch, tile.head, query), 4 * quad,
+                            query < p->shape.queries ? p->shape.depth : 0, Q_ALIGNED);
     }
 }
 
@@ -179,16 +178,15 @@ INLINE void finish_scores(const attention *p, local shared_memory *memory, query
 #pragma unroll
     for (int row = 0; row < ITEM_ROWS; row++) {
         int query = min(tile.first_row + (int)own_row(row), p->shape.queries - 1);
-        int visible = visible_keys(p, keys, query);
         float highest = LOWEST_SCORE;
 #pragma unroll
         for (int key = 0; key < ITEM_KEYS; key++) {
             int place = own_lane() + key * LANES;
-            float score = scores[row][key] * p->shape.scale;
-            if (MASK_DTYPE)
+            float score = score_of(p, scores[row][key]);
+            if (MASK_DTYPE && !keys.is_unmasked)
                 score = masked(score, mask_row(p, tile.batch, tile.head, query),
                                (keys.first + min(place, keys.count - 1)) * p->shape.mask.column);
-            scores[row][key] = place < visible ? score : -INFINITY;
+            scores[row][key] = sees_key(p, keys, query, place) ? score : -INFINITY;
             highest = fmax(highest, scores[row][key]);
         }
         ((local float *)memory->exchange[own_row(row)])[own_lane()] = highest;
@@ -250,17 +248,17 @@ INLINE void add_values(const local shared_memory *memory, int skipped,
     }
 }
 
-INLINE void write_quad(const attention *p, global element *line, int column, float4 quad)
+INLINE void write_quad(const attention *p, global y_element *line, int column, float4 quad)
 {
 #if Y_ALIGNED
     if (column < p->shape.value_depth)
-        store4(line + column, quad);
+        store_as(Y_TYPE, 4, line + column, quad);
 #else
     float values[] = {quad.x, quad.y, quad.z, quad.w};
 #pragma unroll
     for (int at = 0; at < 4; at++) {
         if (column + at < p->shape.value_depth)
-            store1(line + (column + at) * p->shape.y.column, values[at]);
+            store_as(Y_TYPE, 1, line + (column + at) * p->shape.y.column, values[at]);
     }
 #endif
 }
@@ -278,9 +276,10 @@ INLINE void write_rows(const attention *p, local shared_memory *memory, query_ti
 #pragma unroll
         for (int quad = 0; quad < LANES / 4; quad++)
             totals += memory->exchange[own_row(row)][quad];
-        float scale = normaliser(totals.x + totals.y + totals.z + totals.w);
         int query = tile.first_row + own_row(row);
-        global element *line = output_row(p, tile.batch, tile.head, query);
+        float scale = normaliser(p, tile.head, query, running->highest[row],
+                                 totals.x + totals.y + totals.z + totals.w);
+        global y_element *line = output_row(p, tile.batch, tile.head, query);
 #pragma unroll
         for (int quad = 0; quad < ITEM_QUADS; quad++) {
             if (query < p->shape.queries)
@@ -335,7 +334,7 @@ KERNEL_OF(GROUP)
 void attention_tiled(ATTENTION_PARAMETERS, hn_attention_order order)
 {
     local shared_memory memory;
-    const attention problem = ATTENTION_FROM_PARAMETERS;
+    attention problem = ATTENTION_FROM_PARAMETERS;
     const attention *p = &problem;
     query_tile tile = query_tile_of(p, order, get_group_id(0), ROWS);
     matrix key_rows = {keys_of(p, tile.batch, tile.head), shape.k.row, shape.k.column, shape.depth,
@@ -348,7 +347,8 @@ void attention_tiled(ATTENTION_PARAMETERS, hn_attention_order order)
     for (int row = 0; row < ITEM_ROWS; row++)
         running.highest[row] = LOWEST_SCORE;
 
-    key_walk walk = walk_keys(p, tile.batch, tile.head, tile.first_row + ROWS - 1);
+    enter_batch(&problem, tile.batch);
+    key_walk walk = walk_keys_of(p, tile, ROWS, KEYS);
     key_tile keys = next_key_tile(p, &walk, KEYS);
     stored_quad pieces[PIECES];
     read_keys(key_rows, keys, 0, pieces);

@@ -20,14 +20,20 @@
 #define GROUP_ITEMS (128 * (1 + CONSUMERS))
 #define DEPTH_STEPS (DEPTH / 16)
 
+/* The copy engine cannot convert, so the consumers read queries of another type themselves. */
+#define Q_COPIES (Q_TYPE == DTYPE)
+/* Few tiles of a summarised mask are read, and the queries make better use of the registers. */
+#define MASK_IS_EARLY (!SUMMARISED || !QUERY_REGISTERS)
+#define WALKS_FAR (SPARSE || SUMMARISED || WINDOWED)
+
 #if CONSUMERS == 1
 #define ENTRY_REGISTERS 128
 #define PRODUCER_REGISTERS 40
 #define CONSUMER_REGISTERS 216
 #elif CONSUMERS == 2
 #define ENTRY_REGISTERS 168
-#define PRODUCER_REGISTERS (SPARSE ? 40 : 24)
-#define CONSUMER_REGISTERS (SPARSE ? 232 : 240)
+#define PRODUCER_REGISTERS (WALKS_FAR ? 40 : 24)
+#define CONSUMER_REGISTERS (WALKS_FAR ? 232 : 240)
 #else
 #define ENTRY_REGISTERS 128
 #define PRODUCER_REGISTERS 32
@@ -72,7 +78,9 @@ INLINE uint step_offset(int step, uint panel_bytes)
     return step / 4 * panel_bytes + step % 4 * 32;
 }
 
-INLINE void take_queries(consumer *self)
+#if Q_COPIES
+
+INLINE void take_queries(const attention *p, consumer *self, query_tile rows)
 {
     ring tiles = ring_of(self->memory, RING_Q);
     await_tile(tiles, self->round);
@@ -88,9 +96,41 @@ INLINE void take_queries(consumer *self)
     }
 }
 
+#else
+
+INLINE void take_queries(const attention *p, consumer *self, query_tile rows)
+{
+    const uint meeting = 8 + self->index; /* a named barrier that nothing else uses */
+    local uchar *tile = self->memory->queries + self->round % QUERY_STAGES * Q_BYTES;
+    if (!QUERY_REGISTERS)
+        named_barrier_sync(meeting, 128);
+    UNROLLED
+    for (int step = 0; step < DEPTH_STEPS; step++) {
+        LANES_OF(uint, 4) operand = {read_query_operand(p, rows, self->strip, step)};
+        UNROLLED
+        for (int i = 0; i < 4; i++) {
+            uint byte = swizzled(self->strip + lane_index() / 4 + i % 2 * 8,
+                                 step % 4 * 32 + i / 2 * 16 + lane_index() % 4 * 4, ROW_BYTES);
+            if (QUERY_REGISTERS)
+                self->queries[4 * step + i] = operand.of[i];
+            else
+                *(local uint *)(tile + step / 4 * Q_PANEL_BYTES + byte) = operand.of[i];
+        }
+    }
+    if (QUERY_REGISTERS) {
+        wgmma_pin_words(self->queries, 4 * DEPTH_STEPS);
+        return;
+    }
+    async_proxy_fence();
+    named_barrier_sync(meeting, 128);
+}
+
+#endif
+
 INLINE key_tile noted_keys(const consumer *self)
 {
-    return (key_tile){self->note.first, self->note.count_and_last >> 1};
+    int word = self->note.count_and_flags;
+    return (key_tile){self->note.first, word >> 2, SUMMARISED && word & 2};
 }
 
 /* Waits for the next keys and for this consumer's turn. The mask arrives while the products run. */
@@ -102,7 +142,8 @@ INLINE void start_scores(const attention *p, consumer *self, query_tile tile)
     ulong keys = wgmma_descriptor(tile_address(tiles, self->count), ROW_BYTES, 0);
     await_tile(tiles, self->count);
     self->note = self->memory->notes[self->count % STAGES];
-    fetch_mask(p, &self->mask, tile, self->strip, noted_keys(self));
+    if (MASK_IS_EARLY)
+        fetch_mask(p, &self->mask, tile, self->strip, noted_keys(self));
     await_turn(self);
 
     wgmma_fence();
@@ -140,7 +181,7 @@ INLINE void start_sums(consumer *self)
 
 INLINE bool is_last_tile(const consumer *self)
 {
-    return self->note.count_and_last & 1;
+    return self->note.count_and_flags & 1;
 }
 
 /* After the wait for the scores. `first` tells whether they are their queries' first. */
@@ -148,7 +189,7 @@ INLINE void finish_scores(consumer *self, bool first)
 {
     wgmma_pin(self->scores, SCORES);
     release_tile(ring_of(self->memory, RING_K), self->count);
-    if (QUERY_REGISTERS ? first : is_last_tile(self))
+    if (Q_COPIES && (QUERY_REGISTERS ? first : is_last_tile(self)))
         release_tile(ring_of(self->memory, RING_Q), self->round);
 }
 
@@ -166,10 +207,16 @@ INLINE void weigh_scores(const attention *p, consumer *self)
     key_tile keys = noted_keys(self);
 #if SPARSE
     prescale(p, self->scores);
-    if (keys.count < KEY_TILE)
-        hide_columns_before(self->scores, KEY_TILE - keys.count);
+    if (keys.count < KEY_TILE) {
+        hide_columns_before(self->scores, 0, KEY_TILE - keys.count);
+        hide_columns_before(self->scores, 1, KEY_TILE - keys.count);
+    }
 #else
-    mask_strip(0, p, self->scores, &self->mask, self->tile, self->strip, keys);
+    mask_vectors late;
+    if (!MASK_IS_EARLY)
+        fetch_mask(p, &late, self->tile, self->strip, keys);
+    mask_strip(0, p, self->scores, MASK_IS_EARLY ? &self->mask : &late, self->tile, self->strip,
+               keys);
 #endif
     weigh_strip(0, p, &self->state, self->scores, self->weights, self->sums, self->tile,
                 self->strip, keys);
@@ -187,7 +234,7 @@ INLINE void score_first_tile(const attention *p, consumer *self)
 {
     if (self->index == CONSUMERS - 1)
         pass_turn(self);
-    take_queries(self);
+    take_queries(p, self, self->tile);
     start_scores(p, self, self->tile);
     pass_turn(self);
     WGMMA_WAIT(0);
@@ -235,8 +282,9 @@ INLINE void consume(const attention *p, hn_attention_order order, local shared_m
         }
         if (SPLIT || !has_round(order, ++self.round))
             break;
-        take_queries(&self);
-        multiply(p, &self, tile_in_round(p, order, self.round), true);
+        query_tile next = tile_in_round(p, order, self.round);
+        take_queries(p, &self, next);
+        multiply(p, &self, next, true);
         store_sums(p, &self, shares);
         reset_sums(p, order, &self);
     }
@@ -263,7 +311,8 @@ INLINE void merge_if_last(const attention *p, hn_attention_order order, local sh
 
 /* ---- The kernel ---- */
 
-/* There are no more groups than units, so each has a first round. With SPLIT it has no other. */
+/* There are no more groups than units, so each has a first round. With SPLIT it has no other, nor
+ * with the LENGTHS of several batches. */
 KERNEL_OF(GROUP_ITEMS)
 void attention_wgmma(ATTENTION_PARAMETERS, hn_attention_order order, global uchar *maps,
                      long maps_offset, global float *shares, long shares_offset,
@@ -271,7 +320,8 @@ void attention_wgmma(ATTENTION_PARAMETERS, hn_attention_order order, global ucha
 {
     REGISTERS_AT_ENTRY(ENTRY_REGISTERS);
     local shared_memory memory __attribute__((aligned(1024)));
-    const attention problem = ATTENTION_FROM_PARAMETERS;
+    attention problem = ATTENTION_FROM_PARAMETERS;
+    enter_batch(&problem, tile_in_round(&problem, order, 0).batch);
     uint warp = warp_index();
 
     if (get_local_id(0) == 0) {
@@ -284,7 +334,7 @@ void attention_wgmma(ATTENTION_PARAMETERS, hn_attention_order order, global ucha
 
     if (warp < 4) {
         REGISTERS_SHRINK(PRODUCER_REGISTERS);
-        if (warp == RING_Q)
+        if (warp == RING_Q && Q_COPIES)
             produce(&problem, order, &memory, maps + maps_offset, RING_Q);
         else if (warp == RING_K)
             produce(&problem, order, &memory, maps + maps_offset, RING_K);

@@ -8,7 +8,7 @@
 #include "ops/attention/wgmma_rings.cl"
 
 typedef struct {
-    const global element *start;
+    const global void *start;
     hn_attention_strides strides;
     int heads, rows, columns;
     int block_rows; /* all of the rows, unless they are taken by block */
@@ -20,12 +20,13 @@ INLINE tensor_source source_of(const attention *p, int which)
 {
     const hn_attention_shape *shape = &p->shape;
     int key_heads = shape->heads / shape->group;
-    int key_rows = SPARSE ? shape->block : shape->keys;
+    int keys = LENGTHS ? max(p->keys, 1) : p->keys; /* so that zeros stand in for the rest */
+    int key_rows = SPARSE ? shape->block : keys;
     tensor_source q = {p->q,           shape->q,      shape->heads, shape->queries, shape->depth,
                        shape->queries, PANELS(DEPTH), GROUP_ROWS,   false};
-    tensor_source k = {p->k,     shape->k,      key_heads, shape->keys, shape->depth,
+    tensor_source k = {p->k,     shape->k,      key_heads, keys, shape->depth,
                        key_rows, PANELS(DEPTH), KEY_TILE,  false};
-    tensor_source v = {p->v,     shape->v, key_heads,    shape->keys, shape->value_depth,
+    tensor_source v = {p->v,     shape->v, key_heads,    keys,        shape->value_depth,
                        key_rows, V_PANELS, V_PANEL_ROWS, V_TRANSPOSED};
     if (which == RING_Q)
         return q;
@@ -114,7 +115,7 @@ INLINE void produce_walk(const attention *p, local shared_memory *memory, ulong 
     ring tiles = ring_of(memory, which);
     int head = (uint)tile.head / p->shape.group;
     bool is_read_once = p->shape.group == 1 && p->shape.queries <= GROUP_ROWS;
-    key_walk walk = walk_keys(p, tile.batch, tile.head, tile.first_row + GROUP_ROWS - 1);
+    key_walk walk = walk_keys_of(p, tile, GROUP_ROWS, KEY_TILE);
     if (SPLIT)
         keep_share(&walk, get_group_id(1), get_num_groups(1), KEY_TILE);
     key_tile keys = next_key_tile(p, &walk, KEY_TILE);
@@ -124,7 +125,7 @@ INLINE void produce_walk(const attention *p, local shared_memory *memory, ulong 
         await_room(tiles, *count);
         if (which == RING_K)
             memory->notes[*count % STAGES] =
-                (tile_note){keys.first, 2 * keys.count + (next.count == 0)};
+                (tile_note){keys.first, 4 * keys.count + 2 * keys.is_unmasked + (next.count == 0)};
         fetch_tile(tiles, *count, map, source_of(p, which), at, is_read_once);
         ++*count;
         keys = next;

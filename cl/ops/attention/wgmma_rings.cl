@@ -26,7 +26,8 @@ enum { RING_Q, RING_K, RING_V, RINGS };
 /* What the producer of k tells the consumers about a tile. */
 typedef struct __attribute__((aligned(8))) {
     int first;
-    int count_and_last; /* twice the count, plus 1 on a query tile's last */
+    int count_and_flags; /* four times the count, plus 2 if it is unmasked, and 1 on a query tile's
+                            last */
 } tile_note;
 
 typedef struct {

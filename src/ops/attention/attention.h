@@ -4,6 +4,7 @@
 #define HN_OPS_ATTENTION_H
 
 #include <hone/extend.h>
+#include <hone/ops.h>
 
 #include "../../../cl/ops/attention/shape.h"
 
@@ -19,15 +20,28 @@ enum {
     HN_ATTENTION_BLOCKS = HN_ATTENTION_MASK,
     HN_ATTENTION_SIZES,
     HN_ATTENTION_DENSE_Y = HN_ATTENTION_MASK + 1,
-    HN_ATTENTION_SPARSE_Y = HN_ATTENTION_SIZES + 1
+    HN_ATTENTION_SPARSE_Y = HN_ATTENTION_SIZES + 1,
+    HN_ATTENTION_LENGTHS = HN_ATTENTION_DENSE_Y + 1,
+    HN_ATTENTION_SINKS
 };
-enum { HN_ATTENTION_SCALE, HN_ATTENTION_CAUSAL, HN_ATTENTION_BLOCK = HN_ATTENTION_CAUSAL };
+enum {
+    HN_ATTENTION_SCALE,
+    HN_ATTENTION_CAUSAL,
+    HN_ATTENTION_PRECISION,
+    HN_ATTENTION_WINDOW,
+    HN_ATTENTION_SOFTCAP,
+    HN_ATTENTION_BLOCK = HN_ATTENTION_CAUSAL
+};
+/* The limit on both head sizes, but in the dense operator. */
+enum { HN_ATTENTION_MAX_SPARSE_DEPTH = 256 };
 enum { HN_AXIS_BATCH, HN_AXIS_HEAD, HN_AXIS_ROW, HN_AXIS_COLUMN };
 
 /* A checked problem of either operator. Absent tensors are NULL. */
 typedef struct hn_attention {
-    const hone_tensor *q, *k, *v, *y, *mask, *blocks, *sizes;
+    const hone_tensor *q, *k, *v, *y, *mask, *blocks, *sizes, *lengths, *sinks;
+    const hone_tensor *summary; /* of the mask, in scratch: see hn_attention_summarise */
     int y_operand;
+    hone_precision precision;
     hn_attention_shape shape;
 } hn_attention;
 
@@ -43,7 +57,7 @@ typedef struct hn_estimate {
 
 /* ---- operators.c ---- */
 
-/* For `check`: the rules for q, k and v, and the y that follows from them. */
+/* For `check`: the rules of the sparse operators for q, k and v, and the y that follows. */
 hone_status hn_attention_check_tensors(hone_problem *problem, int y_operand);
 
 /* ---- problem.c ---- */
@@ -55,6 +69,10 @@ hn_attention_layout hn_attention_layout_of(const hone_tensor *tensor);
 int32_t hn_attention_mask_width(const hn_attention *attention);
 /* A head size as the bucket holds it, and so as kernels may be built for: a multiple of 16. */
 int32_t hn_attention_padded(int32_t depth);
+/* Whether tensor cores may take q and the weights in the type of k and v. */
+bool hn_attention_may_narrow(const hn_attention *attention);
+/* Whether it pays to summarise the mask first: several heads share it, and it is large. */
+bool hn_attention_wants_summary(const hn_attention *attention);
 /* Defines what problem.cl needs. */
 void hn_attention_define(hone_recipe *recipe, const hn_attention *attention);
 /* Adds the arguments that ATTENTION_PARAMETERS declares. */

@@ -4,6 +4,9 @@
  * sharp, some are aimed at one key on an edge, and some have all their scores shifted far from 0.
  */
 #include "attention.h"
+#include "base/element.h"
+#include "ops/common/sizes.h"
+#include "problem/tensor.h"
 
 #include <math.h>
 
@@ -90,10 +93,12 @@ static void write_sizes(generator *state)
     }
 }
 
-static void poison_key(generator *state, int operand, const hone_tensor *tensor, int64_t key)
+/* In the batches from `first` to `end`. */
+static void poison_key(generator *state, int operand, const hone_tensor *tensor, int64_t key,
+                       int64_t first, int64_t end)
 {
     int64_t index[] = {0, 0, key, 0};
-    for (index[0] = 0; index[0] < tensor->shape[0]; index[0]++)
+    for (index[0] = first; index[0] < end; index[0]++)
         for (index[1] = 0; index[1] < tensor->shape[1]; index[1]++)
             for (index[3] = 0; index[3] < tensor->shape[3]; index[3]++)
                 hone_write(state->data, operand, index, NAN);
@@ -109,7 +114,37 @@ static void poison_padding(generator *state, int operand, const hone_tensor *ten
         const int64_t size = hn_attention_block_size(&state->attention, state->data, block);
         for (int64_t row = size; row < full; row++)
             if (small || row == size || row == full - 1)
-                poison_key(state, operand, tensor, block * full + row);
+                poison_key(state, operand, tensor, block * full + row, 0, tensor->shape[0]);
+    }
+}
+
+/* ---- Lengths ---- */
+
+/* The first batch is nearly full, so that a trial's time is that of a full cache. */
+static void write_lengths(generator *state)
+{
+    const int64_t full = state->attention.shape.keys;
+    for (int64_t batch = state->attention.shape.batches - 1; batch >= 0; batch--) {
+        const int64_t most = hone_draw(&state->seed, full - full / 8, full),
+                      some = hone_draw(&state->seed, 1, full);
+        const int64_t lengths[] = {most, most, some, some, full + 5, 1, 0, -3};
+        hone_write(state->data, HN_ATTENTION_LENGTHS, &batch,
+                   (double)lengths[batch ? hone_draw(&state->seed, 0, 7) : 0]);
+    }
+}
+
+static void poison_stale_keys(generator *state, int operand, const hone_tensor *tensor)
+{
+    const bool small = hone_element_count(tensor) <= SMALL_ELEMENTS;
+    if (tensor->strides[HN_AXIS_ROW] == 0 ||
+        (tensor->shape[0] > 1 && tensor->strides[HN_AXIS_BATCH] == 0))
+        return;
+    for (int64_t batch = 0; batch < tensor->shape[0]; batch++) {
+        const int64_t length =
+            (int64_t)fmax(hone_read(state->data, HN_ATTENTION_LENGTHS, &batch), 0);
+        for (int64_t key = length; key < tensor->shape[HN_AXIS_ROW] && (small || key == length);
+             key++)
+            poison_key(state, operand, tensor, key, batch, batch + 1);
     }
 }
 
@@ -138,6 +173,9 @@ static int64_t pick_target(generator *state, const int64_t *row, row_kind kind)
     const int64_t entry = kind == AIM_LAST ? last : hone_draw(&state->seed, 0, last);
     const hn_key_range range = hn_attention_range(&state->attention, state->data, row, entry);
     const int64_t end = range.first + range.count;
+    if (state->attention.shape.window && range.first > 0 && range.count > 0 && kind != AIM_ANY &&
+        one_in(&state->seed, 2))
+        return range.first - (kind == AIM_PAST);
     if (kind == AIM_PAST || range.count == 0)
         return end < state->attention.shape.keys ? end : 0;
     return kind == AIM_LAST ? end - 1 : hone_draw(&state->seed, range.first, end - 1);
@@ -186,6 +224,35 @@ static void rewrite_queries(generator *state)
 
 /* ---- Masks ---- */
 
+static void fill_mask(generator *state, int64_t *index, int64_t first, int64_t end, double bias)
+{
+    const hone_tensor *mask = state->attention.mask;
+    const size_t size = hone_dtype_size(mask->dtype);
+    const int64_t stride = mask->strides[mask->rank - 1];
+    unsigned char element[sizeof(float)];
+    hn_store_element(element, mask->dtype, 0, mask->dtype == HONE_U8 ? exp(bias) : bias);
+    index[mask->rank - 1] = 0;
+    unsigned char *row = hone_host_memory(state->data, HN_ATTENTION_MASK);
+    row += (hn_position(mask, index) - mask->offset) * (int64_t)size;
+    for (int64_t key = first; key < end; key++)
+        for (size_t byte = 0; byte < size; byte++)
+            row[(size_t)(key * stride) * size + byte] = element[byte];
+}
+
+/* A mask that heads share is usually causal. Only a band along its edge keeps its random biases. */
+static void write_causal_mask(generator *state)
+{
+    enum { BAND = 24 };
+    const hone_tensor *mask = state->attention.mask;
+    const int64_t keys = mask->shape[mask->rank - 1], queries = state->attention.shape.queries;
+    int64_t index[HONE_MAX_RANK] = {0};
+    do {
+        const int64_t end = hn_min(index[mask->rank - 2] + 1 + hn_max(keys - queries, 0), keys);
+        fill_mask(state, index, 0, end - BAND, 0);
+        fill_mask(state, index, end, keys, -INFINITY);
+    } while (hn_next_index(mask, mask->rank - 1, index));
+}
+
 /* Hides runs of keys from some rows: the first few, the last few, or all. */
 static void hide_keys(generator *state)
 {
@@ -195,15 +262,16 @@ static void hide_keys(generator *state)
     const int32_t last = mask->rank - 1;
     const int64_t keys = mask->shape[last];
     const int64_t rows = hone_element_count(mask) / keys;
-    for (int64_t run = 0; run <= rows / 3 && run < 256; run++) {
+    const bool is_causal = hn_attention_wants_summary(&state->attention);
+    if (is_causal)
+        write_causal_mask(state);
+    for (int64_t run = 0; run <= rows / 3 && run < (is_causal ? 3 : 256); run++) {
         int64_t index[4];
         for (int32_t axis = 0; axis < last; axis++)
             index[axis] = hone_draw(&state->seed, 0, mask->shape[axis] - 1);
         const int64_t cut = run % 3 == 2 ? keys : hone_draw(&state->seed, 0, keys - 1);
-        for (int64_t key = 0; key < cut; key++) {
-            index[last] = run % 3 == 1 ? keys - 1 - key : key;
-            hone_write(state->data, HN_ATTENTION_MASK, index, -INFINITY);
-        }
+        fill_mask(state, index, run % 3 == 1 ? keys - cut : 0, run % 3 == 1 ? keys : cut,
+                  -INFINITY);
     }
 }
 
@@ -218,6 +286,10 @@ void hn_attention_generate(void *user, const hone_problem *problem, hone_data *d
         write_block_lists(&state);
     if (attention->sizes)
         write_sizes(&state);
+    if (attention->lengths)
+        write_lengths(&state);
+    if (attention->sinks)
+        hone_fill_uniform(data, HN_ATTENTION_SINKS, -2, 8);
     if (attention->mask)
         hide_keys(&state);
     if (attention->shape.depth > 1 && hn_attention_range_count(attention) > 0) {
@@ -227,6 +299,10 @@ void hn_attention_generate(void *user, const hone_problem *problem, hone_data *d
     if (attention->sizes) {
         poison_padding(&state, HN_ATTENTION_K, attention->k);
         poison_padding(&state, HN_ATTENTION_V, attention->v);
+    }
+    if (attention->lengths) {
+        poison_stale_keys(&state, HN_ATTENTION_K, attention->k);
+        poison_stale_keys(&state, HN_ATTENTION_V, attention->v);
     }
 }
 
@@ -261,6 +337,25 @@ static hone_dtype set_example_inputs(hone_problem *problem, uint64_t *seed, bool
     return dtype;
 }
 
+/* What serving adds. */
+static void set_example_extras(hone_problem *problem, uint64_t *seed, bool is_causal,
+                               const int64_t *scores)
+{
+    const hone_tensor q = *hone_operand(problem, HN_ATTENTION_Q);
+    if (one_in(seed, 2)) {
+        hone_set_operand(problem, HN_ATTENTION_Q, HONE_F32, 4, q.shape);
+        hone_set_attr(problem, hone_choice("precision", one_in(seed, 4) ? "exact" : "half"));
+    }
+    if (one_in(seed, 2))
+        hone_set_operand(problem, HN_ATTENTION_LENGTHS, HONE_I32, 1, &scores[HN_AXIS_BATCH]);
+    if (one_in(seed, 2))
+        hone_set_operand(problem, HN_ATTENTION_SINKS, HONE_F32, 1, &scores[HN_AXIS_HEAD]);
+    if (is_causal && one_in(seed, 2))
+        hone_set_attr(problem, hone_int("window", hone_draw(seed, 1, 100)));
+    if (one_in(seed, 3))
+        hone_set_attr(problem, hone_real("softcap", (double)hone_draw(seed, 1, 50)));
+}
+
 void hn_attention_dense_example(void *user, hone_problem *problem, uint64_t seed)
 {
     static const char *const anchors[] = {"none", "top_left", "bottom_right"};
@@ -269,7 +364,10 @@ void hn_attention_dense_example(void *user, hone_problem *problem, uint64_t seed
     scores[2] = hone_draw(&seed, 1, tiny || one_in(&seed, 4) ? 3 : 140);
     scores[3] = hone_draw(&seed, 1, 200);
     const hone_dtype dtype = set_example_inputs(problem, &seed, tiny, scores);
-    hone_set_attr(problem, hone_choice("causal", anchors[hone_draw(&seed, 0, 2)]));
+    const int64_t anchor = hone_draw(&seed, 0, 2);
+    hone_set_attr(problem, hone_choice("causal", anchors[anchor]));
+    if (one_in(&seed, 2))
+        set_example_extras(problem, &seed, anchor != HONE_CAUSAL_NONE, scores);
     if (!one_in(&seed, 3))
         return;
 
@@ -277,7 +375,8 @@ void hn_attention_dense_example(void *user, hone_problem *problem, uint64_t seed
         if (one_in(&seed, 2))
             scores[axis] = 1;
     const int32_t rank = (int32_t)hone_draw(&seed, 1, 4);
-    const hone_dtype mask_dtype = one_in(&seed, 3) ? HONE_F32 : dtype;
+    const hone_dtype mask_dtypes[] = {dtype, dtype, HONE_F32, HONE_F16, HONE_U8};
+    const hone_dtype mask_dtype = mask_dtypes[hone_draw(&seed, 0, 4)];
     hone_set_operand(problem, HN_ATTENTION_MASK, mask_dtype, rank, scores + 4 - rank);
 }
 

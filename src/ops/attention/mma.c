@@ -2,6 +2,7 @@
  * keys among groups when there are too few queries to fill the device. */
 #include "tiling.h"
 
+#include "ops/common/sizes.h"
 #include "problem/builtin.h"
 
 #include <string.h>
@@ -12,6 +13,7 @@ enum {
     ARRAY_REGISTERS = 208, /* of 255: the rest hold addresses and operands in flight */
     MAX_SPLIT_ROWS = 64,
     SPLIT_WARPS = 4,
+    WIDEST_HEAD = 256, /* whose queries, or whose sums, a warp can hold */
 };
 
 /* The kernel's knobs. Each variant fixes some of them. */
@@ -19,12 +21,32 @@ typedef struct tiling {
     int32_t warps, strips, key_tile, stages, query_registers, slices;
 } tiling;
 
-static int32_t tile_bytes(const hone_tensor *tensor, int32_t keys)
+static int32_t tile_bytes(const hone_tensor *tensor, int32_t depth, int32_t keys)
 {
-    const int32_t depth = hn_attention_padded((int32_t)tensor->shape[HN_AXIS_COLUMN]);
     if (hn_attention_layout_of(tensor) == HN_LAYOUT_TRANSPOSED)
         return 2 * depth * (keys + 8);
     return 2 * keys * (depth + 8);
+}
+
+/* Wider values take two launches, each of which finds the weights anew. */
+static int32_t columns_at_once(const hn_attention *attention)
+{
+    const int32_t columns = hn_attention_padded(attention->shape.value_depth);
+    return columns <= WIDEST_HEAD ? columns : hn_attention_padded(columns / 2);
+}
+
+/* The problem for the columns of v and y from `first` on. `views` is room for those two. */
+static hn_attention some_columns(hn_attention attention, int32_t first, hone_tensor *views)
+{
+    if (attention.shape.value_depth <= WIDEST_HEAD)
+        return attention;
+    attention.shape.value_depth =
+        (int32_t)hn_min(columns_at_once(&attention), attention.shape.value_depth - first);
+    views[0] = hone_slice(attention.v, HN_AXIS_COLUMN, first, attention.shape.value_depth);
+    views[1] = hone_slice(attention.y, HN_AXIS_COLUMN, first, attention.shape.value_depth);
+    attention.v = &views[0];
+    attention.y = &views[1];
+    return attention;
 }
 
 static int32_t tile_rows(tiling tiles)
@@ -49,14 +71,16 @@ static const char *refusal(const hn_attention *attention, const hone_device_info
         return "it needs the matrix unit of NVIDIA's compute capability 8.0";
 
     const int32_t depth = hn_attention_padded(attention->shape.depth);
-    const int32_t value_depth = hn_attention_padded(attention->shape.value_depth);
+    const int32_t value_depth = columns_at_once(attention);
     const int32_t query_registers = tiles.query_registers ? depth / 4 : 0;
     if (tiles.strips * (value_depth / 2 + tiles.key_tile / 2 + query_registers) > ARRAY_REGISTERS)
         return "the registers would spill";
 
     const int32_t keys = tiles.key_tile * tiles.slices;
-    const int32_t stage_bytes = tile_bytes(attention->k, keys) + tile_bytes(attention->v, keys);
-    const int32_t query_bytes = tiles.query_registers ? 0 : 2 * tile_rows(tiles) * depth;
+    const int32_t stage_bytes =
+        tile_bytes(attention->k, depth, keys) + tile_bytes(attention->v, value_depth, keys);
+    const int32_t query_bytes =
+        tiles.query_registers ? 0 : 2 * tile_rows(tiles) * tiles.slices * depth;
     if (query_bytes + tiles.stages * stage_bytes >= device->declared_local_bytes)
         return "the tiles do not fit in local memory";
 
@@ -73,21 +97,36 @@ static bool prepare(hone_recipe *recipe, const hn_attention *attention, tiling t
     const char *reason = refusal(attention, hone_recipe_device(recipe), tiles);
     if (reason)
         return hone_refuse(recipe, reason);
-    hone_define(recipe, "Q_VECTORS", hn_attention_layout_of(attention->q) == HN_LAYOUT_ROWS);
     hone_define(recipe, "K_LAYOUT", hn_attention_layout_of(attention->k));
     hone_define(recipe, "V_LAYOUT", hn_attention_layout_of(attention->v));
     return hn_attention_make_order(recipe, attention, heads_in_pack(attention), tile_rows(tiles),
                                    order);
 }
 
-/* The caller adds the shares and the counters. */
-static void launch_tiles(hone_recipe *recipe, const hn_attention *attention, tiling tiles,
-                         const hn_attention_order *order, int64_t parts)
+/* With `parts` of 0, the keys are not split. */
+static void launch_tiles(hone_recipe *recipe, const hn_attention *whole, tiling tiles,
+                         const hn_attention_order *order, int64_t parts, bool fused)
 {
     const int64_t items = (int64_t)tiles.warps * hone_recipe_device(recipe)->subgroup_size;
-    hone_launch_2d(recipe, "attention_mma", order->units * items, parts, items, 1);
-    hn_attention_arguments(recipe, attention);
-    hone_arg_raw(recipe, order, sizeof *order);
+    hn_attention widest = *whole;
+    widest.shape.value_depth = columns_at_once(whole);
+    hn_attention_define_strip(recipe, &widest, parts > 0);
+    const hone_tensor shares = parts > 0
+                                   ? hn_attention_make_shares(recipe, &widest, parts * tiles.slices)
+                                   : (hone_tensor){0};
+    const hone_tensor counters = fused ? hn_counters(recipe, order->units) : (hone_tensor){0};
+
+    for (int32_t first = 0; first < whole->shape.value_depth; first += widest.shape.value_depth) {
+        hone_tensor views[2];
+        const hn_attention attention = some_columns(*whole, first, views);
+        hone_launch_2d(recipe, "attention_mma", order->units * items, hn_max(parts, 1), items, 1);
+        hn_attention_arguments(recipe, &attention);
+        hone_arg_raw(recipe, order, sizeof *order);
+        hone_arg_tensor(recipe, parts > 0 ? &shares : NULL);
+        hone_arg_tensor(recipe, fused ? &counters : NULL);
+        if (parts > 0 && !fused)
+            hn_attention_merge_shares(recipe, &attention, &shares);
+    }
 }
 
 /* ---- mma ---- */
@@ -109,14 +148,15 @@ static tiling whole_tiling(const int32_t *knobs)
 static bool describe_whole(void *user, const hone_problem *problem, const int32_t *knobs,
                            hone_recipe *recipe)
 {
-    const hn_attention attention = hn_attention_of(problem);
+    hn_attention attention = hn_attention_of(problem);
+    const tiling tiles = whole_tiling(knobs);
     hn_attention_order order = {0};
-    if (!prepare(recipe, &attention, whole_tiling(knobs), &order))
+    if (!prepare(recipe, &attention, tiles, &order))
         return false;
-    hn_attention_define_strip(recipe, &attention, false);
-    launch_tiles(recipe, &attention, whole_tiling(knobs), &order, 1);
-    hone_arg_tensor(recipe, NULL);
-    hone_arg_tensor(recipe, NULL);
+    hone_tensor summary;
+    hn_attention_summarise(recipe, &attention, heads_in_pack(&attention), tile_rows(tiles),
+                           tiles.key_tile, &summary);
+    launch_tiles(recipe, &attention, tiles, &order, 0, false);
     return true;
 }
 
@@ -138,8 +178,8 @@ static bool suggest_whole(void *user, const hone_problem *problem, const hone_de
                           int32_t rank, int32_t *knobs)
 {
     static const int32_t choices[][WHOLE_KNOBS] = {
-        {4, 2, 64, 1, 0}, {4, 1, 64, 2, 1}, {4, 1, 64, 1, 1}, {4, 1, 64, 1, 0},
-        {4, 1, 32, 1, 1}, {2, 1, 32, 2, 1}, {1, 1, 32, 2, 1}, {1, 1, 16, 1, 1},
+        {4, 2, 64, 1, 0}, {4, 1, 64, 2, 1}, {4, 1, 64, 1, 1}, {4, 1, 64, 1, 0}, {4, 1, 32, 1, 1},
+        {2, 1, 32, 2, 1}, {1, 1, 32, 2, 1}, {1, 1, 16, 1, 1}, {4, 1, 32, 2, 0}, {1, 1, 16, 1, 0},
     };
     const hn_attention attention = hn_attention_of(problem);
     for (size_t i = 0; i < sizeof choices / sizeof choices[0]; i++)
@@ -173,16 +213,21 @@ static const hone_knob split_knobs[] = {
     HONE_END,
 };
 
-static tiling split_tiling(const int32_t *knobs)
+static tiling split_tiling(const hn_attention *attention, const int32_t *knobs)
 {
-    return (tiling){SPLIT_WARPS, 1, knobs[SPLIT_KEY_TILE], knobs[SPLIT_STAGES], 1, knobs[SLICES]};
+    return (tiling){SPLIT_WARPS,
+                    1,
+                    knobs[SPLIT_KEY_TILE],
+                    knobs[SPLIT_STAGES],
+                    attention->shape.depth <= WIDEST_HEAD,
+                    knobs[SLICES]};
 }
 
 static bool describe_split(void *user, const hone_problem *problem, const int32_t *knobs,
                            hone_recipe *recipe)
 {
     const hn_attention attention = hn_attention_of(problem);
-    const tiling tiles = split_tiling(knobs);
+    const tiling tiles = split_tiling(&attention, knobs);
     hn_attention_order order = {0};
     if (rows_in_pack(&attention) > MAX_SPLIT_ROWS || attention.shape.keys <= 128)
         return hone_refuse(recipe, "it is for a few queries and many keys");
@@ -194,14 +239,7 @@ static bool describe_split(void *user, const hone_problem *problem, const int32_
 
     const int64_t parts =
         hn_attention_count_parts(&attention, order.units, groups, 64 * tiles.slices);
-    const hone_tensor shares = hn_attention_make_shares(recipe, &attention, parts * tiles.slices);
-    const hone_tensor counters = knobs[FUSED] ? hn_counters(recipe, order.units) : (hone_tensor){0};
-    hn_attention_define_strip(recipe, &attention, true);
-    launch_tiles(recipe, &attention, tiles, &order, parts);
-    hone_arg_tensor(recipe, &shares);
-    hone_arg_tensor(recipe, knobs[FUSED] ? &counters : NULL);
-    if (!knobs[FUSED])
-        hn_attention_merge_shares(recipe, &attention, &shares);
+    launch_tiles(recipe, &attention, tiles, &order, parts, knobs[FUSED]);
     return true;
 }
 
@@ -214,7 +252,7 @@ static bool suggest_split(void *user, const hone_problem *problem, const hone_de
     };
     const hn_attention attention = hn_attention_of(problem);
     for (size_t i = 0; i < sizeof choices / sizeof choices[0]; i++) {
-        const tiling tiles = split_tiling(choices[i]);
+        const tiling tiles = split_tiling(&attention, choices[i]);
         if (tile_rows(tiles) < rows_in_pack(&attention) || refusal(&attention, device, tiles) ||
             rank-- > 0)
             continue;

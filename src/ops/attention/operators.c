@@ -1,20 +1,25 @@
 /* The `attention` and `block_sparse_attention` operators: checks, buckets and work. */
 #include "attention.h"
+#include "base/error.h"
+#include "ops/common/views.h"
+#include "ops/matmul/dot.h"
 #include "problem/builtin.h"
 
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
+static const double SMALLEST_CAP = 1e-12;
+
 static hone_status check_extents(const hone_problem *problem, const char *name,
-                                 const hone_tensor *tensor)
+                                 const hone_tensor *tensor, int most_columns)
 {
     if (tensor->rank != 4)
         return hone_reject(problem, "%s is %s; it must be [batch, heads, length, head size]", name,
                            hone_shape_text(tensor).text);
-    if (tensor->shape[HN_AXIS_COLUMN] > HN_ATTENTION_MAX_DEPTH)
+    if (tensor->shape[HN_AXIS_COLUMN] > most_columns)
         return hone_reject(problem, "%s is %s; its last extent must be at most %d", name,
-                           hone_shape_text(tensor).text, HN_ATTENTION_MAX_DEPTH);
+                           hone_shape_text(tensor).text, most_columns);
     for (int axis = 0; axis < HN_AXIS_COLUMN; axis++)
         if (tensor->shape[axis] > HN_ATTENTION_MAX_COUNT)
             return hone_reject(problem, "%s is %s; no extent may exceed %d", name,
@@ -22,19 +27,22 @@ static hone_status check_extents(const hone_problem *problem, const char *name,
     return HONE_OK;
 }
 
-static hone_status check_each_input(const hone_problem *problem)
+/* Only the dense operator lets q have its own type. */
+static hone_status check_each_input(const hone_problem *problem, bool is_dense)
 {
     static const char *const names[] = {"q", "k", "v"};
-    const hone_dtype dtype = hone_operand(problem, HN_ATTENTION_Q)->dtype;
+    static const int dense_limits[] = {HN_ATTENTION_MAX_DEPTH, HN_ATTENTION_MAX_DEPTH,
+                                       HN_ATTENTION_MAX_VALUE_DEPTH};
+    const int first = is_dense ? HN_ATTENTION_K : HN_ATTENTION_Q;
+    const hone_dtype dtype = hone_operand(problem, first)->dtype;
     for (int operand = HN_ATTENTION_Q; operand <= HN_ATTENTION_V; operand++) {
         const hone_tensor *tensor = hone_operand(problem, operand);
-        if (tensor->dtype != dtype)
-            return hone_reject(problem, "q is %s and %s is %s; they must have one type",
-                               hone_dtype_name(dtype), names[operand],
+        if (operand > first && tensor->dtype != dtype)
+            return hone_reject(problem, "%s is %s and %s is %s; they must have one type",
+                               names[first], hone_dtype_name(dtype), names[operand],
                                hone_dtype_name(tensor->dtype));
-        const hone_status status = check_extents(problem, names[operand], tensor);
-        if (status != HONE_OK)
-            return status;
+        HN_TRY(check_extents(problem, names[operand], tensor,
+                             is_dense ? dense_limits[operand] : HN_ATTENTION_MAX_SPARSE_DEPTH));
     }
     return HONE_OK;
 }
@@ -51,12 +59,9 @@ static const char *query_key_mismatch(const int64_t *q, const int64_t *k)
     return NULL;
 }
 
-hone_status hn_attention_check_tensors(hone_problem *problem, int y_operand)
+static hone_status check_tensors(hone_problem *problem, int y_operand, bool is_dense)
 {
-    const hone_status status = check_each_input(problem);
-    if (status != HONE_OK)
-        return status;
-
+    HN_TRY(check_each_input(problem, is_dense));
     const hone_tensor *q = hone_operand(problem, HN_ATTENTION_Q);
     const hone_tensor *k = hone_operand(problem, HN_ATTENTION_K);
     const hone_tensor *v = hone_operand(problem, HN_ATTENTION_V);
@@ -70,8 +75,14 @@ hone_status hn_attention_check_tensors(hone_problem *problem, int y_operand)
                                hone_shape_text(k).text, hone_shape_text(v).text);
 
     const int64_t shape[] = {q->shape[0], q->shape[1], q->shape[2], v->shape[3]};
-    const hone_tensor y = hone_dense(NULL, q->dtype, 4, shape);
+    const hone_tensor y = hone_dense(
+        NULL, is_dense ? hn_output_type(problem, y_operand, q->dtype) : q->dtype, 4, shape);
     return hone_expect_output(problem, y_operand, &y);
+}
+
+hone_status hn_attention_check_tensors(hone_problem *problem, int y_operand)
+{
+    return check_tensors(problem, y_operand, false);
 }
 
 static hone_status check_shared(hone_problem *problem, int y_operand)
@@ -79,27 +90,61 @@ static hone_status check_shared(hone_problem *problem, int y_operand)
     const double scale = hone_attr_real(problem, HN_ATTENTION_SCALE);
     if (!(fabs(scale) <= FLT_MAX))
         return hone_reject(problem, "scale is %g; it must be finite in f32", scale);
-    return hn_attention_check_tensors(problem, y_operand);
+    return check_tensors(problem, y_operand, y_operand == HN_ATTENTION_DENSE_Y);
+}
+
+static hone_status check_list(const hone_problem *problem, int operand, const char *name, int axis)
+{
+    const hone_tensor *list = hone_operand(problem, operand);
+    const int64_t count = hone_operand(problem, HN_ATTENTION_Q)->shape[axis];
+    if (list && (list->rank != 1 || list->shape[0] != count))
+        return hone_reject(problem, "%s is %s; it must be [%" PRId64 "], one for each %s", name,
+                           hone_shape_text(list).text, count,
+                           axis == HN_AXIS_HEAD ? "head of q" : "batch");
+    return HONE_OK;
+}
+
+/* Users' variants were written before any of these. */
+static void protect_variants(hone_problem *problem)
+{
+    const hone_tensor *q = hone_operand(problem, HN_ATTENTION_Q),
+                      *v = hone_operand(problem, HN_ATTENTION_V),
+                      *mask = hone_operand(problem, HN_ATTENTION_MASK);
+    const bool is_mixed = v->dtype != q->dtype ||
+                          hn_output_type(problem, HN_ATTENTION_DENSE_Y, q->dtype) != q->dtype ||
+                          (mask && mask->dtype != q->dtype && mask->dtype != HONE_F32);
+    if (is_mixed || q->shape[HN_AXIS_COLUMN] > HN_ATTENTION_MAX_SPARSE_DEPTH ||
+        v->shape[HN_AXIS_COLUMN] > HN_ATTENTION_MAX_SPARSE_DEPTH ||
+        hone_operand(problem, HN_ATTENTION_LENGTHS) || hone_operand(problem, HN_ATTENTION_SINKS) ||
+        hone_attr_int(problem, HN_ATTENTION_WINDOW) ||
+        hone_attr_real(problem, HN_ATTENTION_SOFTCAP) != 0)
+        hn_require_variant_flags(problem, HN_VARIANT_BUILTIN);
 }
 
 static hone_status check_dense(void *user, hone_problem *problem)
 {
-    const hone_status status = check_shared(problem, HN_ATTENTION_DENSE_Y);
+    HN_TRY(check_shared(problem, HN_ATTENTION_DENSE_Y));
+    HN_TRY(check_list(problem, HN_ATTENTION_LENGTHS, "kv_lengths", HN_AXIS_BATCH));
+    HN_TRY(check_list(problem, HN_ATTENTION_SINKS, "sinks", HN_AXIS_HEAD));
+    const int64_t window = hone_attr_int(problem, HN_ATTENTION_WINDOW);
+    if (window < 0 ||
+        (window > 0 && hone_attr_int(problem, HN_ATTENTION_CAUSAL) == HONE_CAUSAL_NONE))
+        return hone_reject(problem,
+                           "window is %" PRId64
+                           "; it must be positive and go with causal, or be 0 for none",
+                           window);
+    const double softcap = hone_attr_real(problem, HN_ATTENTION_SOFTCAP);
+    if (softcap != 0 && !(softcap >= SMALLEST_CAP && softcap <= 1 / SMALLEST_CAP))
+        return hone_reject(problem, "softcap is %g; it must be from %g to %g, or be 0 for none",
+                           softcap, SMALLEST_CAP, 1 / SMALLEST_CAP);
+
     const hone_tensor *mask = hone_operand(problem, HN_ATTENTION_MASK);
-    if (status != HONE_OK || !mask)
-        return status;
-
-    const hone_tensor *q = hone_operand(problem, HN_ATTENTION_Q);
-    if (mask->dtype != q->dtype && mask->dtype != HONE_F32)
-        return hone_reject(problem, "mask is %s and q is %s; mask must have q's type or be f32",
-                           hone_dtype_name(mask->dtype), hone_dtype_name(q->dtype));
-
-    hone_tensor scores = *q;
+    hone_tensor scores = *hone_operand(problem, HN_ATTENTION_Q), view;
     scores.shape[HN_AXIS_COLUMN] = hone_operand(problem, HN_ATTENTION_K)->shape[HN_AXIS_ROW];
-    hone_tensor view;
-    if (!hone_broadcast(mask, 4, scores.shape, &view))
+    if (mask && !hone_broadcast(mask, 4, scores.shape, &view))
         return hone_reject(problem, "mask is %s; it must broadcast to the scores, %s",
                            hone_shape_text(mask).text, hone_shape_text(&scores).text);
+    protect_variants(problem);
     return HONE_OK;
 }
 
@@ -143,12 +188,33 @@ static const char *layout_name(const hone_tensor *tensor)
     return names[hn_attention_layout_of(tensor)];
 }
 
+/* Each field is there only if it says something, so that plainer problems keep their keys. */
+static void add_extras(const hn_attention *attention, hone_bucket *bucket)
+{
+    const hone_dtype dtype = attention->k->dtype;
+    if (attention->q->dtype != dtype) {
+        hone_bucket_word(bucket, "q.type", hone_dtype_name(attention->q->dtype));
+        hone_bucket_word(bucket, "precision",
+                         hn_attention_may_narrow(attention) ? "half" : "exact");
+    }
+    if (attention->y->dtype != dtype)
+        hone_bucket_word(bucket, "y.type", hone_dtype_name(attention->y->dtype));
+    if (attention->shape.window)
+        hone_bucket_extent(bucket, "window", hone_round_extent(attention->shape.window, 1));
+    const char *const names[] = {"lengths", "softcap", "sinks", "summary"};
+    const bool has[] = {attention->lengths, attention->shape.softcap > 0, attention->sinks,
+                        hn_attention_wants_summary(attention)};
+    for (int i = 0; i < 4; i++)
+        if (has[i])
+            hone_bucket_int(bucket, names[i], 1);
+}
+
 static void bucket(void *user, const hone_problem *problem, hone_bucket *bucket)
 {
     const hn_attention attention = hn_attention_of(problem);
     const hn_attention_shape *shape = &attention.shape;
 
-    hone_bucket_word(bucket, "type", hone_dtype_name(attention.q->dtype));
+    hone_bucket_word(bucket, "type", hone_dtype_name(attention.k->dtype));
     hone_bucket_extent(bucket, "heads",
                        hone_round_extent((int64_t)shape->batches * shape->heads, 2));
     hone_bucket_extent(bucket, "group", hone_round_extent(shape->group, 1));
@@ -170,6 +236,7 @@ static void bucket(void *user, const hone_problem *problem, hone_bucket *bucket)
         hone_bucket_extent(bucket, "topk", hone_round_extent(shape->topk, 1));
         hone_bucket_int(bucket, "sizes", attention.sizes != NULL);
     }
+    add_extras(&attention, bucket);
 }
 
 /* The sum of max(0, i) over all i up to `last`. */
@@ -178,15 +245,20 @@ static double triangle(double last)
     return last > 0 ? last * (last + 1) / 2 : 0;
 }
 
-/* Query i sees clamp(i + diagonal + 1, 0, keys) keys. */
+/* If query i sees clamp(i + diagonal + 1, 0, keys) keys. */
+static double pairs_under(const hn_attention_shape *shape, double diagonal)
+{
+    const double last = diagonal + shape->queries;
+    const double beyond_keys = triangle(last - shape->keys) - triangle(diagonal - shape->keys);
+    return triangle(last) - triangle(diagonal) - beyond_keys;
+}
+
 static double visible_pairs(const hn_attention_shape *shape)
 {
     if (shape->block > 0)
         return (double)shape->queries * shape->topk * shape->block;
-    const double before = shape->diagonal;
-    const double last = before + shape->queries;
-    const double beyond_keys = triangle(last - shape->keys) - triangle(before - shape->keys);
-    return triangle(last) - triangle(before) - beyond_keys;
+    return pairs_under(shape, shape->diagonal) -
+           (shape->window ? pairs_under(shape, (double)shape->diagonal - shape->window) : 0);
 }
 
 static void work(void *user, const hone_problem *problem, hone_work *work)
@@ -205,8 +277,11 @@ static const hone_operand_def dense_operands[] = {
     HN_VALUES("q", 0, HONE_FLOAT_TYPES),
     HN_VALUES("k", 0, HONE_FLOAT_TYPES),
     HN_FINITE_VALUES("v", 0, HONE_FLOAT_TYPES),
-    HONE_OPERAND("mask", HONE_OPERAND_IN | HONE_OPERAND_OPTIONAL, HONE_FLOAT_TYPES),
+    HONE_OPERAND("mask", HONE_OPERAND_IN | HONE_OPERAND_OPTIONAL,
+                 HONE_FLOAT_TYPES | HONE_TYPE(HONE_U8)),
     HONE_OUTPUT("y", HONE_FLOAT_TYPES),
+    HONE_OPERAND("kv_lengths", HONE_OPERAND_IN | HONE_OPERAND_OPTIONAL, HONE_TYPE(HONE_I32)),
+    HN_FINITE_VALUES("sinks", HONE_OPERAND_OPTIONAL, HONE_TYPE(HONE_F32)),
     HONE_END,
 };
 
@@ -215,6 +290,9 @@ static const char *const anchors[] = {"none", "top_left", "bottom_right", NULL};
 static const hone_attr_def dense_attrs[] = {
     HONE_ATTR("scale", HONE_ATTR_REAL, HONE_ATTR_KEY_NONE, 0),
     HONE_CHOICE_ATTR("causal", anchors, 0),
+    HONE_CHOICE_ATTR("precision", hn_precision_names, HONE_ATTR_KEY_NONE),
+    HONE_ATTR("window", HONE_ATTR_INT, HONE_ATTR_KEY_NONE, 0),
+    HONE_ATTR("softcap", HONE_ATTR_REAL, HONE_ATTR_KEY_NONE, 0),
     HONE_END,
 };
 

@@ -1,7 +1,7 @@
 /* Turns a checked problem into the description that variants and kernels work from. */
 #include "attention.h"
+#include "ops/common/sizes.h"
 
-#include <hone/ops.h>
 #include <math.h>
 
 static hn_attention_strides strides_of(const hone_tensor *tensor)
@@ -45,6 +45,12 @@ hn_attention hn_attention_of(const hone_problem *problem)
     } else {
         attention.mask = mask_or_blocks;
         shape->causal = (int32_t)hone_attr_int(problem, HN_ATTENTION_CAUSAL);
+        attention.lengths = hone_operand(problem, HN_ATTENTION_LENGTHS);
+        attention.sinks = hone_operand(problem, HN_ATTENTION_SINKS);
+        attention.precision = (hone_precision)hone_attr_int(problem, HN_ATTENTION_PRECISION);
+        shape->window =
+            (int32_t)hn_min(hone_attr_int(problem, HN_ATTENTION_WINDOW), HN_ATTENTION_MAX_COUNT);
+        shape->softcap = (float)hone_attr_real(problem, HN_ATTENTION_SOFTCAP);
     }
 
     attention.y_operand = attention.blocks ? HN_ATTENTION_SPARSE_Y : HN_ATTENTION_DENSE_Y;
@@ -56,7 +62,9 @@ hn_attention hn_attention_of(const hone_problem *problem)
     shape->y = strides_of(attention.y);
     shape->mask = strides_of(attention.mask);
     shape->blocks = strides_of(attention.blocks);
-    shape->sizes_stride = strides_of(attention.sizes).column;
+    shape->sizes_stride = strides_of(attention.blocks ? attention.sizes : attention.lengths).column;
+    shape->sinks.head = strides_of(attention.sinks).column;
+    shape->query_step = 1;
 
     const int64_t key_heads = attention.k->shape[HN_AXIS_HEAD];
     shape->batches = (int32_t)attention.q->shape[HN_AXIS_BATCH];
@@ -92,7 +100,7 @@ int32_t hn_attention_mask_width(const hn_attention *attention)
         return 0;
     const int64_t starts = attention->mask->offset | strides->batch | strides->head | strides->row;
     /* Where all rows are one, a warp's loads of pairs merge, and need no exchange afterwards. */
-    if (attention->mask->dtype != HONE_F32 && strides->row != 0 &&
+    if (hone_dtype_size(attention->mask->dtype) == 2 && strides->row != 0 &&
         (starts | attention->shape.keys) % 8 == 0)
         return 8;
     return starts % 2 ? 1 : 2;
@@ -103,11 +111,32 @@ int32_t hn_attention_padded(int32_t depth)
     return depth > 16 ? (int32_t)hone_ceil_div(depth, 16) * 16 : 16;
 }
 
+bool hn_attention_may_narrow(const hn_attention *attention)
+{
+    const hone_dtype q = attention->q->dtype, k = attention->k->dtype;
+    return k != HONE_F32 &&
+           (q == k || (q == HONE_F32 && attention->precision != HONE_PRECISION_EXACT));
+}
+
+bool hn_attention_wants_summary(const hn_attention *attention)
+{
+    const hn_attention_shape *shape = &attention->shape;
+    return attention->mask && shape->mask.head == 0 && shape->mask.row != 0 && shape->heads >= 4 &&
+           shape->queries > 64 && shape->keys > 256;
+}
+
 void hn_attention_define(hone_recipe *recipe, const hn_attention *attention)
 {
-    hone_define(recipe, "DTYPE", attention->q->dtype);
+    hone_define(recipe, "DTYPE", attention->k->dtype);
+    hone_define(recipe, "Q_TYPE", attention->q->dtype);
+    hone_define(recipe, "Y_TYPE", attention->y->dtype);
     hone_define(recipe, "MASK_DTYPE", attention->mask ? attention->mask->dtype : 0);
     hone_define(recipe, "SPARSE", attention->blocks != NULL);
+    hone_define(recipe, "LENGTHS", attention->lengths != NULL);
+    hone_define(recipe, "WINDOWED", attention->shape.window > 0);
+    hone_define(recipe, "CAPPED", attention->shape.softcap > 0);
+    hone_define(recipe, "SINKS", attention->sinks != NULL);
+    hone_define(recipe, "SUMMARISED", attention->summary != NULL);
 }
 
 void hn_attention_arguments(hone_recipe *recipe, const hn_attention *attention)
@@ -117,7 +146,13 @@ void hn_attention_arguments(hone_recipe *recipe, const hn_attention *attention)
     hone_arg_tensor(recipe, attention->v);
     hone_arg_tensor(recipe, attention->y);
     hone_arg_tensor(recipe, attention->mask);
-    hone_arg_tensor(recipe, attention->blocks);
-    hone_arg_tensor(recipe, attention->sizes);
+    if (attention->blocks) {
+        hone_arg_tensor(recipe, attention->blocks);
+        hone_arg_tensor(recipe, attention->sizes);
+    }
+    const hone_tensor *optional[] = {attention->lengths, attention->summary, attention->sinks};
+    for (int i = 0; i < 3; i++)
+        if (optional[i])
+            hone_arg_tensor(recipe, optional[i]);
     hone_arg_raw(recipe, &attention->shape, sizeof attention->shape);
 }

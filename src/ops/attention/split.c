@@ -34,6 +34,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
         return hone_refuse(recipe, "it is for a few queries");
     if (4 * (knobs[ROWS] * (depth + knobs[GROUP]) + 9 * knobs[GROUP]) > device->local_bytes)
         return hone_refuse(recipe, "the tiles do not fit in local memory");
+    if (hn_attention_padded(shape->value_depth) > 8 * knobs[GROUP])
+        return hone_refuse(recipe, "the group is too small for a row of the values");
     hn_attention_order order;
     if (!hn_attention_make_order(recipe, &attention, shape->group, knobs[ROWS], &order))
         return false;

@@ -71,7 +71,7 @@ static void define_alignment(hone_recipe *recipe, const char *name, const hone_t
 static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
                      hone_recipe *recipe)
 {
-    const hn_attention attention = hn_attention_of(problem);
+    hn_attention attention = hn_attention_of(problem);
     const char *reason = refusal(&attention.shape, hone_recipe_device(recipe), knobs);
     if (reason)
         return hone_refuse(recipe, reason);
@@ -80,6 +80,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     if (!hn_attention_make_order(recipe, &attention, 1, sizes.rows, &order))
         return false;
 
+    hone_tensor summary;
+    hn_attention_summarise(recipe, &attention, 1, sizes.rows, sizes.keys, &summary);
     hn_attention_define(recipe, &attention);
     hone_define(recipe, "CHUNK", CHUNK);
     hone_define(recipe, "DEPTH", sizes.depth);
@@ -98,7 +100,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 /* From the largest to ones that fit 32 KiB of local memory at any head size. */
 static const int32_t presets[][KNOB_COUNT] = {
     {128, 8, 4, 8},  {128, 16, 8, 4}, {128, 16, 4, 8}, {128, 16, 4, 4},
-    {128, 16, 4, 2}, {128, 16, 2, 4}, {64, 16, 4, 2},
+    {128, 16, 4, 2}, {128, 16, 2, 4}, {64, 16, 4, 2},  {64, 16, 2, 4},
 };
 enum { PRESET_COUNT = sizeof presets / sizeof presets[0] };
 

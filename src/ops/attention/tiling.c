@@ -6,13 +6,15 @@
 enum {
     MAX_PARTS = 64, /* so that scratch stays in proportion to the output */
     MERGE_GROUP = 32,
+    SUMMARY_GROUP = 256,
 };
 
 /* Where all tiles are equally long, one pack after another is best. */
-static int64_t packs_in_section(const hn_attention_shape *shape, const hone_device_info *device,
+static int64_t packs_in_section(const hn_attention *attention, const hone_device_info *device,
                                 int32_t pack, int64_t packs)
 {
-    if (!shape->causal)
+    const hn_attention_shape *shape = &attention->shape;
+    if (!shape->causal && !hn_attention_wants_summary(attention))
         return 1;
     const int64_t key_head_bytes = 2 * (int64_t)shape->keys * (shape->depth + shape->value_depth);
     const int64_t most = (1 + hn_last_cache_bytes(device) / key_head_bytes) * (shape->group / pack);
@@ -33,15 +35,40 @@ bool hn_attention_make_order(hone_recipe *recipe, const hn_attention *attention,
     hone_define(recipe, "PACKED", pack > 1);
     order->tiles = (int32_t)hone_ceil_div((int64_t)shape->queries * pack, rows);
     order->packs = (int32_t)(heads / pack);
-    order->section = (int32_t)packs_in_section(shape, device, pack, order->packs);
+    order->section = (int32_t)packs_in_section(attention, device, pack, order->packs);
     order->units = order->tiles * order->packs;
     return true;
+}
+
+void hn_attention_summarise(hone_recipe *recipe, hn_attention *attention, int32_t pack,
+                            int32_t rows, int32_t width, hone_tensor *summary)
+{
+    hn_attention_shape *shape = &attention->shape;
+    if (!hn_attention_wants_summary(attention))
+        return;
+    const int64_t extents[] = {shape->mask.batch ? shape->batches : 1,
+                               hone_ceil_div((int64_t)shape->queries * pack, rows),
+                               hone_ceil_div(shape->keys, width)};
+    *summary = hone_scratch(recipe, HONE_I32, 3, extents);
+    attention->summary = summary;
+    shape->blocks.batch = shape->mask.batch ? extents[1] * extents[2] : 0;
+    shape->blocks.row = extents[2];
+
+    const int64_t group =
+        hn_on_cpu(recipe) ? 1 : hn_fit_group(hone_recipe_device(recipe), SUMMARY_GROUP);
+    hone_define(recipe, "SUMMARY_KEYS", width);
+    hone_define(recipe, "MASK_WIDTH", hn_attention_mask_width(attention));
+    hone_launch(recipe, "attention_summarise", 3,
+                (int64_t[]){extents[2] * group, extents[1], extents[0]}, (int64_t[]){group, 1, 1});
+    hn_attention_arguments(recipe, attention);
+    hone_arg_int(recipe, rows);
+    hone_arg_int(recipe, pack);
 }
 
 int64_t hn_attention_count_parts(const hn_attention *attention, int64_t units, int64_t groups,
                                  int32_t least_keys)
 {
-    const int64_t parts = hn_min(groups / units, attention->shape.keys / least_keys);
+    const int64_t parts = hn_min(groups / units, hn_attention_most_keys(attention) / least_keys);
     return hn_clamp(parts, 1, MAX_PARTS);
 }
 
@@ -68,8 +95,8 @@ void hn_attention_merge_shares(hone_recipe *recipe, const hn_attention *attentio
 const char *hn_attention_strip_refusal(const hn_attention *attention, int32_t rows)
 {
     const hn_attention_shape *shape = &attention->shape;
-    if (attention->q->dtype == HONE_F32)
-        return "tensor cores would narrow f32";
+    if (!hn_attention_may_narrow(attention))
+        return "tensor cores would narrow an input";
     if (attention->mask && shape->mask.column != 1)
         return "the mask's keys are not contiguous";
     if (attention->blocks && shape->block % rows != 0)
@@ -82,8 +109,10 @@ void hn_attention_define_strip(hone_recipe *recipe, const hn_attention *attentio
     hn_attention_define(recipe, attention);
     hone_define(recipe, "DEPTH", hn_attention_padded(attention->shape.depth));
     hone_define(recipe, "VALUE_DEPTH", hn_attention_padded(attention->shape.value_depth));
-    hone_define(recipe, "PRESCALED", attention->mask || attention->shape.scale <= 0);
+    hone_define(recipe, "PRESCALED",
+                attention->mask || attention->shape.scale <= 0 || attention->shape.softcap > 0);
     hone_define(recipe, "SPLIT", split);
     hone_define(recipe, "MASK_WIDTH", hn_attention_mask_width(attention));
+    hone_define(recipe, "Q_VECTORS", hn_attention_layout_of(attention->q) == HN_LAYOUT_ROWS);
     hone_define(recipe, "Y_VECTORS", hn_attention_layout_of(attention->y) == HN_LAYOUT_ROWS);
 }

@@ -1,4 +1,5 @@
-/* The host's side of cl/ops/attention/order.cl, merge.cl and strip.cl, which several variants use.
+/* The host's side of cl/ops/attention/order.cl, summary.cl, merge.cl and strip.cl, which several
+ * variants use.
  */
 #ifndef HN_OPS_ATTENTION_TILING_H
 #define HN_OPS_ATTENTION_TILING_H
@@ -11,7 +12,22 @@
 bool hn_attention_make_order(hone_recipe *recipe, const hn_attention *attention, int32_t pack,
                              int32_t rows, hn_attention_order *order);
 
+/* ---- summary.cl ---- */
+
+/* If that pays, adds the launch that summarises the mask into `summary`, for tiles of queries as
+ * above and tiles of `width` keys, and makes the problem refer to it. Call it before
+ * hn_attention_define. */
+void hn_attention_summarise(hone_recipe *recipe, hn_attention *attention, int32_t pack,
+                            int32_t rows, int32_t width, hone_tensor *summary);
+
 /* ---- merge.cl ---- */
+
+/* About the most that one query sees. */
+static inline int32_t hn_attention_most_keys(const hn_attention *attention)
+{
+    const hn_attention_shape *shape = &attention->shape;
+    return shape->window > 0 && shape->window < shape->keys ? shape->window : shape->keys;
+}
 
 /* Scratch for a split over keys. Its second extent is `parts`. */
 hone_tensor hn_attention_make_shares(hone_recipe *recipe, const hn_attention *attention,

@@ -3,7 +3,6 @@
 
 #include "problem/builtin.h"
 
-#include <hone/ops.h>
 #include <string.h>
 
 extern const char hn_cl_ops_attention_wgmma[];
@@ -15,6 +14,7 @@ enum {
     BOOKKEEPING_BYTES = 2048,      /* mbarriers, notes and drafts of maps, and alignment */
     MULTIPROCESSOR_BYTES = 233472, /* of local memory, of which each group loses 1024 */
     MAP_BYTES = 3 * 128,
+    WIDEST_PRODUCT = 256,
     MOST_FUSED_ROWS = 16, /* one group merges more rows more slowly than a second launch does */
     FEWEST_KEYS_IN_PART = 256,
     KEYS_WORTH_A_LAUNCH = 1024, /* a group takes as long over these as a merge does */
@@ -48,8 +48,12 @@ static hn_attention fold_heads(hn_attention attention)
     shape->queries = shape->group;
     shape->heads /= shape->group;
     shape->group = 1;
-    shape->causal = HONE_CAUSAL_NONE;
-    shape->diagonal = shape->keys;
+    shape->query_step = 0;
+    if (!shape->window) {
+        shape->causal = HONE_CAUSAL_NONE;
+        shape->diagonal = shape->keys;
+    }
+    make_heads_rows(&shape->sinks, shape);
     make_heads_rows(&shape->q, shape);
     make_heads_rows(&shape->y, shape);
     make_heads_rows(&shape->mask, shape);
@@ -101,9 +105,13 @@ static bool fits_registers(const hn_attention *attention, const int32_t *knobs)
     static const int32_t for_arrays[] = {0, 192, 216, 128};
     const int32_t queries = hn_attention_padded(attention->shape.depth) / 4;
     const int32_t sums = hn_attention_padded(attention->shape.value_depth) / 2;
-    const int32_t scores_and_weights = knobs[KEY_TILE] * (attention->mask ? 4 : 3) / 4;
-    return sums + scores_and_weights + knobs[QUERY_REGISTERS] * queries <=
-           for_arrays[knobs[CONSUMERS]];
+    /* As MASK_IS_EARLY in the kernel. */
+    const bool holds_mask = attention->mask && !(knobs[QUERY_REGISTERS] && !knobs[SPLIT_KEYS] &&
+                                                 hn_attention_wants_summary(attention));
+    const int32_t scores_and_weights = knobs[KEY_TILE] * (holds_mask ? 4 : 3) / 4;
+    return sums <= WIDEST_PRODUCT / 2 &&
+           sums + scores_and_weights + knobs[QUERY_REGISTERS] * queries <=
+               for_arrays[knobs[CONSUMERS]];
 }
 
 /* The copy engine takes strides below 2^40 bytes. */
@@ -165,8 +173,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
                      hone_recipe *recipe)
 {
     const hone_device_info *device = hone_recipe_device(recipe);
-    const hn_attention given = hn_attention_of(problem);
-    const hn_attention attention = fold_heads(given);
+    hn_attention given = hn_attention_of(problem);
+    hn_attention attention = fold_heads(given);
     const char *reason = refusal(&attention, device, knobs);
     if (reason)
         return hone_refuse(recipe, reason);
@@ -181,7 +189,9 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
         return hone_refuse(recipe, "there is no split to fuse");
 
     const int32_t resident = device->compute_units * groups_per_unit(knobs);
-    const int64_t groups = order.units < resident ? order.units : resident;
+    /* A group describes k and v once, and that description ends at its batch's length. */
+    const bool has_one_round = attention.lengths && attention.shape.batches > 1;
+    const int64_t groups = has_one_round || order.units < resident ? order.units : resident;
     const int64_t items = 128 * (int64_t)(1 + knobs[CONSUMERS]);
     const hone_tensor maps =
         hone_scratch(recipe, HONE_BYTES, 2, (int64_t[]){groups * parts, MAP_BYTES});
@@ -189,6 +199,10 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
         parts > 1 ? hn_attention_make_shares(recipe, &attention, parts) : (hone_tensor){0};
     const hone_tensor counters = knobs[FUSED] ? hn_counters(recipe, groups) : (hone_tensor){0};
 
+    hone_tensor summary;
+    if (parts == 1 && !is_decoding(&given))
+        hn_attention_summarise(recipe, &attention, 1, tile_rows(knobs), knobs[KEY_TILE], &summary);
+    given.summary = attention.summary;
     hn_attention_define_strip(recipe, &given, parts > 1);
     hone_define(recipe, "V_TRANSPOSED", has_transposed_values(&attention));
     hone_define(recipe, "QUERY_STAGES", query_stages(&attention, device, knobs));
@@ -206,7 +220,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 static bool split_pays(const hn_attention *attention, const hone_device_info *device,
                        const int32_t *knobs)
 {
-    const int64_t keys = attention->shape.keys;
+    const int64_t keys = hn_attention_most_keys(attention);
     const int64_t saved = keys - keys / most_parts(attention, device, knobs);
     return saved > (attention->shape.queries <= MOST_FUSED_ROWS ? 0 : KEYS_WORTH_A_LAUNCH);
 }
@@ -232,7 +246,7 @@ static int32_t best_consumers(const hn_attention *attention, const hone_device_i
 static bool suggest(void *user, const hone_problem *problem, const hone_device_info *device,
                     int32_t rank, int32_t *knobs)
 {
-    static const int32_t choices[][SPLIT_KEYS] = {
+    static const int32_t choices[][FUSED + 1] = {
         {2, 128, 2, 1, 1}, {1, 128, 2, 1, 0}, {1, 64, 2, 1, 0}, {3, 128, 3, 0, 1},
         {2, 128, 2, 0, 1}, {2, 80, 2, 0, 1},  {2, 64, 2, 0, 1}, {1, 64, 2, 0, 0},
     };
@@ -248,6 +262,7 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
             continue;
         memcpy(knobs, choice, sizeof choices[0]);
         knobs[SPLIT_KEYS] = split_pays(&attention, device, knobs);
+        knobs[QUERY_REGISTERS] &= fits_registers(&attention, knobs);
         knobs[FUSED] = knobs[SPLIT_KEYS] && attention.shape.queries <= MOST_FUSED_ROWS;
         return true;
     }

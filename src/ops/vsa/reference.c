@@ -24,7 +24,7 @@ typedef struct reference {
     hn_key_range *chosen;
     int64_t chosen_count;
     bool is_ambiguous;
-    hn_estimate coarse[HN_ATTENTION_MAX_DEPTH];
+    hn_estimate coarse[HN_ATTENTION_MAX_SPARSE_DEPTH];
 } reference;
 
 static int64_t real_rows(const reference *state, int sizes, int64_t block)
@@ -40,7 +40,7 @@ static void average_block(const reference *state, int operand, const int64_t *bl
     int sizes = operand == HN_ATTENTION_Q ? HN_VSA_Q_SIZES : HN_VSA_KV_SIZES;
     int64_t rows = real_rows(state, sizes, block[2]);
     double share = 1 / (double)hn_max(rows, 1);
-    double values[HN_ATTENTION_MAX_DEPTH];
+    double values[HN_ATTENTION_MAX_SPARSE_DEPTH];
     for (int64_t row = 0; row < rows; row++) {
         int64_t index[] = {block[0], block[1], block[2] * state->vsa.block + row, 0};
         hone_read_line(state->data, operand, index, HN_AXIS_COLUMN, columns, values);
@@ -149,7 +149,7 @@ static bool enter_block(reference *state, const int64_t *row)
     if (!means)
         return false;
 
-    hn_estimate query[HN_ATTENTION_MAX_DEPTH] = {0};
+    hn_estimate query[HN_ATTENTION_MAX_SPARSE_DEPTH] = {0};
     average_block(state, HN_ATTENTION_Q, block, query);
     int64_t count = score_blocks(state, query, means);
     state->query_block = number;
@@ -193,7 +193,7 @@ static void finish_row(const reference *state, const int64_t *row, hn_estimate *
 
 static bool expect_rows(reference *state)
 {
-    hn_estimate results[HN_ATTENTION_MAX_DEPTH] = {0};
+    hn_estimate results[HN_ATTENTION_MAX_SPARSE_DEPTH] = {0};
     int64_t index[HONE_MAX_RANK];
     bool is_real = false;
     hone_want_lines(state->data, HN_VSA_Y, HN_AXIS_COLUMN);

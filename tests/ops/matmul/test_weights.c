@@ -1,0 +1,172 @@
+/* quantized_matmul and indexed_matmul. test_formats.py checks the decoders against gguf's. */
+#include "ops/common/formats.h"
+#include "support/personas.h"
+#include "support/variants.h"
+
+#include <math.h>
+
+enum { A, W, EXPERTS };
+
+typedef struct product {
+    hone_tensor a, w, experts;
+} product;
+
+static variant_test quantized(product *given, hone_format format, const char *precision, int64_t m,
+                              int64_t n, int64_t k)
+{
+    given->a = hone_dense(NULL, HONE_F32, SHAPE(m, k));
+    given->w = hone_dense(NULL, HONE_U8, SHAPE(n, hn_row_extent(format, k)));
+    return (variant_test){.op = "quantized_matmul",
+                          .operands = {&given->a, &given->w},
+                          .attrs = {hone_choice("format", hn_format_names[format]),
+                                    hone_choice("precision", precision)}};
+}
+
+/* Eight blocks of any format make aligned rows, and an odd number of them do not. */
+START_TEST(every_format_is_right_on_every_variant)
+{
+    const hone_format format = (hone_format)(HONE_FORMAT_Q4_0 + _i / 2);
+    product given;
+    variant_test test =
+        _i % 2 ? quantized(&given, format, "int8", 3, 37, hn_block_weights(format) > 32 ? 768 : 608)
+               : quantized(&given, format, "int8", 1, 72, 2048);
+    test.seed = _i;
+    check_every_variant(&test);
+}
+END_TEST
+
+static const int64_t tall[][3] = {{20, 150, 1280}, {300, 136, 544}, {130, 300, 4096}};
+
+START_TEST(tall_products_are_right_with_an_epilogue)
+{
+    product given;
+    variant_test test = quantized(&given, _i == 1 ? HONE_FORMAT_Q8_0 : HONE_FORMAT_Q4_K, "half",
+                                  tall[_i][0], tall[_i][1], tall[_i][2]);
+    const hone_tensor gate = hone_dense(NULL, HONE_F32, SHAPE(tall[_i][0], tall[_i][1]));
+    test.operands[W + 2] = &gate;
+    test.attrs[2] = hone_text("epilogue", "silu(x) * d");
+    for (test.seed = 0; test.seed < 3; test.seed++)
+        check_every_variant(&test);
+}
+END_TEST
+
+/* Each weight is 1: a scale of 1, in f16, and codes of 9. */
+static void write_ones(const hone_problem *problem, hone_data *data)
+{
+    const hone_tensor *w = hone_operand(problem, W);
+    for (int64_t row = 0; row < w->shape[0]; row++)
+        for (int64_t byte = 0; byte < w->shape[1]; byte++)
+            hone_write(data, W, (int64_t[]){row, byte}, byte % 18 > 1 ? 0x99 : byte % 18 * 0x3C);
+}
+
+static const struct {
+    double first, rest, sum, tolerance;
+} extremes[] = {{0, 0, 0, 0},
+                {0, 2, 64, 0.01},
+                {1e5, 0, 3.2e6, 2e4},
+                {1e-38, 1e-38, 0, 1e-30},
+                {NAN, 1, NAN, 0}};
+
+/* The first block of a holds one value, and the second another. */
+START_TEST(zeros_huge_values_and_nan_survive_rounding)
+{
+    product given;
+    variant_test test = quantized(&given, HONE_FORMAT_Q4_0, "int8", 1, 2, 64);
+    double row[64];
+    for (int i = 0; i < 64; i++)
+        row[i] = i < 32 ? extremes[_i].first : extremes[_i].rest;
+    test.inputs[A] = row;
+    test.fill = write_ones;
+    test.expected = (double[]){extremes[_i].sum, extremes[_i].sum};
+    test.tolerance = extremes[_i].tolerance;
+    check_every_variant(&test);
+}
+END_TEST
+
+START_TEST(bad_weights_are_named)
+{
+    product given;
+    variant_test test = quantized(&given, HONE_FORMAT_Q4_K, "exact", 1, 2, 256);
+    given.a.shape[1] = 224;
+    check_rejected(&test,
+                   "a is [1, 224]; in the format q4_k its last extent must be a multiple of 256");
+    given.a.shape[1] = 512;
+    check_rejected(&test, "w is [2, 144]; w's last extent must be 288");
+    given.w.shape[1] = 143;
+    check_rejected(&test, "w is [2, 143]; in the format q4_k its rows must be blocks of 144 bytes");
+    test.attrs[0] = hone_choice("format", "none");
+    check_rejected(&test, "w is u8; it needs a format");
+    test.op = "indexed_matmul";
+    given.experts = hone_dense(NULL, HONE_I32, SHAPE(1, 2));
+    test.operands[EXPERTS] = &given.experts;
+    check_rejected(&test, "they must be [T, U or 1, K], [E, N, K or its bytes] and [T, U]");
+}
+END_TEST
+
+/* Expert e multiplies by e + 1. Enough tokens for `sorted`, with an expert that none uses. */
+START_TEST(each_row_meets_its_expert_or_gives_zeros)
+{
+    enum { TOKENS = 12, USED = 2, COUNT = 3 };
+    static const double choices[] = {2, 0, -1, 2, COUNT, INT32_MIN, 2};
+    const hone_tensor a = hone_dense(NULL, HONE_F16, SHAPE(TOKENS, 1, 8)),
+                      w = hone_dense(NULL, HONE_F16, SHAPE(COUNT, 1, 8)),
+                      experts = hone_dense(NULL, HONE_I32, SHAPE(TOKENS, USED));
+    double rows[TOKENS][8] = {{0}}, picks[TOKENS * USED], expected[TOKENS * USED];
+    const double weights[COUNT][8] = {{1}, {NAN}, {3}};
+    for (int i = 0; i < TOKENS * USED; i++) {
+        const int token = i / USED;
+        rows[token][0] = token + 1;
+        picks[i] = choices[i % COUNT_OF(choices)];
+        expected[i] = picks[i] >= 0 && picks[i] < COUNT ? (token + 1) * (picks[i] + 1) : 0;
+    }
+    check_every_variant(&(variant_test){.op = "indexed_matmul",
+                                        .operands = {&a, &w, &experts},
+                                        .inputs = {rows[0], weights[0], picks},
+                                        .expected = expected});
+}
+END_TEST
+
+START_TEST(many_tokens_share_quantised_experts)
+{
+    product given;
+    variant_test test =
+        quantized(&given, _i ? HONE_FORMAT_MXFP4 : HONE_FORMAT_Q6_K, "int8", 1, 1, 256);
+    given.a = hone_dense(NULL, HONE_F32, SHAPE(_i ? 200 : 40, _i ? 3 : 1, 256));
+    given.w = hone_dense(NULL, HONE_U8, SHAPE(6, 40, given.w.shape[1]));
+    given.experts = hone_dense(NULL, HONE_I32, SHAPE(given.a.shape[0], 3));
+    test.op = "indexed_matmul";
+    test.operands[EXPERTS] = &given.experts;
+    check_every_variant(&test);
+}
+END_TEST
+
+START_TEST(no_experts_give_zeros)
+{
+    const hone_tensor a = hone_dense(NULL, HONE_F32, SHAPE(1, 1, 4)),
+                      w = hone_dense(NULL, HONE_F32, SHAPE(0, 2, 4)),
+                      experts = hone_dense(NULL, HONE_I32, SHAPE(1, 1));
+    check_every_variant(&(variant_test){
+        .op = "indexed_matmul", .operands = {&a, &w, &experts}, .expected = (double[]){0, 0}});
+}
+END_TEST
+
+Suite *test_suite(void)
+{
+    Suite *suite = suite_create("weights");
+    TCase *tests = test_case(suite, "edges");
+    tcase_add_loop_test(tests, zeros_huge_values_and_nan_survive_rounding, 0, COUNT_OF(extremes));
+    tcase_add_test(tests, bad_weights_are_named);
+    tcase_add_test(tests, no_experts_give_zeros);
+    if (!test_is_full())
+        return suite;
+    tcase_add_loop_test(test_case(suite, "formats"), every_format_is_right_on_every_variant, 0,
+                        HONE_FORMAT_MXFP4);
+    tcase_add_loop_test(test_case(suite, "more_formats"), every_format_is_right_on_every_variant,
+                        HONE_FORMAT_MXFP4, 2 * HONE_FORMAT_MXFP4);
+    tcase_add_loop_test(test_case(suite, "tall"), tall_products_are_right_with_an_epilogue, 0,
+                        COUNT_OF(tall));
+    TCase *experts = test_case(suite, "experts");
+    tcase_add_test(experts, each_row_meets_its_expert_or_gives_zeros);
+    tcase_add_loop_test(experts, many_tokens_share_quantised_experts, 0, 2);
+    return suite;
+}
