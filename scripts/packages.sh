@@ -62,6 +62,7 @@ need_test_packages() {
     if command -v ptxas >/dev/null && is_available clang-15; then
         need_packages clang-15 libclc-15
     fi
+    need_python_packages gguf gguf 'numpy<2.3'
 }
 
 # need_python_packages MODULE REQUIREMENT...: installs them in .venv, unless the module is there.
@@ -87,6 +88,6 @@ need_lint_tools() {
 
 need_bench_packages() {
     need_packages clblast-utils
-    need_python_packages torch,numpy,matplotlib,scipy_openblas32 torch 'numpy<2.3' matplotlib \
-        scipy-openblas32
+    need_python_packages torch,numpy,matplotlib,scipy_openblas32,gguf torch 'numpy<2.3' \
+        matplotlib scipy-openblas32 gguf
 }

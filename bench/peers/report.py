@@ -12,7 +12,7 @@ ORDER = ["eager", "same_layout", "other_layout", "compiled", "unfused", "flash2"
 
 
 def is_memory_bound(case: Json) -> bool:
-    return case["op"] != "matmul" and not case["op"].endswith("attention")
+    return not case["op"].endswith(("matmul", "attention"))
 
 
 def timings_of(document: Json, case: Json) -> dict[str, Json]:
@@ -89,7 +89,9 @@ def table(rows: list[list[str]]) -> Iterator[str]:
 
 
 def rate_cell(document: Json, case: Json, hone: Json) -> str:
-    if case["op"] == "matmul" or case["op"].endswith("attention"):
+    # With few rows, a product is as long as the reading of its weights.
+    streams = case["op"].endswith("_matmul") and 10 * hone["tflop_per_s"] < hone["gb_per_s"]
+    if not is_memory_bound(case) and not streams:
         return f"{hone['tflop_per_s']:.3g} TFLOP/s"
     copy = copy_gb_per_s(document)
     return f"{hone['gb_per_s']:.0f} GB/s" + (f" {hone['gb_per_s'] / copy:4.0%}" if copy else "")

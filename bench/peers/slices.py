@@ -31,14 +31,19 @@ def operand_labels(case: Case, name: str, rank: int) -> list[str | None]:
     if case.op in ("rms_norm", "layer_norm", "top_k") or name in ("rows", "frequencies"):
         return [*batch_labels(rank - 1), None][:rank]
     if case.op in ("gather", "scatter"):
-        return [*batch_labels(rank - 2), None, "column"]
+        return [*batch_labels(rank - 2), None, None if "format" in case.attrs else "column"]
+    if name in ("kv_lengths", "sinks"):
+        return ["head" if name == "sinks" else "batch"]
+    if case.op == "indexed_matmul":
+        rows: list[str | None] = ["token", None, None if name == "a" else "n"]
+        return {"w": [None, "n", None], "experts": rows[:2]}.get(name, rows[3 - rank :])
     if case.op == "rope":
         axes: list[str | None] = (
             ["batch", "token"] if name == "positions" else ["batch", "head", "token", None]
         )
         return axes[len(axes) - rank :]
-    if case.op == "matmul":
-        matrix = {"a": ["m", None], "b": [None, "n"]}.get(name, ["m", "n"])
+    if case.op.endswith("matmul"):
+        matrix = {"a": ["m", None], "b": [None, "n"], "w": ["n", None]}.get(name, ["m", "n"])
         return [*batch_labels(rank - 2), *matrix[max(2 - rank, 0) :]]
     if case.op == "vsa_combine":
         return ["batch", "head", "row", None]

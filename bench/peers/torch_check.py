@@ -6,7 +6,10 @@ from pathlib import Path
 import numpy as np
 import torch
 from cases import Case, Json, output_name
-from torch_peers import DTYPES, OPERATORS, Tensors, visible_keys
+from torch_attention import biases, visible_keys
+from torch_expression import formula
+from torch_forms import Tensors
+from torch_peers import DTYPES, OPERATORS
 
 # On the norm of the error over the norm of the result. TF32, near 3e-4, fails as f32.
 TOLERANCES = {"f32": 5e-5, "f16": 1.5e-3, "bf16": 1.2e-2}
@@ -41,11 +44,37 @@ def attention(case: Case, inputs: Tensors, y: torch.Tensor) -> Pair:
     k, v = (inputs[name].repeat_interleave(q.shape[1] // inputs[name].shape[1], 1) for name in "kv")
     rows = some_of(q.shape[2], CHECKED_ROWS)
     scores = q[:, :, rows] @ k.mT * scale_of(case)
+    if cap := case.attrs.get("softcap"):
+        scores = cap * torch.tanh(scores / cap)
     if mask is not None:
-        scores += mask.expand(*q.shape[:3], k.shape[2])[:, :, rows]
-    if case.attrs.get("causal", "none") != "none":
-        scores.masked_fill_(~visible_keys(case, q.device)[rows], -torch.inf)
+        scores += biases(mask, q.dtype).expand(*q.shape[:3], k.shape[2])[:, :, rows]
+    lengths = inputs["kv_lengths"].tolist() if "kv_lengths" in inputs else [k.shape[2]] * len(q)
+    for batch, length in enumerate(lengths):
+        scores[batch].masked_fill_(~visible_keys(case, q.device, length)[rows], -torch.inf)
+        v[batch, :, max(length, 0) :] = 0
+    if "sinks" in inputs:
+        sinks = inputs["sinks"][:, None, None].expand(*scores.shape[:3], 1)
+        scores, v = torch.cat([scores, sinks], -1), torch.nn.functional.pad(v, (0, 0, 0, 1))
     return y[:, :, rows], softmax_product(scores, v)
+
+
+def decoded(case: Case, blocks: torch.Tensor) -> torch.Tensor:
+    if "format" not in case.attrs:
+        return blocks
+    import gguf  # only these cases need it
+
+    kind = gguf.GGMLQuantizationType[case.attrs["format"].upper()]
+    return torch.from_numpy(gguf.dequantize(blocks.byte().numpy(), kind)).double()
+
+
+def weights_product(case: Case, inputs: Tensors) -> torch.Tensor:
+    a, w = inputs["a"], decoded(case, inputs["w"])
+    if case.op == "quantized_matmul":
+        x = a @ w.mT
+    else:
+        chosen = [(inputs["experts"] == expert)[..., None] for expert in range(len(w))]
+        x = torch.stack([rows * (a @ own.T) for rows, own in zip(chosen, w, strict=True)]).sum(0)
+    return formula(case.attrs.get("epilogue", "x"))({"x": x, **inputs})
 
 
 class Blocks:
@@ -138,8 +167,10 @@ def result_and_reference(case: Case, inputs: Tensors, y: torch.Tensor) -> Pair:
         return attention(case, inputs, y)
     if case.op.endswith("sparse_attention"):
         return sparse_attention(case, inputs, y)
+    if case.op.endswith("_matmul"):
+        return y, weights_product(case, inputs)
     if case.op == "gather":
-        found, exists = rows_of(inputs["x"], inputs["rows"], y.shape)
+        found, exists = rows_of(decoded(case, inputs["x"]), inputs["rows"], y.shape)
         return y, torch.where(exists, found, 0)
     if case.op == "scatter":
         return scatter(inputs, y)

@@ -9,12 +9,11 @@ from functools import partial
 import torch
 import torch.nn.functional as F
 from cases import Case
-from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch_attention import attention, sparse_attention
 from torch_expression import Value, formula
+from torch_forms import Forms, Tensors
 
-Tensors = dict[str, torch.Tensor]
-Call = Callable[[], torch.Tensor]
-Forms = dict[str, Call]
+FOUR_BIT_FORMATS = ("q4_0", "q4_1", "q4_k", "iq4_nl", "mxfp4")
 
 DTYPES = {
     "f32": torch.float32,
@@ -139,6 +138,8 @@ def spread_rows(count: int, rows: torch.Tensor) -> torch.Tensor:
 def gather(case: Case, inputs: Tensors) -> Forms:
     x, shape = inputs["x"], case.outputs["y"].shape
     rows = spread_rows(x.shape[-2], inputs["rows"])
+    if "format" in case.attrs:
+        x = torch.rand((*x.shape[:-1], shape[-1]), dtype=torch.bfloat16, device=x.device)
     if x.dim() == 2:
         return {"eager": lambda: as_output(case, F.embedding(rows, x))}
     if rows.dim() == 1:
@@ -232,63 +233,43 @@ def plain_matmul(case: Case, inputs: Tensors) -> Forms:
     return {"eager": lambda: fused(c, a, b, beta=beta, alpha=alpha, out=y)}
 
 
-def visible_keys(case: Case, device: torch.device) -> torch.Tensor:
-    """[Sq, Sk]: which keys each query of a causal case sees."""
-    queries, keys = case.inputs["q"].shape[2], case.inputs["k"].shape[2]
-    shift = keys - queries if case.attrs["causal"] == "bottom_right" else 0
-    return torch.ones(queries, keys, dtype=torch.bool, device=device).tril(shift)
+def bf16_weights(case: Case, inputs: Tensors) -> torch.Tensor:
+    """Of the shape that w has once it is decoded."""
+    a, w = inputs["a"], inputs["w"]
+    if "format" not in case.attrs:
+        return w
+    return torch.empty((*w.shape[:-1], a.shape[-1]), device=a.device).uniform_(-1, 1).bfloat16()
 
 
-def dense_attention(case: Case, inputs: Tensors, copies: bool = True) -> Call:
-    q, k, v, mask = inputs["q"], inputs["k"], inputs["v"], inputs.get("mask")
-    causal = case.attrs.get("causal", "none")
-    square = q.shape[2] == k.shape[2]
-    is_causal = mask is None and (causal == "top_left" or (causal == "bottom_right" and square))
-    if causal != "none" and not is_causal:
-        if mask is None:
-            from torch.nn.attention.bias import causal_lower_right  # slow to import
-
-            mask = causal_lower_right(q.shape[2], k.shape[2])
-        else:
-            mask = torch.where(visible_keys(case, q.device), mask, -torch.inf)
-
-    def attend() -> torch.Tensor:
-        # The fused back ends need a unit last stride, so a caller pays for this copy.
-        query, key, value = (
-            t.contiguous() if copies and t.stride(-1) != 1 else t for t in (q, k, v)
-        )
-        return F.scaled_dot_product_attention(
-            query,
-            key,
-            value,
-            attn_mask=mask,
-            is_causal=is_causal,
-            scale=case.attrs.get("scale"),
-            enable_gqa=q.shape[1] != k.shape[1],
-        )
-
-    return attend
-
-
-def with_backend(backend: SDPBackend, call: Call) -> torch.Tensor:
-    with sdpa_kernel(backend):
-        return call()
-
-
-def attention(case: Case, inputs: Tensors) -> Forms:
-    attend = dense_attention(case, inputs)
-    forms = {"eager": attend}
-    if any(inputs[name].stride(-1) != 1 for name in "qkv"):
-        forms = {"with_copy": attend, "no_copy": dense_attention(case, inputs, copies=False)}
-    if inputs["q"].is_cuda and case.dtype != "f32":
-        forms["flash2"] = partial(with_backend, SDPBackend.FLASH_ATTENTION, attend)
-        forms["cudnn"] = partial(with_backend, SDPBackend.CUDNN_ATTENTION, attend)
+def quantized_matmul(case: Case, inputs: Tensors) -> Forms:
+    """PyTorch has no such formats: its users keep bf16 weights, or repack them as its own int4."""
+    a, w = inputs["a"].bfloat16(), bf16_weights(case, inputs)
+    finish = formula(case.attrs.get("epilogue", "x"))
+    forms: Forms = {"eager": lambda: finish({"x": a @ w.mT, **inputs})}
+    if a.is_cuda and w.dim() == 2 and case.attrs["format"] in FOUR_BIT_FORMATS:
+        (n, k), group = w.shape, 32
+        nibbles = torch.randint(256, (n, k // 2), dtype=torch.uint8, device=a.device)
+        packed = torch._convert_weight_to_int4pack(nibbles, 8)
+        scales = torch.rand((k // group, n, 2), dtype=a.dtype, device=a.device)
+        forms["int4"] = lambda: torch._weight_int4pack_mm(a, packed, group, scales)
     return forms
 
 
-def sparse_attention(case: Case, inputs: Tensors) -> Forms:
-    """PyTorch has no such operator: its users would run dense attention."""
-    return {"torch_dense": dense_attention(case, inputs)}
+def indexed_matmul(case: Case, inputs: Tensors) -> Forms:
+    """As models do it, an expert at a time, but with the rows sorted beforehand."""
+    w = bf16_weights(case, inputs)
+    tokens, used = inputs["experts"].shape
+    a = inputs["a"].to(w.dtype).expand(tokens, used, -1).flatten(0, 1)
+    experts = torch.rand(tokens, len(w), device=a.device).argsort()[:, :used].flatten()
+    groups = [(int(e), (experts == e).nonzero()[:, 0]) for e in experts.unique()]
+    y = a.new_empty(len(a), w.shape[1])
+
+    def run() -> torch.Tensor:
+        for expert, rows in groups:
+            y[rows] = a[rows] @ w[expert].T
+        return y
+
+    return {"eager": run}
 
 
 OPERATORS: dict[str, Callable[[Case, Tensors], Forms]] = {
@@ -312,6 +293,8 @@ OPERATORS: dict[str, Callable[[Case, Tensors], Forms]] = {
     "avg_pool": avg_pool,
     "vsa_combine": vsa_combine,
     "matmul": matmul,
+    "quantized_matmul": quantized_matmul,
+    "indexed_matmul": indexed_matmul,
     "attention": attention,
     "block_sparse_attention": sparse_attention,
     "video_sparse_attention": sparse_attention,

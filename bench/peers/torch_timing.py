@@ -9,7 +9,8 @@ from importlib import import_module
 import numpy as np
 import torch
 from cases import Case, Json, Operand
-from torch_peers import DTYPES, OPERATORS, Call, overwritten
+from torch_forms import Call
+from torch_peers import DTYPES, OPERATORS, overwritten
 from turns import Turn, device_turn, resume, stepping_aside
 
 FLUSH_BYTES = 256 << 20
@@ -133,7 +134,7 @@ shared_stopwatch = cache(Stopwatch)
 
 def worth_compiling(case: Case) -> bool:
     """Compiled products and attention call the same library kernels as eager ones."""
-    return case.op != "matmul" and not case.op.endswith("attention")
+    return not case.op.endswith(("matmul", "attention"))
 
 
 def compile_form(call: Call, turn: Turn) -> Call:

@@ -22,8 +22,6 @@
 
 /* The copy engine cannot convert, so the consumers read queries of another type themselves. */
 #define Q_COPIES (Q_TYPE == DTYPE)
-/* Few tiles of a summarised mask are read, and the queries make better use of the registers. */
-#define MASK_IS_EARLY (!SUMMARISED || !QUERY_REGISTERS)
 #define WALKS_FAR (SPARSE || SUMMARISED || WINDOWED)
 
 #if CONSUMERS == 1
@@ -142,8 +140,7 @@ INLINE void start_scores(const attention *p, consumer *self, query_tile tile)
     ulong keys = wgmma_descriptor(tile_address(tiles, self->count), ROW_BYTES, 0);
     await_tile(tiles, self->count);
     self->note = self->memory->notes[self->count % STAGES];
-    if (MASK_IS_EARLY)
-        fetch_mask(p, &self->mask, tile, self->strip, noted_keys(self));
+    fetch_mask(p, &self->mask, tile, self->strip, noted_keys(self));
     await_turn(self);
 
     wgmma_fence();
@@ -212,11 +209,7 @@ INLINE void weigh_scores(const attention *p, consumer *self)
         hide_columns_before(self->scores, 1, KEY_TILE - keys.count);
     }
 #else
-    mask_vectors late;
-    if (!MASK_IS_EARLY)
-        fetch_mask(p, &late, self->tile, self->strip, keys);
-    mask_strip(0, p, self->scores, MASK_IS_EARLY ? &self->mask : &late, self->tile, self->strip,
-               keys);
+    mask_strip(0, p, self->scores, &self->mask, self->tile, self->strip, keys);
 #endif
     weigh_strip(0, p, &self->state, self->scores, self->weights, self->sums, self->tile,
                 self->strip, keys);

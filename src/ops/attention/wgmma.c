@@ -21,7 +21,7 @@ enum {
 };
 
 static const hone_knob knob_list[] = {
-    HONE_KNOB("CONSUMERS", 2, 1, 2, 3), HONE_KNOB("KEY_TILE", 128, 64, 80, 96, 128),
+    HONE_KNOB("CONSUMERS", 2, 1, 2, 3), HONE_KNOB("KEY_TILE", 128, 64, 80, 96, 128, 160, 192),
     HONE_KNOB("STAGES", 2, 2, 3),       HONE_KNOB("QUERY_REGISTERS", 1, 0, 1),
     HONE_KNOB("PING_PONG", 1, 0, 1),    HONE_KNOB("SPLIT_KEYS", 0, 0, 1),
     HONE_KNOB("FUSED", 0, 0, 1),        HONE_END,
@@ -105,10 +105,7 @@ static bool fits_registers(const hn_attention *attention, const int32_t *knobs)
     static const int32_t for_arrays[] = {0, 192, 216, 128};
     const int32_t queries = hn_attention_padded(attention->shape.depth) / 4;
     const int32_t sums = hn_attention_padded(attention->shape.value_depth) / 2;
-    /* As MASK_IS_EARLY in the kernel. */
-    const bool holds_mask = attention->mask && !(knobs[QUERY_REGISTERS] && !knobs[SPLIT_KEYS] &&
-                                                 hn_attention_wants_summary(attention));
-    const int32_t scores_and_weights = knobs[KEY_TILE] * (holds_mask ? 4 : 3) / 4;
+    const int32_t scores_and_weights = knobs[KEY_TILE] * (attention->mask ? 4 : 3) / 4;
     return sums <= WIDEST_PRODUCT / 2 &&
            sums + scores_and_weights + knobs[QUERY_REGISTERS] * queries <=
                for_arrays[knobs[CONSUMERS]];
@@ -246,8 +243,8 @@ static int32_t best_consumers(const hn_attention *attention, const hone_device_i
 static bool suggest(void *user, const hone_problem *problem, const hone_device_info *device,
                     int32_t rank, int32_t *knobs)
 {
-    static const int32_t choices[][FUSED + 1] = {
-        {2, 128, 2, 1, 1}, {1, 128, 2, 1, 0}, {1, 64, 2, 1, 0}, {3, 128, 3, 0, 1},
+    static const int32_t choices[][SPLIT_KEYS] = {
+        {2, 128, 2, 1, 1}, {1, 128, 2, 1, 0}, {1, 64, 2, 1, 0}, {3, 128, 3, 0, 1}, {3, 96, 2, 0, 1},
         {2, 128, 2, 0, 1}, {2, 80, 2, 0, 1},  {2, 64, 2, 0, 1}, {1, 64, 2, 0, 0},
     };
     enum { CHOICES = sizeof choices / sizeof choices[0] };
@@ -262,7 +259,6 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
             continue;
         memcpy(knobs, choice, sizeof choices[0]);
         knobs[SPLIT_KEYS] = split_pays(&attention, device, knobs);
-        knobs[QUERY_REGISTERS] &= fits_registers(&attention, knobs);
         knobs[FUSED] = knobs[SPLIT_KEYS] && attention.shape.queries <= MOST_FUSED_ROWS;
         return true;
     }
