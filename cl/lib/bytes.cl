@@ -23,18 +23,23 @@ INLINE uint pick_bytes(uint a, uint b, uint picks)
 }
 #endif
 
-/* Replaces each byte with the entry of a table of 16 that its low nibble names, or with `upper` its
- * high one. */
+/* Replaces each byte with the entry of a constant table of 16 that its low nibble names, or with
+ * `upper` its high one. */
 INLINE uint look_up_nibbles(uint4 table, uint word, uint upper)
 {
 #if HAS_PTX
-    /* All eight at once, so that the calls for both nibbles share the work. */
-    uint entries = word & 0x77777777, halves = (word >> 1 & 0x44444444) | 0x32103210;
-    uint first = pick_bytes(pick_bytes(table.x, table.y, entries),
-                            pick_bytes(table.z, table.w, entries), halves);
-    uint second = pick_bytes(pick_bytes(table.x, table.y, entries >> 16),
-                             pick_bytes(table.z, table.w, entries >> 16), halves >> 16);
-    return pick_bytes(first, second, upper ? 0x7531 : 0x6420);
+    /* All eight at once, so that the calls for both nibbles share the work. A pick with its top bit
+     * set gives the byte's sign, and so a zero where all entries are small. */
+    bool is_small = ((table.x | table.y | table.z | table.w) & 0x80808080) == 0;
+    uint lows = is_small ? word : word & 0x77777777, highs = is_small ? word ^ 0x88888888 : lows;
+    uint halves = (word >> 1 & 0x44444444) | 0x32103210, fours[2];
+#pragma unroll
+    for (int i = 0; i < 2; i++) {
+        uint low = pick_bytes(table.x, table.y, lows >> 16 * i);
+        uint high = pick_bytes(table.z, table.w, highs >> 16 * i);
+        fours[i] = is_small ? low + high : pick_bytes(low, high, halves >> 16 * i);
+    }
+    return pick_bytes(fours[0], fours[1], upper ? 0x7531 : 0x6420);
 #else
     uint found = 0;
 #pragma unroll

@@ -1,6 +1,7 @@
 /* Summarises a mask that all heads share, before the launch that uses it: an entry for each tile of
  * queries and tile of keys, with the bits of problem.cl. Tiles that the mask hides are then
  * skipped, and those that it leaves alone do not read it. A work-group makes one entry. */
+#include "lib/streaming.cl"
 #include "ops/attention/problem.cl"
 
 #if SUMMARISED
@@ -26,7 +27,7 @@ kernel void attention_summarise(ATTENTION_PARAMETERS, int rows, int pack)
         const global mask_element *from =
             mask_row(&problem, batch, 0, first + i / across) + key * shape.mask.column;
 #if MASK_WIDTH == 8
-        float8 biases = read_biases(8, from);
+        float8 biases = unpack(MASK_TYPE, 8, load_as_policy(cache_policy(true), from));
         shows |= any(biases != -INFINITY);
         changes |= any(biases != 0);
 #else

@@ -6,13 +6,19 @@
  * while another consumer's products run. This rhythm carries on from one tile of queries into the
  * next.
  *
- *   CONSUMERS        in a group; with one, two groups share a multiprocessor
+ *   CONSUMERS        in a group; with one, two groups share a multiprocessor if their tiles fit
  *   KEY_TILE         keys in a tile
  *   STAGES           tiles of k, and of v, in local memory
  *   QUERY_REGISTERS  1 keeps the queries in registers, and 0 in local memory
  *   PING_PONG        1 makes the consumers start their products in turns
  *   SPLIT_KEYS       1 divides the keys along the launch's second dimension, for merge.cl to join
- *   FUSED            1 joins them in the last group to finish, and 0 in a second launch */
+ *   FUSED            1 joins them in the last group to finish, and 0 in a second launch
+ *
+ * These act on the host:
+ *
+ *   PART_KEYS        the fewest keys in a part of a split
+ *   FOLDED_HEADS     in decoding, the most heads that become the rows of one tile
+ *   REALIGNS         1 first copies k and v into rows that start at multiples of 64 bytes */
 #include "lib/ptx/wgmma.cl"
 #include "ops/attention/strip_softmax.cl"
 #include "ops/attention/wgmma_producers.cl"
@@ -24,7 +30,11 @@
 #define Q_COPIES (Q_TYPE == DTYPE)
 #define WALKS_FAR (SPARSE || SUMMARISED || WINDOWED)
 
-#if CONSUMERS == 1
+#if CONSUMERS == 1 && GROUPS_PER_UNIT == 1
+#define ENTRY_REGISTERS 144
+#define PRODUCER_REGISTERS 40
+#define CONSUMER_REGISTERS 248
+#elif CONSUMERS == 1
 #define ENTRY_REGISTERS 128
 #define PRODUCER_REGISTERS 40
 #define CONSUMER_REGISTERS 216
@@ -186,7 +196,7 @@ INLINE void finish_scores(consumer *self, bool first)
 {
     wgmma_pin(self->scores, SCORES);
     release_tile(ring_of(self->memory, RING_K), self->count);
-    if (Q_COPIES && (QUERY_REGISTERS ? first : is_last_tile(self)))
+    if (QUERY_REGISTERS || !Q_COPIES ? first : is_last_tile(self))
         release_tile(ring_of(self->memory, RING_Q), self->round);
 }
 
@@ -327,7 +337,9 @@ void attention_wgmma(ATTENTION_PARAMETERS, hn_attention_order order, global ucha
 
     if (warp < 4) {
         REGISTERS_SHRINK(PRODUCER_REGISTERS);
-        if (warp == RING_Q && Q_COPIES)
+        if (warp == RING_Q && !Q_COPIES)
+            prefetch_queries(&problem, order, &memory);
+        else if (warp == RING_Q)
             produce(&problem, order, &memory, maps + maps_offset, RING_Q);
         else if (warp == RING_K)
             produce(&problem, order, &memory, maps + maps_offset, RING_K);

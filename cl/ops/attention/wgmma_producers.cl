@@ -100,6 +100,22 @@ INLINE void produce_queries(const attention *p, hn_attention_order order,
     }
 }
 
+/* Where the consumers read the queries themselves, the whole warp asks the cache for the next. */
+INLINE void prefetch_queries(const attention *p, hn_attention_order order,
+                             local shared_memory *memory)
+{
+    for (uint round = 0; has_round(order, round); round++) {
+        query_tile tile = tile_in_round(p, order, round);
+        await_room(ring_of(memory, RING_Q), round);
+        for (int row = tile.first_row + lane_index();
+             row < min(tile.first_row + GROUP_ROWS, p->shape.queries); row += 32) {
+            const global q_element *query = query_row(p, tile.batch, tile.head, row);
+            for (int column = 0; column < p->shape.depth; column += 128 / sizeof(q_element))
+                __asm__ volatile("prefetch.global.L2 [%0];" ::"l"((ulong)(query + column)));
+        }
+    }
+}
+
 /* An empty tile lies wholly outside the tensor, and so is all zeros. */
 INLINE int first_row_to_fetch(const attention *p, key_tile keys, int block)
 {

@@ -239,16 +239,17 @@ static void fill_mask(generator *state, int64_t *index, int64_t first, int64_t e
             row[(size_t)(key * stride) * size + byte] = element[byte];
 }
 
-/* A mask that heads share is usually causal. Only a band along its edge keeps its random biases. */
+/* A mask that heads share is usually causal, and a trial's time should be that of such a one. Only
+ * the last rows keep some random biases, and get hidden runs. */
+enum { ODD_ROWS = 40 };
 static void write_causal_mask(generator *state)
 {
-    enum { BAND = 24 };
     const hone_tensor *mask = state->attention.mask;
     const int64_t keys = mask->shape[mask->rank - 1], queries = state->attention.shape.queries;
     int64_t index[HONE_MAX_RANK] = {0};
     do {
         const int64_t end = hn_min(index[mask->rank - 2] + 1 + hn_max(keys - queries, 0), keys);
-        fill_mask(state, index, 0, end - BAND, 0);
+        fill_mask(state, index, 0, end - hn_max(index[mask->rank - 2] + ODD_ROWS - queries, 0), 0);
         fill_mask(state, index, end, keys, -INFINITY);
     } while (hn_next_index(mask, mask->rank - 1, index));
 }
@@ -269,6 +270,8 @@ static void hide_keys(generator *state)
         int64_t index[4];
         for (int32_t axis = 0; axis < last; axis++)
             index[axis] = hone_draw(&state->seed, 0, mask->shape[axis] - 1);
+        if (is_causal)
+            index[last - 1] = mask->shape[last - 1] - hone_draw(&state->seed, 1, ODD_ROWS);
         const int64_t cut = run % 3 == 2 ? keys : hone_draw(&state->seed, 0, keys - 1);
         fill_mask(state, index, run % 3 == 1 ? keys - cut : 0, run % 3 == 1 ? keys : cut,
                   -INFINITY);

@@ -13,6 +13,7 @@ enum {
     ARRAY_REGISTERS = 208, /* of 255: the rest hold addresses and operands in flight */
     MAX_SPLIT_ROWS = 64,
     SPLIT_WARPS = 4,
+    MOST_FUSED_SHARES = 256,
     WIDEST_HEAD = 256, /* whose queries, or whose sums, a warp can hold */
 };
 
@@ -257,8 +258,14 @@ static bool suggest_split(void *user, const hone_problem *problem, const hone_de
             rank-- > 0)
             continue;
         memcpy(knobs, choices[i], sizeof choices[i]);
-        /* One group merges many rows more slowly than a second launch does. */
-        knobs[FUSED] = rows_in_pack(&attention) <= 16;
+        /* One group merges many shares more slowly than a second launch does. */
+        const int64_t packs =
+            (int64_t)attention.shape.batches * attention.shape.heads / attention.shape.group;
+        const int64_t parts = hn_attention_count_parts(
+            &attention, hn_max(packs, 1), knobs[GROUPS_PER_UNIT] * device->compute_units,
+            64 * tiles.slices);
+        knobs[FUSED] = rows_in_pack(&attention) <= 16 &&
+                       rows_in_pack(&attention) * parts * tiles.slices <= MOST_FUSED_SHARES;
         return true;
     }
     return false;

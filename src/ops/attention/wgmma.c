@@ -7,7 +7,18 @@
 
 extern const char hn_cl_ops_attention_wgmma[];
 
-enum { CONSUMERS, KEY_TILE, STAGES, QUERY_REGISTERS, PING_PONG, SPLIT_KEYS, FUSED };
+enum {
+    CONSUMERS,
+    KEY_TILE,
+    STAGES,
+    QUERY_REGISTERS,
+    PING_PONG,
+    SPLIT_KEYS,
+    FUSED,
+    PART_KEYS,
+    FOLDED_HEADS,
+    REALIGNS
+};
 
 enum {
     ROW_BYTES = 128,
@@ -16,15 +27,24 @@ enum {
     MAP_BYTES = 3 * 128,
     WIDEST_PRODUCT = 256,
     MOST_FUSED_ROWS = 16, /* one group merges more rows more slowly than a second launch does */
-    FEWEST_KEYS_IN_PART = 256,
+    MOST_HEADS = 64,
+    ALIGNED_COLUMNS = 32,
+    QUERIES_WORTH_A_COPY = 1024,
     KEYS_WORTH_A_LAUNCH = 1024, /* a group takes as long over these as a merge does */
 };
 
 static const hone_knob knob_list[] = {
-    HONE_KNOB("CONSUMERS", 2, 1, 2, 3), HONE_KNOB("KEY_TILE", 128, 64, 80, 96, 128, 160, 192),
-    HONE_KNOB("STAGES", 2, 2, 3),       HONE_KNOB("QUERY_REGISTERS", 1, 0, 1),
-    HONE_KNOB("PING_PONG", 1, 0, 1),    HONE_KNOB("SPLIT_KEYS", 0, 0, 1),
-    HONE_KNOB("FUSED", 0, 0, 1),        HONE_END,
+    HONE_KNOB("CONSUMERS", 2, 1, 2, 3),
+    HONE_KNOB("KEY_TILE", 128, 64, 80, 96, 128, 160, 192),
+    HONE_KNOB("STAGES", 2, 2, 3, 4),
+    HONE_KNOB("QUERY_REGISTERS", 1, 0, 1),
+    HONE_KNOB("PING_PONG", 1, 0, 1),
+    HONE_KNOB("SPLIT_KEYS", 0, 0, 1),
+    HONE_KNOB("FUSED", 0, 0, 1),
+    HONE_HOST_KNOB("PART_KEYS", 256, 64, 128, 256, 512),
+    HONE_HOST_KNOB("FOLDED_HEADS", MOST_HEADS, 2, 4, 8, MOST_HEADS),
+    HONE_HOST_KNOB("REALIGNS", 0, 0, 1),
+    HONE_END,
 };
 
 static bool is_decoding(const hn_attention *attention)
@@ -39,15 +59,16 @@ static void make_heads_rows(hn_attention_strides *strides, const hn_attention_sh
     strides->head = folded->heads > 1 ? strides->head * folded->queries : 0;
 }
 
-/* In decoding, the query heads that share a key head become the rows of one, and read it once. */
-static hn_attention fold_heads(hn_attention attention)
+/* In decoding, the query heads that share a key head become the rows of one, and read it once.
+ * Fewer rows read it more often, but leave each merge less to do. */
+static hn_attention fold_heads(hn_attention attention, int32_t most)
 {
     hn_attention_shape *shape = &attention.shape;
     if (!is_decoding(&attention))
         return attention;
-    shape->queries = shape->group;
-    shape->heads /= shape->group;
-    shape->group = 1;
+    shape->queries = most < MOST_HEADS && shape->group % most == 0 ? most : shape->group;
+    shape->heads /= shape->queries;
+    shape->group /= shape->queries;
     shape->query_step = 0;
     if (!shape->window) {
         shape->causal = HONE_CAUSAL_NONE;
@@ -58,11 +79,6 @@ static hn_attention fold_heads(hn_attention attention)
     make_heads_rows(&shape->y, shape);
     make_heads_rows(&shape->mask, shape);
     return attention;
-}
-
-static int32_t groups_per_unit(const int32_t *knobs)
-{
-    return knobs[CONSUMERS] == 1 ? 2 : 1;
 }
 
 static int32_t tile_rows(const int32_t *knobs)
@@ -80,16 +96,17 @@ static int64_t panel_bytes(int32_t rows, int32_t columns)
     return hone_ceil_div(columns, 64) * rows * ROW_BYTES;
 }
 
-/* How many tiles of queries fit beside the keys and values: 0, or as many as are useful. */
-static int32_t query_stages(const hn_attention *attention, const hone_device_info *device,
-                            const int32_t *knobs)
+/* How many tiles of queries fit beside the keys and values, if so many groups share a
+ * multiprocessor: 0, or as many as are useful. */
+static int32_t stages_among(const hn_attention *attention, const hone_device_info *device,
+                            const int32_t *knobs, int32_t groups)
 {
     const int32_t depth = attention->shape.depth;
     const int32_t value_depth = hn_attention_padded(attention->shape.value_depth);
     const int64_t value_bytes = has_transposed_values(attention)
                                     ? panel_bytes(value_depth, knobs[KEY_TILE])
                                     : panel_bytes(knobs[KEY_TILE], value_depth);
-    const int64_t share = MULTIPROCESSOR_BYTES / groups_per_unit(knobs) - 1024;
+    const int64_t share = MULTIPROCESSOR_BYTES / groups;
     const int64_t limit =
         share < device->declared_local_bytes ? share : device->declared_local_bytes;
     const int64_t left = limit - BOOKKEEPING_BYTES -
@@ -98,6 +115,18 @@ static int32_t query_stages(const hn_attention *attention, const hone_device_inf
     if (left < query_bytes)
         return 0;
     return left >= 2 * query_bytes && !knobs[QUERY_REGISTERS] ? 2 : 1;
+}
+
+static int32_t groups_per_unit(const hn_attention *attention, const hone_device_info *device,
+                               const int32_t *knobs)
+{
+    return knobs[CONSUMERS] == 1 && stages_among(attention, device, knobs, 2) > 0 ? 2 : 1;
+}
+
+static int32_t query_stages(const hn_attention *attention, const hone_device_info *device,
+                            const int32_t *knobs)
+{
+    return stages_among(attention, device, knobs, groups_per_unit(attention, device, knobs));
 }
 
 static bool fits_registers(const hn_attention *attention, const int32_t *knobs)
@@ -160,10 +189,35 @@ static int64_t most_parts(const hn_attention *attention, const hone_device_info 
     const hn_attention_shape *shape = &attention->shape;
     const int64_t tiles = hone_ceil_div(shape->queries, tile_rows(knobs));
     const int64_t units = (int64_t)shape->batches * shape->heads * tiles;
-    const int32_t resident = device->compute_units * groups_per_unit(knobs);
+    const int32_t resident = device->compute_units * groups_per_unit(attention, device, knobs);
     if (attention->blocks || units == 0)
         return 1;
-    return hn_attention_count_parts(attention, units, resident, FEWEST_KEYS_IN_PART);
+    return hn_attention_count_parts(attention, units, resident, knobs[PART_KEYS]);
+}
+
+/* The copy engine is slow on rows that start inside a sector, and each is fetched many times. */
+static bool has_skewed_rows(const hn_attention *attention, int64_t columns)
+{
+    return !attention->blocks && attention->shape.queries > 64 &&
+           !has_transposed_values(attention) &&
+           (attention->shape.k.row | attention->shape.v.row) % columns != 0;
+}
+
+static void realign(hone_recipe *recipe, const hone_tensor **tensor, hn_attention_strides *strides,
+                    hone_tensor *copy)
+{
+    int64_t extents[4];
+    memcpy(extents, (*tensor)->shape, sizeof extents);
+    extents[HN_AXIS_COLUMN] =
+        hone_ceil_div(extents[HN_AXIS_COLUMN], ALIGNED_COLUMNS) * ALIGNED_COLUMNS;
+    *copy = hone_scratch(recipe, (*tensor)->dtype, 4, extents);
+    copy->shape[HN_AXIS_COLUMN] = (*tensor)->shape[HN_AXIS_COLUMN];
+    const hone_tensor *operands[] = {*tensor, NULL, NULL, NULL, NULL, NULL, copy};
+    const hone_attr same = hone_text("expression", "a");
+    const hone_call call = hone_make_call("map", operands, 7, &same, 1);
+    hone_step_operator(recipe, &call);
+    *tensor = copy;
+    *strides = hn_attention_strides_of(copy);
 }
 
 static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
@@ -171,7 +225,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 {
     const hone_device_info *device = hone_recipe_device(recipe);
     hn_attention given = hn_attention_of(problem);
-    hn_attention attention = fold_heads(given);
+    hn_attention attention = fold_heads(given, knobs[FOLDED_HEADS]);
     const char *reason = refusal(&attention, device, knobs);
     if (reason)
         return hone_refuse(recipe, reason);
@@ -185,7 +239,15 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     if (knobs[FUSED] && parts == 1)
         return hone_refuse(recipe, "there is no split to fuse");
 
-    const int32_t resident = device->compute_units * groups_per_unit(knobs);
+    hone_tensor copies[2];
+    if (knobs[REALIGNS] && !has_skewed_rows(&attention, ALIGNED_COLUMNS))
+        return hone_refuse(recipe, "the rows are aligned already, or are read too few times");
+    if (knobs[REALIGNS]) {
+        realign(recipe, &attention.k, &attention.shape.k, &copies[0]);
+        realign(recipe, &attention.v, &attention.shape.v, &copies[1]);
+    }
+
+    const int32_t resident = device->compute_units * groups_per_unit(&attention, device, knobs);
     /* A group describes k and v once, and that description ends at its batch's length. */
     const bool has_one_round = attention.lengths && attention.shape.batches > 1;
     const int64_t groups = has_one_round || order.units < resident ? order.units : resident;
@@ -201,6 +263,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
         hn_attention_summarise(recipe, &attention, 1, tile_rows(knobs), knobs[KEY_TILE], &summary);
     given.summary = attention.summary;
     hn_attention_define_strip(recipe, &given, parts > 1);
+    hone_define(recipe, "GROUPS_PER_UNIT", groups_per_unit(&attention, device, knobs));
     hone_define(recipe, "V_TRANSPOSED", has_transposed_values(&attention));
     hone_define(recipe, "QUERY_STAGES", query_stages(&attention, device, knobs));
     hone_launch_2d(recipe, "attention_wgmma", groups * items, parts, items, 1);
@@ -234,7 +297,10 @@ static int32_t best_consumers(const hn_attention *attention, const hone_device_i
     if (shape->queries <= 64)
         return 1;
     if (heads * double_tiles < device->compute_units)
-        return split_pays(attention, device, (int32_t[]){[CONSUMERS] = 2}) ? 2 : 1;
+        return split_pays(attention, device,
+                          (int32_t[REALIGNS]){[CONSUMERS] = 2, [PART_KEYS] = 256})
+                   ? 2
+                   : 1;
     const bool filled = 192 * triple_tiles * 8 <= 128 * double_tiles * 9;
     const bool plenty = heads * triple_tiles >= 3 * (int64_t)device->compute_units;
     return shape->value_depth <= 64 && !attention->mask && filled && plenty ? 3 : 2;
@@ -248,18 +314,21 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
         {2, 128, 2, 0, 1}, {2, 80, 2, 0, 1},  {2, 64, 2, 0, 1}, {1, 64, 2, 0, 0},
     };
     enum { CHOICES = sizeof choices / sizeof choices[0] };
-    const hn_attention attention = fold_heads(hn_attention_of(problem));
+    const hn_attention attention = fold_heads(hn_attention_of(problem), MOST_HEADS);
     const int32_t best = best_consumers(&attention, device);
 
     /* Once for the choices with the best number of consumers, and again for the others. */
     for (int i = 0; i < 2 * CHOICES; i++) {
         const int32_t *choice = choices[i % CHOICES];
-        if ((choice[CONSUMERS] == best) != (i < CHOICES) || refusal(&attention, device, choice) ||
-            rank-- > 0)
+        const bool is_lonely = choice[CONSUMERS] * groups_per_unit(&attention, device, choice) == 1;
+        if ((choice[CONSUMERS] == best && !is_lonely) != (i < CHOICES) ||
+            refusal(&attention, device, choice) || rank-- > 0)
             continue;
         memcpy(knobs, choice, sizeof choices[0]);
         knobs[SPLIT_KEYS] = split_pays(&attention, device, knobs);
         knobs[FUSED] = knobs[SPLIT_KEYS] && attention.shape.queries <= MOST_FUSED_ROWS;
+        knobs[REALIGNS] = has_skewed_rows(&attention, ALIGNED_COLUMNS / 2) &&
+                          attention.shape.queries >= QUERIES_WORTH_A_COPY;
         return true;
     }
     return false;

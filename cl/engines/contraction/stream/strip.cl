@@ -12,7 +12,7 @@
 #define STRIP_SUMS (TILE_M / 2)
 #define TILE_SUMS (STRIPS * STRIP_SUMS)
 #define QUADS (TILE_SUMS / 4)
-#define LOADED_FLOATS (TILE_SUMS < 64 ? 64 : TILE_SUMS)
+#define LOADED_FLOATS 64
 
 #include "engines/contraction/store_quads.cl"
 #include "engines/contraction/tensor/fused_split.cl"

@@ -5,8 +5,10 @@
  * of STAGES. Each of the other eight fetches its own strip of lines, and decodes one slice into
  * registers while the products of the one before run: see strip.cl.
  *
- * SPLIT     parts of k, which the last warp to finish adds up
- * STREAMED  whether the cache should drop b first */
+ * SPLIT      parts of k, which the last warp to finish adds up
+ * STREAMED   whether the cache should drop b first
+ * PING_PONG  1 makes the two warpgroups start their products in turns, so that one always decodes
+ *            while the other multiplies */
 #define STEP 256
 #define STRIPS 1
 #define TEAM_ITEMS 32
@@ -38,7 +40,7 @@ INLINE long packed_slice(const product *p, uint batch, uint row, uint slice)
 
 /* A work-item writes a row's terms for one product. Rows past m repeat the last, and terms past k
  * meet weights of zero. */
-kernel void matmul_pack_slices(PRODUCT_PARAMETERS, global uchar *packed, long packed_offset)
+kernel void matmul_pack_slices(PRODUCT_PARAMETERS, global element *packed, long packed_offset)
 {
     long batch = get_global_id(0) / 4;
     uint word = get_global_id(0) % 4;
@@ -56,9 +58,10 @@ kernel void matmul_pack_slices(PRODUCT_PARAMETERS, global uchar *packed, long pa
         pairs.of[lane] = pack_pair(quad.x, quad.y);
         pairs.of[4 + lane] = pack_pair(quad.z, quad.w);
     }
-    packed += packed_offset + packed_slice(&p, batch, row, slice);
-    *(global uint4 *)(packed + swizzled((uint)row % TILE_M, 32 * word, ROW_BYTES)) = pairs.all.lo;
-    *(global uint4 *)(packed + swizzled((uint)row % TILE_M, 32 * word + 16, ROW_BYTES)) =
+    global uchar *tile =
+        (global uchar *)(packed + packed_offset) + packed_slice(&p, batch, row, slice);
+    *(global uint4 *)(tile + swizzled((uint)row % TILE_M, 32 * word, ROW_BYTES)) = pairs.all.lo;
+    *(global uint4 *)(tile + swizzled((uint)row % TILE_M, 32 * word + 16, ROW_BYTES)) =
         pairs.all.hi;
 }
 
@@ -83,16 +86,25 @@ INLINE void produce(local workspace *space, const product *p, tile_task task, ui
     }
 }
 
-INLINE void start_products(local workspace *space, ring_cursor ring, const uint *weights,
+INLINE void pass_turn(uint warp)
+{
+    if (PING_PONG)
+        named_barrier_arrive(2 - warp / 4, 32 * CONSUMER_WARPS);
+}
+
+INLINE void start_products(local workspace *space, ring_cursor ring, uint warp, const uint *weights,
                            float *sums)
 {
     ulong terms = wgmma_descriptor(shared_address(space->slices[ring.stage]), ROW_BYTES, 0);
     mbarrier_wait(shared_address(&space->filled[ring.stage]), ring.parity);
+    if (PING_PONG)
+        named_barrier_sync(1 + warp / 4, 32 * CONSUMER_WARPS);
     wgmma_fence();
     UNROLLED
     for (int word = 0; word < 4; word++)
         WGMMA_REGISTERS(TILE_M, sums, weights + 4 * word, wgmma_advance(terms, 32 * word), 0, 1);
     wgmma_commit();
+    pass_turn(warp);
 }
 
 INLINE void release_previous(local workspace *space, ring_cursor ring)
@@ -119,7 +131,7 @@ INLINE void consume(local workspace *space, const product *p, line_reader *reade
             uint weights[16];
             decode_slice(p, reader, &space->lines[warp], 0, 0, step, slice, weights);
             wgmma_pin_words(weights, 16);
-            start_products(space, *ring, weights, sums);
+            start_products(space, *ring, warp, weights, sums);
             WGMMA_WAIT(1);
             if (slice > 0 || step > steps.x)
                 release_previous(space, *ring);
@@ -133,7 +145,7 @@ INLINE void consume(local workspace *space, const product *p, line_reader *reade
 
 KERNEL_OF(32 * (CONSUMER_WARPS + (SHARES_REGISTERS ? 4 : 1)))
 void matmul_stream_wgmma(PRODUCT_PARAMETERS, int streamed, global uint *counters,
-                         long counters_offset, const global uchar *packed, long packed_offset,
+                         long counters_offset, const global element *packed, long packed_offset,
                          int tasks)
 {
     local workspace space __attribute__((aligned(1024)));
@@ -149,6 +161,8 @@ void matmul_stream_wgmma(PRODUCT_PARAMETERS, int streamed, global uint *counters
 #if SHARES_REGISTERS
         REGISTERS_GROW(240);
 #endif
+        if (warp >= 4)
+            pass_turn(warp);
         for (uint index = get_group_id(0); index < tasks; index += (uint)get_num_groups(0)) {
             tile_task task = task_at(&p, index, TILE_M, TILE_N, BAND);
             matrices at = MATRICES_OF(task.batch, 0);
@@ -171,7 +185,8 @@ void matmul_stream_wgmma(PRODUCT_PARAMETERS, int streamed, global uint *counters
         for (uint index = get_group_id(0); index < tasks; index += (uint)get_num_groups(0)) {
             tile_task task = task_at(&p, index, TILE_M, TILE_N, BAND);
             matrices at = MATRICES_OF(task.batch, 0);
-            produce(&space, &p, task, steps_of(task, &at), packed + packed_offset, &ring);
+            produce(&space, &p, task, steps_of(task, &at),
+                    (const global uchar *)(packed + packed_offset), &ring);
         }
     }
 }

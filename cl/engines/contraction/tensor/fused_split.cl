@@ -7,7 +7,8 @@
 #include "lib/ptx/mma.cl"
 
 #define SUM_QUADS (TILE_SUMS / 4)
-#define PARTS_IN_FLIGHT (LOADED_FLOATS / TILE_SUMS)
+#define QUADS_IN_FLIGHT (TILE_SUMS < LOADED_FLOATS ? SUM_QUADS : LOADED_FLOATS / 4)
+#define PARTS_IN_FLIGHT (LOADED_FLOATS / 4 / QUADS_IN_FLIGHT)
 
 typedef struct {
     global float4 *quads; /* this lane's first, of the first part */
@@ -29,25 +30,28 @@ INLINE void clear_sums(float *sums)
         sums[i] = 0;
 }
 
-INLINE void add_all_parts(meeting place, float *sums)
+/* For the QUADS_IN_FLIGHT quads from a constant one on, as far as there are any. */
+INLINE void add_all_parts(meeting place, int first_quad, float *sums)
 {
-    clear_sums(sums);
 #pragma unroll 1
     for (int first = 0; first < place.parts; first += PARTS_IN_FLIGHT) {
-        float4 loaded[PARTS_IN_FLIGHT * SUM_QUADS];
+        float4 loaded[PARTS_IN_FLIGHT * QUADS_IN_FLIGHT];
         UNROLLED
-        for (int i = 0; i < PARTS_IN_FLIGHT * SUM_QUADS; i++) {
-            int part = min(first + i / SUM_QUADS, place.parts - 1);
-            loaded[i] = take_over4(place.quads + (part * SUM_QUADS + i % SUM_QUADS) * 32);
+        for (int i = 0; i < PARTS_IN_FLIGHT * QUADS_IN_FLIGHT; i++) {
+            int part = min(first + i / QUADS_IN_FLIGHT, place.parts - 1);
+            int quad = min(first_quad + i % QUADS_IN_FLIGHT, SUM_QUADS - 1);
+            loaded[i] = take_over4(place.quads + (part * SUM_QUADS + quad) * 32);
         }
         UNROLLED
-        for (int i = 0; i < PARTS_IN_FLIGHT * SUM_QUADS; i++) {
-            float4 quad = first + i / SUM_QUADS < place.parts ? loaded[i] : 0.0f;
-            float *four = sums + i % SUM_QUADS * 4;
-            four[0] += quad.x;
-            four[1] += quad.y;
-            four[2] += quad.z;
-            four[3] += quad.w;
+        for (int i = 0; i < PARTS_IN_FLIGHT * QUADS_IN_FLIGHT; i++) {
+            int quad = first_quad + i % QUADS_IN_FLIGHT;
+            if (quad >= SUM_QUADS)
+                continue;
+            float4 four = first + i / QUADS_IN_FLIGHT < place.parts ? loaded[i] : 0.0f;
+            sums[4 * quad] += four.x;
+            sums[4 * quad + 1] += four.y;
+            sums[4 * quad + 2] += four.z;
+            sums[4 * quad + 3] += four.w;
         }
     }
 }
@@ -65,6 +69,9 @@ INLINE bool join_parts(warp_exchange exchange, meeting place, float *sums)
     warp_sync();
     if (!subgroup_ballot(exchange, is_last))
         return false;
-    add_all_parts(place, sums);
+    clear_sums(sums);
+    UNROLLED
+    for (int quad = 0; quad < SUM_QUADS; quad += QUADS_IN_FLIGHT)
+        add_all_parts(place, quad, sums);
     return true;
 }

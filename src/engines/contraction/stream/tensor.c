@@ -10,7 +10,9 @@ extern const char hn_cl_engines_contraction_stream_mma[], hn_cl_engines_contract
 
 /* Both variants' knobs start alike. */
 enum { TILE_M, SPLIT, STREAMED, WARPS, STRIPS, STEP };
-enum { STRIP_LINES = 16, PIECE_BYTES = 16, MOST_JOINED_SUMS = 64, MOST_PARTS = 16 };
+enum { STRIP_LINES = 16, PIECE_BYTES = 16, MOST_PARTS = 16 };
+
+enum { PING_PONG = WARPS };
 
 #define SPLIT_KNOB HONE_HOST_KNOB("SPLIT", 1, 1, 2, 3, 4, 6, 8, 12, MOST_PARTS)
 
@@ -35,8 +37,6 @@ static bool analyse(const hone_problem *problem, hone_recipe *recipe, tiling til
         return false;
     if (!hn_tensor_type(product))
         return hone_refuse(recipe, "tensor cores would round the inputs");
-    if (parts > 1 && lane_sums(tiles) > MOST_JOINED_SUMS)
-        return hone_refuse(recipe, "the parts of so tall a tile would not fit in registers");
     hone_define(recipe, "DTYPE", hn_tensor_type(product));
     return hn_product_can_tile(recipe, product, tiles.rows, tile_lines(tiles), parts);
 }
@@ -64,7 +64,7 @@ static int32_t split_to_fill(const hn_product *product, tiling tiles, int64_t gr
 {
     static const hone_knob knob = SPLIT_KNOB;
     int64_t count = hn_product_tiles(product, tiles.rows, tile_lines(tiles));
-    int at = lane_sums(tiles) > MOST_JOINED_SUMS ? 0 : knob.count - 1;
+    int at = knob.count - 1;
     while (at > 0 &&
            (count * knob.values[at] > groups || 2 * knob.values[at] * tiles.step > product->k))
         at--;
@@ -175,6 +175,7 @@ static const hone_knob wgmma_knobs[] = {
     [TILE_M] = HONE_KNOB("TILE_M", 16, 16, 32, 64, 96, 128, 160, 176, 192, 208, 224, 256),
     [SPLIT] = SPLIT_KNOB,
     [STREAMED] = STREAMED_KNOB,
+    [PING_PONG] = HONE_KNOB("PING_PONG", 1, 0, 1),
     HONE_END,
 };
 
@@ -228,7 +229,7 @@ static bool describe_wgmma(void *user, const hone_problem *problem, const int32_
  * rows do, though mostly in their shadow. */
 static double wgmma_time(const hn_product *product, int32_t units, int32_t rows, int32_t parts)
 {
-    const double decoding = 80, in_the_open = 16, storing = 2;
+    const double decoding = 160, in_the_open = 24, storing = 2;
     double tasks = (double)hn_product_tiles(product, rows, STRIP_LINES * CONSUMER_WARPS) * parts;
     double steps = (double)hone_ceil_div(product->k, parts * WGMMA_STEP);
     return ceil(tasks / units) *
