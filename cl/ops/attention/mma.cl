@@ -121,6 +121,9 @@ INLINE void weigh_keys(const attention *p, warp_work *work, const local ushort *
     UNROLLED
     for (int strip = 0; strip < STRIPS; strip++) {
         int row = work->first_strip + 16 * strip;
+        if (weigh_unmasked(work->exchange, p, &work->states[strip], scores + strip * SCORES,
+                           work->weights[strip], work->tile, row, slice))
+            continue;
         mask_vectors mask;
         fetch_mask(p, &mask, work->tile, row, slice);
         mask_strip(work->exchange, p, scores + strip * SCORES, &mask, work->tile, row, slice);

@@ -33,7 +33,8 @@ typedef struct {
     const global element *k, *v;
     global y_element *y;
     const global mask_element *mask;
-    const global int *blocks, *sizes, *lengths, *summary;
+    const global int *blocks, *sizes, *lengths;
+    const global uchar *summary;
     const global float *sinks;
 } attention;
 
@@ -51,7 +52,7 @@ typedef struct {
     OPERAND_1(const q_element, q) OPERAND_1(const element, k) OPERAND_1(const element, v) \
     OPERAND_1(y_element, y) OPERAND_1(const mask_element, mask) \
     OPERAND_IF(SPARSE, const int, blocks) OPERAND_IF(SPARSE, const int, sizes) \
-    OPERAND_IF(LENGTHS, const int, lengths) OPERAND_IF(SUMMARISED, int, summary) \
+    OPERAND_IF(LENGTHS, const int, lengths) OPERAND_IF(SUMMARISED, uchar, summary) \
     OPERAND_IF(SINKS, const float, sinks) hn_attention_shape shape
 #define ATTENTION_FROM_PARAMETERS \
     {shape, shape.keys, POINTER_1(q), POINTER_1(k), POINTER_1(v), POINTER_1(y), POINTER_1(mask), \
@@ -180,14 +181,15 @@ typedef struct {
     bool is_unmasked; /* the mask is known to add nothing to any of them */
 } key_tile;
 
-/* An entry of the mask's summary has these bits. */
+/* An entry of the mask's summary is a byte, with these bits. */
 enum { SHOWS_SOME = 1, CHANGES_SOME = 2 };
 
 typedef struct {
     int next, end; /* what is left of the current run of keys */
     int block;     /* the one that holds this run */
     int entries_left;
-    const global int *entry; /* of the blocks, or the first of the summary's row */
+    const global int *entry;
+    const global ulong *summary; /* the row of this tile of queries */
 } key_walk;
 
 /* The key after the last that a dense query sees, if there were enough. */
@@ -201,7 +203,7 @@ INLINE int end_of_keys(const attention *p, int query)
 INLINE key_walk walk_keys(const attention *p, int batch, int head, int first_query, int last_query,
                           int number, int width)
 {
-    key_walk walk = {0, 0, 0, 0, 0};
+    key_walk walk = {0, 0, 0, 0, 0, 0};
     int query = min(last_query, p->shape.queries - 1);
 #if SPARSE
     walk.entry = p->blocks + row_offset(p->shape.blocks, batch, head, query / p->shape.block);
@@ -212,7 +214,8 @@ INLINE key_walk walk_keys(const attention *p, int batch, int head, int first_que
         walk.next =
             min(max(end_of_keys(p, first_query) - p->shape.window, 0) / width * width, walk.end);
     if (SUMMARISED)
-        walk.entry = p->summary + row_offset(p->shape.blocks, batch, 0, number);
+        walk.summary =
+            (const global ulong *)(p->summary + row_offset(p->shape.blocks, batch, 0, number));
 #endif
     return walk;
 }
@@ -239,6 +242,22 @@ INLINE void enter_next_block(const attention *p, key_walk *walk)
     walk->end = walk->next + clamp(size, 0, p->shape.block);
 }
 
+/* Returns the entry of the tile where it stops. It reads eight at a time, since each read is waited
+ * for. Those past the last tile hold anything. */
+INLINE uint skip_hidden_tiles(key_walk *walk, int width)
+{
+    while (walk->next < walk->end) {
+        uint number = (uint)walk->next / width;
+        ulong entries = walk->summary[number / 8] >> number % 8 * 8;
+        ulong shown = entries & SHOWS_SOME * 0x0101010101010101ul;
+        uint hidden = shown ? (uint)popcount((shown - 1) & ~shown) / 8 : 8 - number % 8;
+        walk->next = min(walk->next + (int)hidden * width, walk->end);
+        if (shown && walk->next < walk->end)
+            return (uint)(entries >> 8 * hidden);
+    }
+    return CHANGES_SOME;
+}
+
 /* Up to `width` keys of one block. The count is 0 only when the walk is over, and stays so. */
 INLINE key_tile next_key_tile(const attention *p, key_walk *walk, int width)
 {
@@ -246,11 +265,8 @@ INLINE key_tile next_key_tile(const attention *p, key_walk *walk, int width)
     while (walk->next == walk->end && walk->entries_left > 0)
         enter_next_block(p, walk);
 #endif
-    int found = CHANGES_SOME;
-    while (SUMMARISED && walk->next < walk->end &&
-           !((found = walk->entry[(uint)walk->next / width]) & SHOWS_SOME))
-        walk->next = min(walk->next + width, walk->end);
-    key_tile tile = {walk->next, min(width, walk->end - walk->next), !(found & CHANGES_SOME)};
+    bool is_unmasked = SUMMARISED && !(skip_hidden_tiles(walk, width) & CHANGES_SOME);
+    key_tile tile = {walk->next, min(width, walk->end - walk->next), is_unmasked};
     walk->next += tile.count;
     return tile;
 }

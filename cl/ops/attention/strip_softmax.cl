@@ -52,20 +52,30 @@ INLINE void raise_highest(warp_exchange exchange, const attention *p, strip_stat
     state->rising = subgroup_any(exchange, leapt | has_huge_scores(state));
 }
 
-INLINE float weight_of(float unit, const strip_state *state, const float *scores, int i)
+/* exp2(powers (unit score - highest)), with a `highest` for each side. */
+typedef struct {
+    float powers, unit;
+    float highest[2];
+} weighing;
+
+INLINE weighing weighing_of(float unit, const strip_state *state)
 {
-    float exponent = fma(scores[i], unit, -state->highest[side_of(i)]);
-    return fast_exp2(exponent * POWERS_OF_TWO);
+    return (weighing){POWERS_OF_TWO, unit, {state->highest[0], state->highest[1]}};
+}
+
+INLINE float weight_of(const weighing *how, const float *scores, int i)
+{
+    return fast_exp2(fma(scores[i], how->unit, -how->highest[side_of(i)]) * how->powers);
 }
 
 /* Gives the lane's sum of weights for each side. */
-INLINE float2 make_weights(float unit, const strip_state *state, const float *scores, uint *weights)
+INLINE float2 make_weights(weighing how, const float *scores, uint *weights)
 {
     float added[2];
     UNROLLED
     for (int word = 0; word < WEIGHT_WORDS; word++) {
-        float first = weight_of(unit, state, scores, 2 * word);
-        float second = weight_of(unit, state, scores, 2 * word + 1);
+        float first = weight_of(&how, scores, 2 * word);
+        float second = weight_of(&how, scores, 2 * word + 1);
         weights[word] = pack_pair(first, second);
         added[word % 2] = word < 2 ? first + second : added[word % 2] + (first + second);
     }
@@ -99,14 +109,37 @@ INLINE void weigh_strip(warp_exchange exchange, const attention *p, strip_state 
     float2 added = 0;
     bool raise = state->rising;
     if (!raise) {
-        added = make_weights(score_unit(p), state, scores, weights);
+        added = make_weights(weighing_of(score_unit(p), state), scores, weights);
         raise = subgroup_any(exchange, passes_limit(added));
     }
     if (raise) {
         hide_masked_nan(exchange, p, scores, tile, strip, keys);
         raise_highest(exchange, p, state, scores, sums);
-        added = make_weights(round_huge_scores(p, state, scores), state, scores, weights);
+        added =
+            make_weights(weighing_of(round_huge_scores(p, state, scores), state), scores, weights);
     }
     state->total[0] += added.x;
     state->total[1] += added.y;
+}
+
+/* In place of mask_strip and weigh_strip, for a tile that nothing masks: it takes the bare
+ * products, as a kernel without a mask does. False if the tile needs those two after all. */
+INLINE bool weigh_unmasked(warp_exchange exchange, const attention *p, strip_state *state,
+                           const float *products, uint *weights, query_tile tile, int strip,
+                           key_tile keys)
+{
+    if (!SUMMARISED || CAPPED || !keys.is_unmasked || state->rising)
+        return false;
+    bool is_cut = visible_keys(p, keys, place_of_row(p, tile, strip).query) < KEY_TILE ||
+                  expired_keys(p, keys, place_of_row(p, tile, strip + 15).query) > 0;
+    weighing how = {1,
+                    p->shape.scale * M_LOG2E_F,
+                    {state->highest[0] * M_LOG2E_F, state->highest[1] * M_LOG2E_F}};
+    float2 added = make_weights(how, products, weights);
+    bool is_huge = !(fmax(fabs(how.highest[0]), fabs(how.highest[1])) < HUGE_SCORE);
+    if (subgroup_any(exchange, is_cut | is_huge | passes_limit(added)))
+        return false;
+    state->total[0] += added.x;
+    state->total[1] += added.y;
+    return true;
 }

@@ -17,8 +17,7 @@
  * These act on the host:
  *
  *   PART_KEYS        the fewest keys in a part of a split
- *   FOLDED_HEADS     in decoding, the most heads that become the rows of one tile
- *   REALIGNS         1 first copies k and v into rows that start at multiples of 64 bytes */
+ *   FOLDED_HEADS     in decoding, the most heads that become the rows of one tile */
 #include "lib/ptx/wgmma.cl"
 #include "ops/attention/strip_softmax.cl"
 #include "ops/attention/wgmma_producers.cl"
@@ -212,6 +211,10 @@ INLINE void finish_sums(consumer *self)
 INLINE void weigh_scores(const attention *p, consumer *self)
 {
     key_tile keys = noted_keys(self);
+    self->count++;
+    if (weigh_unmasked(0, p, &self->state, self->scores, self->weights, self->tile, self->strip,
+                       keys))
+        return;
 #if SPARSE
     prescale(p, self->scores);
     if (keys.count < KEY_TILE) {
@@ -223,7 +226,6 @@ INLINE void weigh_scores(const attention *p, consumer *self)
 #endif
     weigh_strip(0, p, &self->state, self->scores, self->weights, self->sums, self->tile,
                 self->strip, keys);
-    self->count++;
 }
 
 INLINE void reset_sums(const attention *p, hn_attention_order order, consumer *self)
@@ -317,15 +319,23 @@ INLINE void merge_if_last(const attention *p, hn_attention_order order, local sh
 /* There are no more groups than units, so each has a first round. With SPLIT it has no other, nor
  * with the LENGTHS of several batches. */
 KERNEL_OF(GROUP_ITEMS)
-void attention_wgmma(ATTENTION_PARAMETERS, hn_attention_order order, global uchar *maps,
-                     long maps_offset, global float *shares, long shares_offset,
-                     global uint *counters, long counters_offset)
+void attention_wgmma(MAP_PARAMETERS, ATTENTION_PARAMETERS, hn_attention_order order,
+                     global float *shares, long shares_offset, global uint *counters,
+                     long counters_offset)
 {
     REGISTERS_AT_ENTRY(ENTRY_REGISTERS);
     local shared_memory memory __attribute__((aligned(1024)));
     attention problem = ATTENTION_FROM_PARAMETERS;
     enter_batch(&problem, tile_in_round(&problem, order, 0).batch);
     uint warp = warp_index();
+    ulong map_list;
+#if HOST_MAPS
+    FIRST_ARGUMENT_ADDRESS(map_list, attention_wgmma);
+    if (warp < RINGS && (warp != RING_Q || Q_COPIES) && elect_one())
+        tensor_map_prefetch(map_list + warp * TENSOR_MAP_BYTES);
+#else
+    map_list = (ulong)(maps + maps_offset);
+#endif
 
     if (get_local_id(0) == 0) {
         init_ring(ring_of(&memory, RING_Q));
@@ -340,11 +350,11 @@ void attention_wgmma(ATTENTION_PARAMETERS, hn_attention_order order, global ucha
         if (warp == RING_Q && !Q_COPIES)
             prefetch_queries(&problem, order, &memory);
         else if (warp == RING_Q)
-            produce(&problem, order, &memory, maps + maps_offset, RING_Q);
+            produce(&problem, order, &memory, map_list, RING_Q);
         else if (warp == RING_K)
-            produce(&problem, order, &memory, maps + maps_offset, RING_K);
+            produce(&problem, order, &memory, map_list, RING_K);
         else if (warp == RING_V)
-            produce(&problem, order, &memory, maps + maps_offset, RING_V);
+            produce(&problem, order, &memory, map_list, RING_V);
     } else {
         REGISTERS_GROW(CONSUMER_REGISTERS);
         consume(&problem, order, &memory, warp - 4, shares + shares_offset);

@@ -1,11 +1,21 @@
-/* The producers of wgmma.cl: a warp for each of q, k and v describes its tensor to the copy engine,
- * and then one of its lanes keeps the ring full.
+/* The producers of wgmma.cl: one lane of a warp for each of q, k and v keeps its ring full.
  *
- * The axes of a map are column, row, head, batch and block. A partly filled block is fetched from a
- * negative row, so that its keys end the tile, and zeros stand before them in place of the padding.
- */
+ * With HOST_MAPS the host has described one head of each tensor to the copy engine. Otherwise the
+ * warp does that first, which takes longer, but lets a tile start outside the tensor, and lets the
+ * tensor end at its batch's length. The axes of such a map are column, row, head, batch and block.
+ * A partly filled block is fetched from a negative row, so that its keys end the tile, and zeros
+ * stand before them in place of the padding. */
 #include "lib/ptx/tensor_5d.cl"
 #include "ops/attention/wgmma_rings.cl"
+
+#if HOST_MAPS
+typedef struct {
+    tensor_map of[RINGS];
+} ring_maps;
+#define MAP_PARAMETERS ring_maps maps
+#else
+#define MAP_PARAMETERS global uchar *maps, long maps_offset
+#endif
 
 typedef struct {
     const global void *start;
@@ -49,11 +59,12 @@ INLINE void describe_source(const attention *p, local uint *draft, tensor_source
 }
 
 /* The whole warp calls it. Each group has its own maps, which saves a launch to set them up. */
-INLINE ulong make_map(const attention *p, local shared_memory *memory, global uchar *maps,
-                      int which)
+INLINE ulong make_map(const attention *p, local shared_memory *memory, ulong maps, int which)
 {
+    if (HOST_MAPS)
+        return maps + which * TENSOR_MAP_BYTES;
     uint group = SPLIT ? get_group_id(1) * get_num_groups(0) + get_group_id(0) : get_group_id(0);
-    ulong map = (ulong)(maps + (group * RINGS + which) * TENSOR_MAP_BYTES);
+    ulong map = maps + (group * RINGS + which) * TENSOR_MAP_BYTES;
     if (lane_index() == 0)
         describe_source(p, memory->map_drafts[which], source_of(p, which));
     warp_sync();
@@ -81,7 +92,12 @@ INLINE void fetch_tile(ring tiles, uint count, ulong map, tensor_source source, 
     for (int panel = 0; panel < source.panels; panel++) {
         uint target = tile_address(tiles, count) + panel * source.panel_rows * ROW_BYTES;
         int4 corner = panel_corner(source, at, panel);
-        if (SPLIT)
+        const global element *head =
+            (const global element *)source.start + row_offset(source.strides, at.z, at.y, 0);
+        if (HOST_MAPS)
+            tensor_load(target, map, matrix_coordinates(head, at.x, 64 * panel), mbarrier,
+                        cache_policy(SPLIT && is_read_once));
+        else if (SPLIT)
             tensor_load_5d_as(cache_policy(is_read_once), target, map, corner, at.w, mbarrier);
         else
             tensor_load_5d(target, map, corner, at.w, mbarrier);
@@ -116,11 +132,12 @@ INLINE void prefetch_queries(const attention *p, hn_attention_order order,
     }
 }
 
-/* An empty tile lies wholly outside the tensor, and so is all zeros. */
+/* An empty tile lies wholly outside the tensor, and so is all zeros, unless the map forbids that.
+ */
 INLINE int first_row_to_fetch(const attention *p, key_tile keys, int block)
 {
     if (keys.count == 0)
-        return -64 * PANELS(KEY_TILE);
+        return HOST_MAPS ? 0 : -64 * PANELS(KEY_TILE);
     return SPARSE ? keys.first - block * p->shape.block + keys.count - KEY_TILE : keys.first;
 }
 
@@ -149,7 +166,7 @@ INLINE void produce_walk(const attention *p, local shared_memory *memory, ulong 
 }
 
 INLINE void produce(const attention *p, hn_attention_order order, local shared_memory *memory,
-                    global uchar *maps, int which)
+                    ulong maps, int which)
 {
     ulong map = make_map(p, memory, maps, which);
     if (!elect_one())

@@ -63,8 +63,6 @@ hone_status hn_attention_check_tensors(hone_problem *problem, int y_operand);
 /* ---- problem.c ---- */
 
 hn_attention hn_attention_of(const hone_problem *problem);
-/* Of a tensor that broadcasts to four axes, or of NULL. */
-hn_attention_strides hn_attention_strides_of(const hone_tensor *tensor);
 hn_attention_layout hn_attention_layout_of(const hone_tensor *tensor);
 /* The keys that one aligned load of a mask can take: 8, 2 or 1. It is 0 if they are not contiguous.
  */

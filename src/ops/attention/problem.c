@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-hn_attention_strides hn_attention_strides_of(const hone_tensor *tensor)
+static hn_attention_strides strides_of(const hone_tensor *tensor)
 {
     int64_t strides[4] = {0};
     for (int32_t axis = 0; tensor && axis < tensor->rank; axis++)
@@ -56,15 +56,14 @@ hn_attention hn_attention_of(const hone_problem *problem)
     attention.y_operand = attention.blocks ? HN_ATTENTION_SPARSE_Y : HN_ATTENTION_DENSE_Y;
     attention.y = hone_operand(problem, attention.y_operand);
 
-    shape->q = hn_attention_strides_of(attention.q);
-    shape->k = hn_attention_strides_of(attention.k);
-    shape->v = hn_attention_strides_of(attention.v);
-    shape->y = hn_attention_strides_of(attention.y);
-    shape->mask = hn_attention_strides_of(attention.mask);
-    shape->blocks = hn_attention_strides_of(attention.blocks);
-    shape->sizes_stride =
-        hn_attention_strides_of(attention.blocks ? attention.sizes : attention.lengths).column;
-    shape->sinks.head = hn_attention_strides_of(attention.sinks).column;
+    shape->q = strides_of(attention.q);
+    shape->k = strides_of(attention.k);
+    shape->v = strides_of(attention.v);
+    shape->y = strides_of(attention.y);
+    shape->mask = strides_of(attention.mask);
+    shape->blocks = strides_of(attention.blocks);
+    shape->sizes_stride = strides_of(attention.blocks ? attention.sizes : attention.lengths).column;
+    shape->sinks.head = strides_of(attention.sinks).column;
     shape->query_step = 1;
 
     const int64_t key_heads = attention.k->shape[HN_AXIS_HEAD];
@@ -83,7 +82,7 @@ hn_attention hn_attention_of(const hone_problem *problem)
 hn_attention_layout hn_attention_layout_of(const hone_tensor *tensor)
 {
     const int64_t piece = 16 / (int64_t)hone_dtype_size(tensor->dtype);
-    const hn_attention_strides strides = hn_attention_strides_of(tensor);
+    const hn_attention_strides strides = strides_of(tensor);
     if (tensor->offset % piece != 0 || strides.batch % piece != 0 || strides.head % piece != 0)
         return HN_LAYOUT_SCATTERED;
     if (strides.column == 1 && strides.row % piece == 0 &&

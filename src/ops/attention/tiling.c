@@ -48,8 +48,8 @@ void hn_attention_summarise(hone_recipe *recipe, hn_attention *attention, int32_
         return;
     const int64_t extents[] = {shape->mask.batch ? shape->batches : 1,
                                hone_ceil_div((int64_t)shape->queries * pack, rows),
-                               hone_ceil_div(shape->keys, width)};
-    *summary = hone_scratch(recipe, HONE_I32, 3, extents);
+                               hone_ceil_div(shape->keys, 8 * (int64_t)width) * 8};
+    *summary = hone_scratch(recipe, HONE_BYTES, 3, extents);
     attention->summary = summary;
     shape->blocks.batch = shape->mask.batch ? extents[1] * extents[2] : 0;
     shape->blocks.row = extents[2];
@@ -59,7 +59,8 @@ void hn_attention_summarise(hone_recipe *recipe, hn_attention *attention, int32_
     hone_define(recipe, "SUMMARY_KEYS", width);
     hone_define(recipe, "MASK_WIDTH", hn_attention_mask_width(attention));
     hone_launch(recipe, "attention_summarise", 3,
-                (int64_t[]){extents[2] * group, extents[1], extents[0]}, (int64_t[]){group, 1, 1});
+                (int64_t[]){hone_ceil_div(shape->keys, width) * group, extents[1], extents[0]},
+                (int64_t[]){group, 1, 1});
     hn_attention_arguments(recipe, attention);
     hone_arg_int(recipe, rows);
     hone_arg_int(recipe, pack);

@@ -1,6 +1,7 @@
 /* The Hopper variant: cl/ops/attention/wgmma.cl. */
 #include "tiling.h"
 
+#include "engines/contraction/tensor/tensor_map.h"
 #include "problem/builtin.h"
 
 #include <string.h>
@@ -17,7 +18,7 @@ enum {
     FUSED,
     PART_KEYS,
     FOLDED_HEADS,
-    REALIGNS
+    KNOB_COUNT
 };
 
 enum {
@@ -28,22 +29,21 @@ enum {
     WIDEST_PRODUCT = 256,
     MOST_FUSED_ROWS = 16, /* one group merges more rows more slowly than a second launch does */
     MOST_HEADS = 64,
-    ALIGNED_COLUMNS = 32,
-    QUERIES_WORTH_A_COPY = 1024,
+    FEW_HEADS = 4,
+    PARTS_AT_ONCE = 16,         /* that a merge reads together */
     KEYS_WORTH_A_LAUNCH = 1024, /* a group takes as long over these as a merge does */
 };
 
 static const hone_knob knob_list[] = {
     HONE_KNOB("CONSUMERS", 2, 1, 2, 3),
-    HONE_KNOB("KEY_TILE", 128, 64, 80, 96, 128, 160, 192),
-    HONE_KNOB("STAGES", 2, 2, 3, 4),
+    HONE_KNOB("KEY_TILE", 128, 64, 80, 96, 128),
+    HONE_KNOB("STAGES", 2, 2, 3),
     HONE_KNOB("QUERY_REGISTERS", 1, 0, 1),
     HONE_KNOB("PING_PONG", 1, 0, 1),
     HONE_KNOB("SPLIT_KEYS", 0, 0, 1),
     HONE_KNOB("FUSED", 0, 0, 1),
-    HONE_HOST_KNOB("PART_KEYS", 256, 64, 128, 256, 512),
-    HONE_HOST_KNOB("FOLDED_HEADS", MOST_HEADS, 2, 4, 8, MOST_HEADS),
-    HONE_HOST_KNOB("REALIGNS", 0, 0, 1),
+    HONE_HOST_KNOB("PART_KEYS", 256, 128, 256, 512),
+    HONE_HOST_KNOB("FOLDED_HEADS", MOST_HEADS, FEW_HEADS, 8, MOST_HEADS),
     HONE_END,
 };
 
@@ -195,29 +195,30 @@ static int64_t most_parts(const hn_attention *attention, const hone_device_info 
     return hn_attention_count_parts(attention, units, resident, knobs[PART_KEYS]);
 }
 
-/* The copy engine is slow on rows that start inside a sector, and each is fetched many times. */
-static bool has_skewed_rows(const hn_attention *attention, int64_t columns)
+static bool has_host_maps(const hn_attention *attention)
 {
-    return !attention->blocks && attention->shape.queries > 64 &&
-           !has_transposed_values(attention) &&
-           (attention->shape.k.row | attention->shape.v.row) % columns != 0;
+    return !attention->blocks && !attention->lengths && !has_transposed_values(attention);
 }
 
-static void realign(hone_recipe *recipe, const hone_tensor **tensor, hn_attention_strides *strides,
-                    hone_tensor *copy)
+static void add_maps(hone_recipe *recipe, const hn_attention *attention, const int32_t *knobs,
+                     int64_t groups)
 {
-    int64_t extents[4];
-    memcpy(extents, (*tensor)->shape, sizeof extents);
-    extents[HN_AXIS_COLUMN] =
-        hone_ceil_div(extents[HN_AXIS_COLUMN], ALIGNED_COLUMNS) * ALIGNED_COLUMNS;
-    *copy = hone_scratch(recipe, (*tensor)->dtype, 4, extents);
-    copy->shape[HN_AXIS_COLUMN] = (*tensor)->shape[HN_AXIS_COLUMN];
-    const hone_tensor *operands[] = {*tensor, NULL, NULL, NULL, NULL, NULL, copy};
-    const hone_attr same = hone_text("expression", "a");
-    const hone_call call = hone_make_call("map", operands, 7, &same, 1);
-    hone_step_operator(recipe, &call);
-    *tensor = copy;
-    *strides = hn_attention_strides_of(copy);
+    const hn_attention_shape *shape = &attention->shape;
+    if (!has_host_maps(attention)) {
+        const hone_tensor room =
+            hone_scratch(recipe, HONE_BYTES, 2, (int64_t[]){groups, MAP_BYTES});
+        hone_arg_tensor(recipe, &room);
+        return;
+    }
+    const hn_tensor_map maps[] = {
+        hn_make_tensor_map((hn_lines){true, shape->queries, shape->depth, shape->q.row},
+                           tile_rows(knobs), 64),
+        hn_make_tensor_map((hn_lines){true, shape->keys, shape->depth, shape->k.row},
+                           knobs[KEY_TILE], 64),
+        hn_make_tensor_map((hn_lines){true, shape->keys, shape->value_depth, shape->v.row},
+                           knobs[KEY_TILE], 64),
+    };
+    hone_arg_raw(recipe, maps, sizeof maps);
 }
 
 static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
@@ -239,21 +240,11 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     if (knobs[FUSED] && parts == 1)
         return hone_refuse(recipe, "there is no split to fuse");
 
-    hone_tensor copies[2];
-    if (knobs[REALIGNS] && !has_skewed_rows(&attention, ALIGNED_COLUMNS))
-        return hone_refuse(recipe, "the rows are aligned already, or are read too few times");
-    if (knobs[REALIGNS]) {
-        realign(recipe, &attention.k, &attention.shape.k, &copies[0]);
-        realign(recipe, &attention.v, &attention.shape.v, &copies[1]);
-    }
-
     const int32_t resident = device->compute_units * groups_per_unit(&attention, device, knobs);
     /* A group describes k and v once, and that description ends at its batch's length. */
     const bool has_one_round = attention.lengths && attention.shape.batches > 1;
     const int64_t groups = has_one_round || order.units < resident ? order.units : resident;
     const int64_t items = 128 * (int64_t)(1 + knobs[CONSUMERS]);
-    const hone_tensor maps =
-        hone_scratch(recipe, HONE_BYTES, 2, (int64_t[]){groups * parts, MAP_BYTES});
     const hone_tensor shares =
         parts > 1 ? hn_attention_make_shares(recipe, &attention, parts) : (hone_tensor){0};
     const hone_tensor counters = knobs[FUSED] ? hn_counters(recipe, groups) : (hone_tensor){0};
@@ -264,12 +255,13 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     given.summary = attention.summary;
     hn_attention_define_strip(recipe, &given, parts > 1);
     hone_define(recipe, "GROUPS_PER_UNIT", groups_per_unit(&attention, device, knobs));
+    hone_define(recipe, "HOST_MAPS", has_host_maps(&attention));
     hone_define(recipe, "V_TRANSPOSED", has_transposed_values(&attention));
     hone_define(recipe, "QUERY_STAGES", query_stages(&attention, device, knobs));
     hone_launch_2d(recipe, "attention_wgmma", groups * items, parts, items, 1);
+    add_maps(recipe, &attention, knobs, groups * parts);
     hn_attention_arguments(recipe, &attention);
     hone_arg_raw(recipe, &order, sizeof order);
-    hone_arg_tensor(recipe, &maps);
     hone_arg_tensor(recipe, parts > 1 ? &shares : NULL);
     hone_arg_tensor(recipe, knobs[FUSED] ? &counters : NULL);
     if (parts > 1 && !knobs[FUSED])
@@ -286,8 +278,8 @@ static bool split_pays(const hn_attention *attention, const hone_device_info *de
 }
 
 /* Taller tiles fetch fewer keys for each row, if they are filled and there are enough of them. A
- * third consumer pays where rows are so short that the exponentials take as long as the products.
- */
+ * third consumer pays where rows are so short that the exponentials take as long as the products,
+ * and where they start inside a sector, which the copy engine reads slowly. */
 static int32_t best_consumers(const hn_attention *attention, const hone_device_info *device)
 {
     const hn_attention_shape *shape = &attention->shape;
@@ -298,23 +290,44 @@ static int32_t best_consumers(const hn_attention *attention, const hone_device_i
         return 1;
     if (heads * double_tiles < device->compute_units)
         return split_pays(attention, device,
-                          (int32_t[REALIGNS]){[CONSUMERS] = 2, [PART_KEYS] = 256})
+                          (int32_t[KNOB_COUNT]){[CONSUMERS] = 2, [PART_KEYS] = 256})
                    ? 2
                    : 1;
     const bool filled = 192 * triple_tiles * 8 <= 128 * double_tiles * 9;
     const bool plenty = heads * triple_tiles >= 3 * (int64_t)device->compute_units;
-    return shape->value_depth <= 64 && !attention->mask && filled && plenty ? 3 : 2;
+    const bool skewed = shape->k.row % 16 != 0 && shape->value_depth <= 96 &&
+                        heads * triple_tiles >= 2 * (int64_t)device->compute_units;
+    return !attention->mask && filled && (skewed || (shape->value_depth <= 64 && plenty)) ? 3 : 2;
+}
+
+/* Decoding for a few heads is all latency. Short parts and few rows keep the merge to one round of
+ * loads. */
+static void spread_decoding(const hn_attention *attention, const hone_device_info *device,
+                            int32_t *knobs)
+{
+    const int64_t heads = (int64_t)attention->shape.batches * attention->shape.heads;
+    const int32_t keys = hn_attention_most_keys(attention);
+    if (heads / FEW_HEADS * PARTS_AT_ONCE > 2 * (int64_t)device->compute_units ||
+        keys > 1024 * PARTS_AT_ONCE)
+        return;
+    knobs[FOLDED_HEADS] = FEW_HEADS;
+    knobs[PART_KEYS] = keys > 256 * PARTS_AT_ONCE                  ? 512
+                       : keys <= 512 || keys > 128 * PARTS_AT_ONCE ? 256
+                                                                   : 128;
 }
 
 static bool suggest(void *user, const hone_problem *problem, const hone_device_info *device,
                     int32_t rank, int32_t *knobs)
 {
     static const int32_t choices[][SPLIT_KEYS] = {
-        {2, 128, 2, 1, 1}, {1, 128, 2, 1, 0}, {1, 64, 2, 1, 0}, {3, 128, 3, 0, 1}, {3, 96, 2, 0, 1},
+        {2, 128, 2, 1, 1}, {1, 128, 2, 1, 0}, {1, 64, 2, 1, 0}, {3, 128, 3, 0, 1}, {3, 96, 3, 0, 1},
         {2, 128, 2, 0, 1}, {2, 80, 2, 0, 1},  {2, 64, 2, 0, 1}, {1, 64, 2, 0, 0},
     };
     enum { CHOICES = sizeof choices / sizeof choices[0] };
-    const hn_attention attention = fold_heads(hn_attention_of(problem), MOST_HEADS);
+    const hn_attention given = hn_attention_of(problem);
+    if (is_decoding(&given))
+        spread_decoding(&given, device, knobs);
+    const hn_attention attention = fold_heads(given, knobs[FOLDED_HEADS]);
     const int32_t best = best_consumers(&attention, device);
 
     /* Once for the choices with the best number of consumers, and again for the others. */
@@ -325,10 +338,13 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
             refusal(&attention, device, choice) || rank-- > 0)
             continue;
         memcpy(knobs, choice, sizeof choices[0]);
+        /* The walk through a summary makes the producers wait, which a third stage hides. */
+        if (hn_attention_wants_summary(&attention) && knobs[CONSUMERS] > 1) {
+            knobs[STAGES] = 3;
+            knobs[STAGES] -= query_stages(&attention, device, knobs) == 0;
+        }
         knobs[SPLIT_KEYS] = split_pays(&attention, device, knobs);
         knobs[FUSED] = knobs[SPLIT_KEYS] && attention.shape.queries <= MOST_FUSED_ROWS;
-        knobs[REALIGNS] = has_skewed_rows(&attention, ALIGNED_COLUMNS / 2) &&
-                          attention.shape.queries >= QUERIES_WORTH_A_COPY;
         return true;
     }
     return false;

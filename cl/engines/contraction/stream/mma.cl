@@ -107,13 +107,17 @@ void matmul_stream_mma(PRODUCT_PARAMETERS, int streamed, global uint *counters,
             fetch_lines(&reader, step + 1);
             fetch_terms(&p, row, step + 1, quads);
         }
+        strip_side sides[STRIPS][2];
         UNROLLED
         for (uint slice = 0; slice < STEP / 64; slice++) {
             uint weights[STRIPS][16];
             UNROLLED
-            for (uint strip = 0; strip < STRIPS; strip++)
-                decode_slice(&p, &reader, &space.lines, first_line, strip, step, slice,
-                             weights[strip]);
+            for (uint strip = 0; strip < STRIPS; strip++) {
+                if (slice % 2 == 0)
+                    decode_sides(&p, &reader, &space.lines, first_line, strip, step, slice,
+                                 sides[strip]);
+                make_operands(&sides[strip][slice % 2], weights[strip]);
+            }
             multiply_slice(exchange, &space, slice, weights, totals);
         }
         barrier(CLK_LOCAL_MEM_FENCE);

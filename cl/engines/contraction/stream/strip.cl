@@ -49,8 +49,8 @@ INLINE uint pair_of_codes(uint word, uint which)
 #elif CODE_BITS < 8
     uint raised = pick_bytes(word, 0x43, picks), less = (0xC300 + CODE_ZERO) * both;
 #else
-    uint bytes = pick_bytes(word, 0x43, picks);
-    uint raised = bytes & 0xFF7F * both, less = (bytes & 0x80 * both) ^ 0xC380 * both;
+    uint raised = pick_bytes(word & 0x7F7F7F7F, 0x43, picks);
+    uint less = pick_bytes(~word & 0x80808080, 0xC3, picks);
 #endif
     return fma_pairs(raised, (DTYPE == F16 ? 0x3C00 : 0x3F80) * both, less);
 }
@@ -71,25 +71,42 @@ INLINE uint pair_of_codes(uint word, uint which)
 
 #endif
 
-/* The left operands of a slice's four products, for a strip of the warp whose first line is
- * `first`. */
-INLINE void decode_slice(const product *p, const line_reader *reader, const local line_tile *tile,
-                         uint first, uint strip, uint step, uint slice, uint *operands)
+/* A lane's part of a slice, in both of its lines. The factors are pairs of DTYPE. */
+typedef struct {
+    uint4 codes[2];
+    uint scale[2];
+    uint shift[2];
+} strip_side;
+
+/* For an even slice and the next, in a strip of the warp whose first line is `first`. */
+INLINE void decode_sides(const product *p, const line_reader *reader, const local line_tile *tile,
+                         uint first, uint strip, uint step, uint slice, strip_side *sides)
 {
     uint run = run_of_slice(slice, lane_index());
     bool exists = BLOCK_WEIGHTS == STEP || step * (STEP / 32) + run < (uint)p->k / 32;
     UNROLLED
-    for (uint i = 0; i < 2; i++) {
-        raw_block line =
-            staged_line(reader, tile, first + lane_index() / 4, 16 * strip + 8 * i, step);
-        coded_weights side = decode_run(line, run, slice % 2);
-        uint scale = exists ? pack_pair(side.scale, side.scale) : 0;
-        uint shift = exists && HAS_MINIMUM ? pack_pair(-side.minimum, -side.minimum) : 0;
-        uint words[4] = {side.values.x, side.values.y, side.values.z, side.values.w};
+    for (uint i = 0; i < 4; i++) {
+        uint line = i / 2, side = i % 2;
+        raw_block bytes =
+            staged_line(reader, tile, first + lane_index() / 4, 16 * strip + 8 * line, step);
+        coded_weights coded = decode_run(bytes, run, side);
+        sides[side].codes[line] = coded.values;
+        sides[side].scale[line] = exists ? pack_pair(coded.scale, coded.scale) : 0;
+        sides[side].shift[line] =
+            exists && HAS_MINIMUM ? pack_pair(-coded.minimum, -coded.minimum) : 0;
+    }
+}
+
+/* The left operands of a slice's four products. */
+INLINE void make_operands(const strip_side *side, uint *operands)
+{
+    UNROLLED
+    for (uint line = 0; line < 2; line++) {
+        LANES_OF(uint, 4) words = {side->codes[line]};
         UNROLLED
         for (uint pair = 0; pair < 8; pair++)
-            operands[2 * pair + i] =
-                fma_pairs(pair_of_codes(words[pair / 2], pair % 2), scale, shift);
+            operands[2 * pair + line] = fma_pairs(pair_of_codes(words.of[pair / 2], pair % 2),
+                                                  side->scale[line], side->shift[line]);
     }
 }
 

@@ -5,10 +5,8 @@
  * of STAGES. Each of the other eight fetches its own strip of lines, and decodes one slice into
  * registers while the products of the one before run: see strip.cl.
  *
- * SPLIT      parts of k, which the last warp to finish adds up
- * STREAMED   whether the cache should drop b first
- * PING_PONG  1 makes the two warpgroups start their products in turns, so that one always decodes
- *            while the other multiplies */
+ * SPLIT     parts of k, which the last warp to finish adds up
+ * STREAMED  whether the cache should drop b first */
 #define STEP 256
 #define STRIPS 1
 #define TEAM_ITEMS 32
@@ -86,25 +84,16 @@ INLINE void produce(local workspace *space, const product *p, tile_task task, ui
     }
 }
 
-INLINE void pass_turn(uint warp)
-{
-    if (PING_PONG)
-        named_barrier_arrive(2 - warp / 4, 32 * CONSUMER_WARPS);
-}
-
-INLINE void start_products(local workspace *space, ring_cursor ring, uint warp, const uint *weights,
+INLINE void start_products(local workspace *space, ring_cursor ring, const uint *weights,
                            float *sums)
 {
     ulong terms = wgmma_descriptor(shared_address(space->slices[ring.stage]), ROW_BYTES, 0);
     mbarrier_wait(shared_address(&space->filled[ring.stage]), ring.parity);
-    if (PING_PONG)
-        named_barrier_sync(1 + warp / 4, 32 * CONSUMER_WARPS);
     wgmma_fence();
     UNROLLED
     for (int word = 0; word < 4; word++)
         WGMMA_REGISTERS(TILE_M, sums, weights + 4 * word, wgmma_advance(terms, 32 * word), 0, 1);
     wgmma_commit();
-    pass_turn(warp);
 }
 
 INLINE void release_previous(local workspace *space, ring_cursor ring)
@@ -126,12 +115,15 @@ INLINE void consume(local workspace *space, const product *p, line_reader *reade
         store_lines(reader, &space->lines[warp]);
         warp_sync();
         fetch_lines(reader, min(step + 1, steps.y - 1));
+        strip_side sides[2];
         UNROLLED
         for (uint slice = 0; slice < 4; slice++) {
             uint weights[16];
-            decode_slice(p, reader, &space->lines[warp], 0, 0, step, slice, weights);
+            if (slice % 2 == 0)
+                decode_sides(p, reader, &space->lines[warp], 0, 0, step, slice, sides);
+            make_operands(&sides[slice % 2], weights);
             wgmma_pin_words(weights, 16);
-            start_products(space, *ring, warp, weights, sums);
+            start_products(space, *ring, weights, sums);
             WGMMA_WAIT(1);
             if (slice > 0 || step > steps.x)
                 release_previous(space, *ring);
@@ -161,8 +153,6 @@ void matmul_stream_wgmma(PRODUCT_PARAMETERS, int streamed, global uint *counters
 #if SHARES_REGISTERS
         REGISTERS_GROW(240);
 #endif
-        if (warp >= 4)
-            pass_turn(warp);
         for (uint index = get_group_id(0); index < tasks; index += (uint)get_num_groups(0)) {
             tile_task task = task_at(&p, index, TILE_M, TILE_N, BAND);
             matrices at = MATRICES_OF(task.batch, 0);

@@ -86,8 +86,8 @@ static bool suggest(void *int8, const hone_problem *problem, const hone_device_i
                     int32_t rank, int32_t *knobs)
 {
     static const int32_t choices[][STREAMED] = {
-        {64, 4, 256}, {32, 4, 128}, {128, 8, 256}, {32, 4, 256}, {64, 8, 128}, {128, 4, 256},
-        {64, 2, 256}, {32, 2, 256}, {16, 2, 128},  {16, 1, 128}, {8, 1, 64},
+        {64, 8, 256},  {64, 4, 256}, {32, 4, 128}, {128, 8, 256}, {32, 4, 256}, {64, 8, 128},
+        {128, 4, 256}, {64, 2, 256}, {32, 2, 256}, {16, 2, 128},  {16, 1, 128}, {8, 1, 64},
     };
     enum { CHOICES = sizeof choices / sizeof choices[0], GUESSES = 6 };
     hn_product product;

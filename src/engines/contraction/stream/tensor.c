@@ -12,8 +12,6 @@ extern const char hn_cl_engines_contraction_stream_mma[], hn_cl_engines_contract
 enum { TILE_M, SPLIT, STREAMED, WARPS, STRIPS, STEP };
 enum { STRIP_LINES = 16, PIECE_BYTES = 16, MOST_PARTS = 16 };
 
-enum { PING_PONG = WARPS };
-
 #define SPLIT_KNOB HONE_HOST_KNOB("SPLIT", 1, 1, 2, 3, 4, 6, 8, 12, MOST_PARTS)
 
 typedef struct tiling {
@@ -172,10 +170,9 @@ enum { CONSUMER_WARPS = 8, WGMMA_STEP = 256, SLICE_TERMS = 64, PACK_GROUP = 256 
 enum { LOCAL_BYTES = 225 * 1024, MOST_STAGES = 12, TALLEST_IN_168_REGISTERS = 64 };
 
 static const hone_knob wgmma_knobs[] = {
-    [TILE_M] = HONE_KNOB("TILE_M", 16, 16, 32, 64, 96, 128, 160, 176, 192, 208, 224, 256),
+    [TILE_M] = HONE_KNOB("TILE_M", 16, 16, 32, 64, 96, 128, 160, 192, 224, 256),
     [SPLIT] = SPLIT_KNOB,
     [STREAMED] = STREAMED_KNOB,
-    [PING_PONG] = HONE_KNOB("PING_PONG", 1, 0, 1),
     HONE_END,
 };
 
@@ -225,15 +222,13 @@ static bool describe_wgmma(void *user, const hone_problem *problem, const int32_
     return true;
 }
 
-/* In the time that one row of a tile takes for a step. Decoding a step takes as long as a good many
- * rows do, though mostly in their shadow. */
+/* In the time that one row of a tile takes for a step. Decoding adds that of about 128 more. */
 static double wgmma_time(const hn_product *product, int32_t units, int32_t rows, int32_t parts)
 {
-    const double decoding = 160, in_the_open = 24, storing = 2;
+    const double decoding = 128, storing = 2;
     double tasks = (double)hn_product_tiles(product, rows, STRIP_LINES * CONSUMER_WARPS) * parts;
     double steps = (double)hone_ceil_div(product->k, parts * WGMMA_STEP);
-    return ceil(tasks / units) *
-           (steps * fmax(decoding, rows + in_the_open) + storing * rows * parts);
+    return ceil(tasks / units) * (steps * (decoding + rows) + storing * rows * parts);
 }
 
 static bool suggest_wgmma(void *user, const hone_problem *problem, const hone_device_info *device,
