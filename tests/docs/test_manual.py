@@ -24,7 +24,7 @@ extern cl_device_id device;
 extern cl_command_queue queue;
 extern cl_mem x_buffer, y_buffer;
 extern hone_runtime *runtime;
-extern hone_tensor x, y, q, k, v, weights, bias, gate, up, positions, tokens;
+extern hone_tensor x, y, q, k, v, weights, bias, gate, up, positions, tokens, picks;
 extern const char *embedded_json;
 void example(void)
 {

@@ -70,7 +70,8 @@ INLINE cursor along_line(loader how, cursor from, long count)
 
 INLINE float lane_of(float4 quad, int lane)
 {
-    return lane == 0 ? quad.x : lane == 1 ? quad.y : lane == 2 ? quad.z : quad.w;
+    float2 pair = lane & 2 ? quad.zw : quad.xy;
+    return lane & 1 ? pair.y : pair.x;
 }
 
 #define DECODE_1(from) lane_of(decoded_quad(from), (from).k % 4)

@@ -144,8 +144,7 @@ INLINE coded_weights decode_side(raw_block block, uint run, uint side, uint skip
 
 INLINE uint first_weight_of(uint run, uint side)
 {
-    const uint in_gap = SIDE_GAP / 16;
-    return (run / in_gap * 2 + side) * SIDE_GAP + run % in_gap * 16;
+    return 32 * run + side * SIDE_GAP - 16 * run % SIDE_GAP;
 }
 
 INLINE coded_weights decode_run(raw_block row, uint run, uint side)

@@ -76,6 +76,54 @@ START_TEST(each_option_reaches_dense_attention)
 }
 END_TEST
 
+START_TEST(each_serving_option_reaches_dense_attention)
+{
+    hone_attention_options options = HONE_ATTENTION_OPTIONS_INIT;
+    given.sizes = test_upload(hone_dense(NULL, HONE_I32, SHAPE(1)), (double[]){3});
+    given.extra = test_upload(hone_dense(NULL, HONE_F32, SHAPE(1)), (double[]){log(4)});
+    options.kv_lengths = &given.sizes;
+    options.sinks = &given.extra;
+    options.causal = HONE_CAUSAL_BOTTOM_RIGHT;
+    options.window = 2;
+    options.softcap = 1;
+    assert_ok(attend(&options));
+    const double capped = exp(0.8); /* tanh(log 3) is 0.8 */
+    assert_y(4 * capped / (5 + capped), (4 * capped + 8) / (5 + capped));
+
+    options.precision = (hone_precision)3;
+    assert_fails(attend(&options), HONE_ERROR_ARGUMENT, "precision is 3");
+    options.size = HONE_SIZE_THROUGH(hone_attention_options, reserved); /* the first release's */
+    assert_ok(attend(&options));
+    assert_y(4, 7);
+}
+END_TEST
+
+static bool count_offer(void *offers, const hone_problem *problem, const int32_t *knobs,
+                        hone_recipe *recipe)
+{
+    ++*(int *)offers;
+    return hone_refuse(recipe, "it only counts");
+}
+
+START_TEST(a_users_variant_is_offered_only_what_the_first_release_had)
+{
+    int offers = 0;
+    const hone_variant mine = {
+        .size = sizeof mine, .name = "mine.old", .describe = count_offer, .user = &offers};
+    assert_ok(hone_register_variant(given.runtime, "attention", &mine));
+    const hone_attr attrs[] = {hone_real("scale", 2), hone_real("softcap", 2),
+                               hone_real("scale", 2)};
+    const hone_tensor mask = hone_dense(NULL, _i == 2 ? HONE_U8 : HONE_F32, SHAPE(4));
+    const hone_tensor *tensors[] = {&given.q, &given.k, &given.v, &mask, &given.y};
+    const hone_call call = hone_make_call("attention", tensors, 5, &attrs[_i], 1);
+    hone_plan_options options = HONE_PLAN_OPTIONS_INIT;
+    hone_plan *plan;
+    options.variant = mine.name;
+    ck_assert_int_ne(hone_plan_create(given.runtime, &call, &options, &plan), HONE_OK);
+    ck_assert_int_eq(offers > 0, _i == 0);
+}
+END_TEST
+
 START_TEST(each_option_reaches_block_sparse_attention)
 {
     given.extra = test_upload(hone_dense(NULL, HONE_I32, SHAPE(1, 1, 1, 1)), (double[]){1});
@@ -102,14 +150,14 @@ static const struct {
     const char *message;
 } bad_operands[] = {
     {&given.q, HONE_F32, 3, {1, 2, 1}, "q is [1, 2, 1]; it must be [batch, heads, length"},
-    {&given.k, HONE_F16, 4, {1, 1, 4, 1}, "q is f32 and k is f16"},
+    {&given.k, HONE_F16, 4, {1, 1, 4, 1}, "k is f16 and v is f32"},
     {&given.k, HONE_F32, 4, {2, 1, 4, 1}, "batch extents must be equal"},
     {&given.k, HONE_F32, 4, {1, 2, 4, 1}, "k's heads must divide q's"},
     {&given.k, HONE_F32, 4, {1, 1, 4, 2}, "last extents must be equal"},
     {&given.v, HONE_F32, 4, {1, 1, 3, 1}, "v is [1, 1, 3, 1]; only their last extents may differ"},
-    {&given.v, HONE_F32, 4, {1, 1, 4, 257}, "at most 256"},
+    {&given.v, HONE_F32, 4, {1, 1, 4, 513}, "at most 512"},
     {&given.extra, HONE_F32, 2, {2, 3}, "mask is [2, 3]; it must broadcast to the scores"},
-    {&given.extra, HONE_BF16, 1, {4}, "mask must have q's type or be f32"},
+    {&given.extra, HONE_I32, 1, {4}, "mask is i32"},
 };
 
 START_TEST(a_bad_operand_is_named_and_nothing_is_written)
@@ -164,6 +212,8 @@ Suite *test_suite(void)
     TCase *tests = test_case(suite, "calls");
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, each_option_reaches_dense_attention);
+    tcase_add_test(tests, each_serving_option_reaches_dense_attention);
+    tcase_add_loop_test(tests, a_users_variant_is_offered_only_what_the_first_release_had, 0, 3);
     tcase_add_test(tests, each_option_reaches_block_sparse_attention);
     tcase_add_loop_test(tests, a_bad_operand_is_named_and_nothing_is_written, 0,
                         COUNT_OF(bad_operands));

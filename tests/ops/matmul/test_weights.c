@@ -1,4 +1,5 @@
-/* quantized_matmul and indexed_matmul. test_formats.py checks the decoders against gguf's. */
+/* quantized_matmul and indexed_matmul. tests/bench/test_formats.py checks the decoders against
+ * gguf's. */
 #include "ops/common/formats.h"
 #include "support/personas.h"
 #include "support/variants.h"
@@ -150,12 +151,51 @@ START_TEST(no_experts_give_zeros)
 }
 END_TEST
 
+/* One block of q8_0, whose scale is 2 and whose codes are -1, 3 and then zeros. */
+START_TEST(the_typed_calls_pass_everything_on)
+{
+    hone_runtime *runtime = test_runtime(HONE_MODE_CACHED, NULL);
+    cl_command_queue queue = test_opencl()->queue;
+    const hone_tensor w = test_upload(hone_dense(NULL, HONE_U8, SHAPE(1, 1, 34)),
+                                      (double[34]){0, 0x40, 255, 3}),
+                      a = test_upload(hone_dense(NULL, HONE_F32, SHAPE(1, 1, 32)),
+                                      (double[32]){5, 1}),
+                      zero = test_upload(hone_dense(NULL, HONE_I32, SHAPE(1, 1)), NULL),
+                      y = test_upload(hone_dense(NULL, HONE_F32, SHAPE(1, 1, 1)), NULL);
+    double got[32];
+    assert_ok(
+        hone_quantized_matmul(runtime, &a, &w, HONE_FORMAT_Q8_0, NULL, &y, queue, 0, NULL, NULL));
+    hone_weights_options options = HONE_WEIGHTS_OPTIONS_INIT;
+    options.epilogue = "x * d + e";
+    options.d = options.e = &y;
+    assert_ok(hone_indexed_matmul(runtime, &a, &w, HONE_FORMAT_Q8_0, &zero, &options, &y, queue, 0,
+                                  NULL, NULL));
+    test_download(&y, got);
+    ck_assert_double_eq(got[0], -4 * -4 + -4);
+    assert_ok(
+        hone_quantized_gather(runtime, &w, HONE_FORMAT_Q8_0, &zero, &a, queue, 0, NULL, NULL));
+    test_download(&a, got);
+    ck_assert(got[0] == -2 && got[1] == 6 && got[31] == 0);
+
+    assert_fails(
+        hone_quantized_gather(runtime, &w, (hone_format)13, &zero, &a, queue, 0, NULL, NULL),
+        HONE_ERROR_ARGUMENT, "format is 13");
+    assert_fails(hone_gather(runtime, &w, &zero, &a, queue, 0, NULL, NULL), HONE_ERROR_ARGUMENT,
+                 "x is u8; it needs a format");
+    const hone_tensor *tensors[] = {&w, &a, &zero, &y};
+    for (int i = 0; i < COUNT_OF(tensors); i++)
+        test_release(tensors[i]);
+    hone_destroy(runtime);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("weights");
     TCase *tests = test_case(suite, "edges");
     tcase_add_loop_test(tests, zeros_huge_values_and_nan_survive_rounding, 0, COUNT_OF(extremes));
     tcase_add_test(tests, bad_weights_are_named);
+    tcase_add_test(tests, the_typed_calls_pass_everything_on);
     tcase_add_test(tests, no_experts_give_zeros);
     if (!test_is_full())
         return suite;
