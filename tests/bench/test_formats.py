@@ -17,7 +17,8 @@ WRITE_BLOCKS = """
 import sys, gguf, numpy as np
 for name in sys.argv[1:]:
     kind = gguf.GGMLQuantizationType[name.upper()]
-    blocks = np.random.default_rng(1).integers(0, 256, (600, 3 * gguf.GGML_QUANT_SIZES[kind][1]), np.uint8)
+    row_bytes = 3 * gguf.GGML_QUANT_SIZES[kind][1]
+    blocks = np.random.default_rng(1).integers(0, 256, (600, row_bytes), np.uint8)
     weights = gguf.dequantize(blocks, kind)
     finite = np.isfinite(weights).all(1)
     np.save(name, blocks[finite][:400])

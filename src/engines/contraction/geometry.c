@@ -100,7 +100,7 @@ static void classify(const hn_product *product, int64_t rows, int64_t columns, h
     bool is_quantised = product->format && matrix == &product->b;
     if (is_quantised)
         matrix->layout = strides->row == 1 ? MATRIX_COLUMN_MAJOR : MATRIX_STRIDED;
-    if (matrix->layout == MATRIX_STRIDED)
+    if (!matrix->tensor || matrix->layout == MATRIX_STRIDED)
         return;
 
     bool row_major = matrix->layout == MATRIX_ROW_MAJOR;

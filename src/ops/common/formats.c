@@ -18,7 +18,7 @@ static const struct layout {
     int scale_at, minimum_at;
     double largest_multiple; /* of the scale's factor, in a weight */
 } layouts[] = {
-    [HONE_FORMAT_NONE] = {1, 1},
+    [HONE_FORMAT_NONE] = {1, 1, ABSENT, ABSENT, 0},
     [HONE_FORMAT_Q4_0] = {32, 18, 0, ABSENT, 8},
     [HONE_FORMAT_Q4_1] = {32, 20, 0, 2, 15},
     [HONE_FORMAT_Q5_0] = {32, 22, 0, ABSENT, 16},

@@ -122,7 +122,7 @@ void hn_draw_epilogue(hone_problem *problem, int y_operand, const hone_dtype *dt
     if (hone_draw(seed, 0, 2) != 0)
         return;
     int64_t extras = hone_draw(seed, 0, 2);
+    hone_set_attr(problem, hone_text("epilogue", epilogues[extras]));
     for (int extra = 0; extra < extras; extra++)
         hn_draw_extra(problem, y_operand + 1 + extra, dtypes[extra], m, n, seed);
-    hone_set_attr(problem, hone_text("epilogue", epilogues[extras]));
 }
