@@ -10,6 +10,7 @@ subdir('search')
 subdir('verify')
 subdir('tuner')
 subdir('runtime')
+subdir('graph')
 
 # Each folder adds its C files, its kernels (paths under cl/) and the names of its operators.
 # The kernel reduce/plain.cl becomes `extern const char hn_cl_reduce_plain[]`, and the name `sum`

@@ -61,6 +61,10 @@ int hn_expression_only_name(const hn_expression *expression);
 
 /* With no spaces and no needless brackets. It parses to the same tree. */
 void hn_expression_text(const hn_expression *expression, char text[HN_EXPRESSION_TEXT_BYTES]);
+/* The same, with each name that it uses replaced by a text, in brackets. False if that is too long.
+ */
+bool hn_expression_with(const hn_expression *expression, const char *const *replacements,
+                        char text[HN_EXPRESSION_TEXT_BYTES]);
 /* The definition of the macro EXPRESSION, which cl/lib/expression.cl explains. */
 void hn_expression_source(const hn_expression *expression, char source[HN_EXPRESSION_SOURCE_BYTES]);
 

@@ -7,11 +7,13 @@
 
 enum { MOST_ZEROS = 5 };
 
-/* The limits on terms and numbers keep the text within its buffer. */
+/* Without replacements, the limits on terms and numbers keep the text within its buffer. */
 typedef struct printer {
     const hn_expression *tree;
     char *at;
     char *end;
+    const char *const *replacements;
+    bool is_cut;
 } printer;
 
 static void HONE_PRINTF(2, 3) print(printer *self, const char *format, ...)
@@ -20,7 +22,8 @@ static void HONE_PRINTF(2, 3) print(printer *self, const char *format, ...)
     va_start(values, format);
     int length = vsnprintf(self->at, (size_t)(self->end - self->at), format, values);
     va_end(values);
-    self->at += length < self->end - self->at ? length : 0;
+    self->is_cut |= length >= self->end - self->at;
+    self->at += self->is_cut ? 0 : length;
 }
 
 static void print_number(printer *self, hn_decimal number)
@@ -47,6 +50,8 @@ static void print_term(printer *self, int position, hn_precedence loosest)
         print(self, "(");
         print_term(self, position, BINDS_CHOICE);
         print(self, ")");
+    } else if (term->kind == TERM_NAME && self->replacements) {
+        print(self, "(%s)", self->replacements[term->args[0]]);
     } else if (term->kind == TERM_NAME) {
         print(self, "%s", self->tree->names[term->args[0]]);
     } else if (term->kind == TERM_NUMBER) {
@@ -74,10 +79,17 @@ static void print_term(printer *self, int position, hn_precedence loosest)
     }
 }
 
+bool hn_expression_with(const hn_expression *expression, const char *const *replacements,
+                        char text[HN_EXPRESSION_TEXT_BYTES])
+{
+    printer self = {expression, text, text + HN_EXPRESSION_TEXT_BYTES, replacements, false};
+    print_term(&self, expression->term_count - 1, BINDS_CHOICE);
+    return !self.is_cut;
+}
+
 void hn_expression_text(const hn_expression *expression, char text[HN_EXPRESSION_TEXT_BYTES])
 {
-    printer self = {expression, text, text + HN_EXPRESSION_TEXT_BYTES};
-    print_term(&self, expression->term_count - 1, BINDS_CHOICE);
+    hn_expression_with(expression, NULL, text);
 }
 
 static void print_kernel_term(printer *self, const hn_term *term)
@@ -101,7 +113,7 @@ static void print_kernel_term(printer *self, const hn_term *term)
 /* A statement for each term, so that the text grows no faster than the tree. */
 void hn_expression_source(const hn_expression *expression, char source[HN_EXPRESSION_SOURCE_BYTES])
 {
-    printer self = {expression, source, source + HN_EXPRESSION_SOURCE_BYTES};
+    printer self = {expression, source, source + HN_EXPRESSION_SOURCE_BYTES, NULL, false};
     print(&self, "#define EXPRESSION(T)");
     for (int position = 0; position < expression->term_count; position++) {
         print(&self, " T v%d = ", position);

@@ -9,6 +9,14 @@ static hone_status ask_to_replan(const hone_problem *problem, const hn_node *nod
                    problem->op->def.name, node->candidate.variant->def.name, reason);
 }
 
+bool hn_calls_a_library(const hn_executable *executable)
+{
+    for (int at = 0; at < executable->count; at++)
+        if (executable->nodes[at].candidate.variant->def.flags & HONE_VARIANT_LIBRARY)
+            return true;
+    return false;
+}
+
 static bool has_variant(const hn_operator *op, const hn_variant *variant)
 {
     for (int at = 0; at < op->variant_count; at++)
@@ -121,6 +129,8 @@ static hone_status add_launch(chain *commands, const hn_node *node, const hone_r
     for (int at = 0; at < step->dimensions; at++)
         if (step->items[at] == 0)
             return HONE_OK;
+    if (commands->submission->kept)
+        return hn_add_launch(commands->submission->kept, node->program, recipe, step, slots);
     cl_event event;
     command_link next = open_link(commands, is_last, &event);
     HN_TRY(hn_program_launch(node->program, recipe, step, slots, commands->submission->queue,

@@ -2,7 +2,7 @@
 #ifndef HN_EXECUTE_H
 #define HN_EXECUTE_H
 
-#include "program.h"
+#include "launches.h"
 
 enum { HN_MAX_NODES = 32 };
 
@@ -19,6 +19,8 @@ typedef struct hn_executable {
     hn_node nodes[HN_MAX_NODES];
 } hn_executable;
 
+bool hn_calls_a_library(const hn_executable *executable);
+
 /* Describes the problem for every node. HONE_ERROR_REPLAN if one refuses or needs another program.
  * Gives the first node's recipe, and the scratch that all need together. */
 hone_status hn_prepare(const hn_device *device, const hn_executable *executable,
@@ -29,8 +31,9 @@ typedef struct hn_submission {
     bool out_of_order;
     cl_uint wait_count;
     const cl_event *wait_list;
-    cl_event *first; /* for timing: receives the first command's event. May be NULL */
-    cl_event *last;  /* receives an event that covers all the work. May be NULL */
+    cl_event *first;   /* for timing: receives the first command's event. May be NULL */
+    cl_event *last;    /* receives an event that covers all the work. May be NULL */
+    hn_launches *kept; /* if not NULL, the launches go here, and nothing else is given */
 } hn_submission;
 
 /* Enqueues a prepared recipe. With a NULL recipe there is no work, but the events still hold. */

@@ -371,3 +371,32 @@ hone_status hn_program_launch(hn_program *program, const hone_recipe *recipe, co
     hn_mutex_unlock(&program->launching);
     return status;
 }
+
+hone_status hn_program_bind(const hn_program *program, const hone_recipe *recipe,
+                            const hn_step *step, const hn_memory slots[HN_SLOT_COUNT],
+                            hn_launch *launch)
+{
+    const kernel *built;
+    HN_TRY(find_kernel(program, recipe, step, &built));
+    if (launch->name != built->name) {
+        cl_int code;
+        if (launch->kernel)
+            clReleaseKernel(launch->kernel);
+        *launch = (hn_launch){.kernel = clCreateKernel(program->handle, built->name, &code)};
+        HN_TRY(hn_cl(code, "clCreateKernel"));
+        launch->name = built->name;
+    }
+    launch->dimensions = (cl_uint)step->dimensions;
+    memcpy(launch->items, step->items, sizeof launch->items);
+    memcpy(launch->group, step->group, sizeof launch->group);
+    return set_args(launch->kernel, recipe, step, slots);
+}
+
+hone_status hn_enqueue_launch(const hn_launch *launch, cl_command_queue queue, cl_uint wait_count,
+                              const cl_event *wait_list, cl_event *event)
+{
+    return hn_cl(clEnqueueNDRangeKernel(queue, launch->kernel, launch->dimensions, NULL,
+                                        launch->items, launch->group[0] ? launch->group : NULL,
+                                        wait_count, wait_list, event),
+                 "clEnqueueNDRangeKernel");
+}

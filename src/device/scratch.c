@@ -21,6 +21,7 @@ struct hn_scratch_pool {
     hn_mutex lock;
     atomic_int_least64_t held_bytes; /* kept, or taken and not yet returned */
     atomic_int_least64_t peak_bytes;
+    cl_command_queue last_taker; /* only compared */
     int count;
     kept_buffer kept[MAX_KEPT]; /* the longest unused first */
 };
@@ -71,8 +72,10 @@ void hn_scratch_pool_destroy(hn_scratch_pool *pool)
 
 static bool is_free(const kept_buffer *kept, cl_command_queue in_order)
 {
-    if (!kept->last_use || (in_order && kept->in_order == in_order))
+    if (in_order && kept->in_order == in_order)
         return true;
+    if (!kept->last_use)
+        return !kept->in_order;
     cl_int state;
     return clGetEventInfo(kept->last_use, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
                           NULL) == CL_SUCCESS &&
@@ -111,6 +114,8 @@ hone_status hn_scratch_take(hn_scratch_pool *pool, int64_t bytes, cl_command_que
 {
     hn_mutex_lock(&pool->lock);
     bool found = take_kept(pool, bytes, in_order, scratch);
+    scratch->needs_event = !in_order || pool->last_taker != in_order;
+    pool->last_taker = in_order;
     hn_mutex_unlock(&pool->lock);
     if (found)
         return HONE_OK;

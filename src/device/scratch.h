@@ -10,6 +10,9 @@ typedef struct hn_scratch {
     cl_mem buffer;
     int64_t bytes;
     cl_mem counters; /* zeroed once, since every kernel that uses them leaves them so */
+    /* An event is slow to make. So a run of calls on one in-order queue goes without, and keeps the
+     * buffer to itself. */
+    bool needs_event;
 } hn_scratch;
 
 hone_status hn_scratch_pool_create(const hn_device *device, int64_t cap_bytes,
@@ -20,7 +23,7 @@ void hn_scratch_pool_destroy(hn_scratch_pool *pool);
  * which gets only buffers whose work has ended. It never waits. */
 hone_status hn_scratch_take(hn_scratch_pool *pool, int64_t bytes, cl_command_queue in_order,
                             hn_scratch *scratch);
-/* `last_use` is NULL if it was not used. The pool retains what it keeps. */
+/* `in_order` and `last_use` are both NULL if it was not used. The pool retains what it keeps. */
 void hn_scratch_return(hn_scratch_pool *pool, hn_scratch scratch, cl_command_queue in_order,
                        cl_event last_use);
 /* For a buffer that work with no event may still be using. */

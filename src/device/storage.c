@@ -38,6 +38,9 @@ hone_status hn_inspect_buffer(const hn_device *device, cl_mem buffer, uint32_t a
     *storage = (hn_storage){0};
     if (!buffer)
         return HONE_OK;
+    if (hn_is_stand_in(buffer))
+        return hn_fail(HONE_ERROR_ARGUMENT,
+                       "it is a graph's temporary, but the call is not recorded");
     cl_mem_flags flags;
     size_t bytes;
     size_t origin = 0;
@@ -60,6 +63,10 @@ hone_status hn_inspect_queue(const hn_device *device, cl_command_queue queue, bo
 {
     if (!queue)
         return hn_fail(HONE_ERROR_ARGUMENT, "the queue is NULL");
+    if (hn_is_stand_in(queue))
+        return hn_fail(
+            HONE_ERROR_ARGUMENT,
+            "the queue is a graph's recorder, which takes only hone_run and typed calls");
     cl_command_queue_properties properties;
     cl_device_id id;
     cl_context context;

@@ -5,6 +5,18 @@
 #include "device.h"
 #include "problem/problem.h"
 
+/* A graph's recorder and temporaries stand in for a queue and buffers. Their handles are odd, as no
+ * object's address is. */
+static inline void *hn_stand_in(uintptr_t even)
+{
+    return (void *)(even | 1); // NOLINT(performance-no-int-to-ptr): it is never followed
+}
+
+static inline bool hn_is_stand_in(const void *handle)
+{
+    return (uintptr_t)handle & 1;
+}
+
 /* The message of an error follows the operand's name. `access` is of HONE_OPERAND_IN and _OUT. */
 hone_status hn_inspect_buffer(const hn_device *device, cl_mem buffer, uint32_t access,
                               hn_storage *storage);

@@ -1,10 +1,12 @@
 /* Questions about a problem's operands. */
 #include "base/error.h"
+#include "base/hash.h"
 #include "problem.h"
 
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 static const char slot_handles[HN_SLOT_COUNT] = {0};
 
@@ -92,4 +94,38 @@ hone_work hn_problem_work(const hone_problem *problem)
     if (problem->op->def.work)
         problem->op->def.work(problem->op->def.user, problem, &work);
     return work;
+}
+
+static uint64_t hash_list(uint64_t hash, const int64_t *values, int32_t count)
+{
+    hash = hn_hash_int(hash, (uint64_t)count);
+    for (int32_t at = 0; at < count; at++)
+        hash = hn_hash_int(hash, (uint64_t)values[at]);
+    return hash;
+}
+
+uint64_t hn_problem_hash(const hone_problem *problem)
+{
+    const hn_operator *op = problem->op;
+    uint64_t hash = hn_hash_int(hn_hash_int(0, (uintptr_t)op),
+                                (uint64_t)problem->given_operands << 32 | problem->given_attrs);
+    for (int operand = 0; operand < op->operand_count; operand++) {
+        const hone_tensor *tensor = hone_operand(problem, operand);
+        if (!tensor)
+            continue;
+        hash = hn_hash_int(hash, (uint64_t)(tensor->offset % 256) << 16 |
+                                     (uint64_t)tensor->dtype << 8 | problem->leaders[operand]);
+        hash =
+            hash_list(hash_list(hash, tensor->shape, tensor->rank), tensor->strides, tensor->rank);
+    }
+    for (int attr = 0; attr < op->attr_count; attr++) {
+        const hn_attr_value *value = &problem->attrs[attr];
+        uint64_t word;
+        if (!(problem->given_attrs >> attr & 1))
+            continue;
+        memcpy(&word, &value->real, sizeof word);
+        word = attr == op->expression_attr ? problem->expression.hash : word;
+        hash = hash_list(hn_hash_int(hash, word), value->ints, value->count);
+    }
+    return hash;
 }

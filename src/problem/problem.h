@@ -55,6 +55,8 @@ bool hn_is_output(const hone_problem *problem, int operand);
 /* An empty operand: such a problem is run by the default candidate, and never tuned. */
 bool hn_problem_has_empty_operand(const hone_problem *problem);
 bool hn_problem_has_no_output(const hone_problem *problem);
+/* Of all that it holds, but of each offset only the alignment. Not to be stored. */
+uint64_t hn_problem_hash(const hone_problem *problem);
 hone_work hn_problem_work(const hone_problem *problem);
 
 /* A call with the things it points to. Do not copy it. */

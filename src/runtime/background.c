@@ -193,18 +193,21 @@ void hn_queue_key(const hn_policy *policy, hn_memo *memo)
                        memo->key.op, memo->key.bucket);
 }
 
-void hn_background_give_way(hn_background *background)
+static void count_tuner(hn_background *background, int change)
 {
     lock(background);
-    background->foreground_tuners++;
+    background->foreground_tuners += change;
     unlock_and_tell(background);
 }
 
-void hn_background_go_on(hn_background *background)
+hone_status hn_tune_first(const hn_policy *policy, hn_memo *memo, const hone_problem *problem)
 {
-    lock(background);
-    background->foreground_tuners--;
-    unlock_and_tell(background);
+    if (policy->background)
+        return hn_tune_memo(policy, memo, problem);
+    count_tuner(&policy->runtime->background, 1);
+    hone_status status = hn_tune_memo(policy, memo, problem);
+    count_tuner(&policy->runtime->background, -1);
+    return status;
 }
 
 void hone_background_pause(hone_runtime *runtime)

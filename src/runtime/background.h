@@ -28,8 +28,7 @@ void hn_background_halt(hn_background *background);
 void hn_note_miss(hone_runtime *runtime, hn_memo *memo);
 void hn_queue_key(const hn_policy *policy, hn_memo *memo);
 
-/* Around tuning on a caller's thread. */
-void hn_background_give_way(hn_background *background);
-void hn_background_go_on(hn_background *background);
+/* hn_tune_memo. On a caller's thread, the background thread gives way meanwhile. */
+hone_status hn_tune_first(const hn_policy *policy, hn_memo *memo, const hone_problem *problem);
 
 #endif

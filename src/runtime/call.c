@@ -1,18 +1,17 @@
 #include "call.h"
 
 #include "base/error.h"
-#include "device/storage.h"
 #include "select.h"
 
-static hone_status check_submission(const hone_runtime *runtime, const char *op,
-                                    hn_submission *submission)
+hone_status hn_check_submission(const hone_runtime *runtime, const char *name,
+                                hn_submission *submission)
 {
     hone_status status =
         hn_inspect_queue(runtime->device, submission->queue, &submission->out_of_order);
     if (status != HONE_OK)
-        return hn_fail(status, "%s: %s", op, hone_last_error());
+        return hn_fail(status, "%s: %s", name, hone_last_error());
     if (submission->wait_count > 0 && !submission->wait_list)
-        return hn_fail(HONE_ERROR_ARGUMENT, "%s: the wait list is NULL, but its count is %u", op,
+        return hn_fail(HONE_ERROR_ARGUMENT, "%s: the wait list is NULL, but its count is %u", name,
                        submission->wait_count);
     return HONE_OK;
 }
@@ -20,7 +19,7 @@ static hone_status check_submission(const hone_runtime *runtime, const char *op,
 hone_status hn_accept_call(const hone_runtime *runtime, const hn_operator *op,
                            const hone_call *call, hn_request *request)
 {
-    HN_TRY(check_submission(runtime, op->def.name, &request->submission));
+    HN_TRY(hn_check_submission(runtime, op->def.name, &request->submission));
     hn_storage storage[HONE_MAX_OPERANDS];
     for (size_t operand = 0; operand < call->operand_count; operand++) {
         const hone_operand_def *def = &op->def.operands[operand];
@@ -48,8 +47,8 @@ hone_status hn_submit(hone_runtime *runtime, const hn_executable *executable,
     HN_TRY(hn_scratch_take(runtime->scratch, scratch_bytes, in_order, &scratch));
     request->slots[HN_SCRATCH_SLOT].buffer = scratch.buffer;
     request->slots[HN_COUNTER_SLOT].buffer = scratch.counters;
-    cl_event done;
-    submission.last = &done;
+    cl_event done = NULL;
+    submission.last = submission.last || scratch.needs_event ? &done : NULL;
     hone_status status = hn_execute(runtime->device, executable, &request->problem, recipe,
                                     request->slots, &submission);
     if (status != HONE_OK) {
@@ -66,6 +65,10 @@ hone_status hone_run(hone_runtime *runtime, const hone_call *call, cl_command_qu
 {
     if (!runtime)
         return hn_fail(HONE_ERROR_ARGUMENT, "the runtime is NULL");
+    if (hn_is_stand_in(queue)) {
+        hn_recorder *recorder = (hn_recorder *)((char *)queue - 1);
+        return recorder->record(recorder, runtime, call, wait_count || event);
+    }
     const hn_operator *op;
     HN_TRY(hn_call_operator(runtime->registry, call, &op));
     hn_request request;

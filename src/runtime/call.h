@@ -2,7 +2,23 @@
 #ifndef HN_CALL_H
 #define HN_CALL_H
 
+#include "device/storage.h"
 #include "runtime.h"
+
+/* Takes the calls that hone_run is given with its stand-in for a queue. */
+typedef struct hn_recorder {
+    hone_status (*record)(struct hn_recorder *recorder, const hone_runtime *runtime,
+                          const hone_call *call, bool has_events);
+} hn_recorder;
+
+static inline cl_command_queue hn_recorder_queue(hn_recorder *self)
+{
+    return (cl_command_queue)((char *)self + 1);
+}
+
+/* Checks the queue and the wait list, and fills in `out_of_order`. Errors start with `name`. */
+hone_status hn_check_submission(const hone_runtime *runtime, const char *name,
+                                hn_submission *submission);
 
 /* A checked call on real buffers. */
 typedef struct hn_request {

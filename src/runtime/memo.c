@@ -65,6 +65,30 @@ hone_status hn_set_route(hn_memos *memos, hn_route *_Atomic *route, const hn_ran
     return HONE_OK;
 }
 
+bool hn_find_guess(hn_memo *memo, hn_guess *guess)
+{
+    if (atomic_exchange(&memo->guesses_in_use, true))
+        return false;
+    bool found = false;
+    for (const hn_guess *kept = memo->guesses; !found && kept < memo->guesses + HN_GUESSES;
+         kept++) {
+        found = kept->route == guess->route && kept->problem_hash == guess->problem_hash;
+        if (found)
+            *guess = *kept;
+    }
+    atomic_store_explicit(&memo->guesses_in_use, false, memory_order_release);
+    return found;
+}
+
+void hn_keep_guess(hn_memo *memo, const hn_guess *guess)
+{
+    if (atomic_exchange(&memo->guesses_in_use, true))
+        return;
+    memmove(memo->guesses + 1, memo->guesses, (HN_GUESSES - 1) * sizeof *guess);
+    memo->guesses[0] = *guess;
+    atomic_store_explicit(&memo->guesses_in_use, false, memory_order_release);
+}
+
 /* Two buckets with one hash would share a ranking, which is only ever a hint. */
 static hn_memo *find(const hn_memos *memos, uint64_t hash)
 {

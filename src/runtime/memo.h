@@ -1,12 +1,12 @@
-/* What the runtime remembers of each key that it has met. Reading takes no lock: nothing is changed
- * in place, or freed before the runtime is. */
+/* What the runtime remembers of each key that it has met. Reading takes no lock: nothing but the
+ * guesses is changed in place, and nothing is freed before the runtime is. */
 #ifndef HN_MEMO_H
 #define HN_MEMO_H
 
 #include "internal.h"
 #include "os/thread.h"
 
-enum { HN_MEMO_CHAINS = 4096 };
+enum { HN_MEMO_CHAINS = 4096, HN_GUESSES = 8 };
 
 /* A ranking, cut to its length. */
 typedef struct hn_route {
@@ -15,6 +15,14 @@ typedef struct hn_route {
     int count;
     hn_ranked entries[];
 } hn_route;
+
+/* What stood in for a winner on one exact problem. Guessing again can cost more than a launch. */
+typedef struct hn_guess {
+    const hn_route *route;
+    uint64_t problem_hash;
+    hone_origin origin;
+    hn_ranked entry;
+} hn_guess;
 
 typedef struct hn_memo {
     struct hn_memo *next_in_chain;
@@ -29,6 +37,8 @@ typedef struct hn_memo {
     atomic_bool forced;        /* tuned afresh, which happens once */
     atomic_bool warned;        /* of a candidate that could not serve */
     atomic_bool library_built; /* and counted as a source build */
+    atomic_bool guesses_in_use;
+    hn_guess guesses[HN_GUESSES];
     struct hn_memo *next_made;
     struct hn_memo *next_queued;
     hn_policy queued_policy;
@@ -49,6 +59,11 @@ void hn_memos_clear(hn_memos *memos);
 /* The first time, it reads the key's ranking from the cache. */
 hone_status hn_get_memo(hone_runtime *runtime, const hone_problem *problem, hn_memo **memo);
 hone_status hn_set_route(hn_memos *memos, hn_route *_Atomic *route, const hn_ranking *ranking);
+
+/* Fills in a guess that has its route and hash. A thread that finds another at the guesses goes
+ * without, rather than wait. */
+bool hn_find_guess(hn_memo *memo, hn_guess *guess);
+void hn_keep_guess(hn_memo *memo, const hn_guess *guess);
 
 /* Reads every key's ranking from the cache again. */
 void hn_refresh_memos(hone_runtime *runtime);

@@ -1,21 +1,13 @@
-#include "call.h"
+#include "plan.h"
 
 #include "base/error.h"
+#include "call.h"
 #include "select.h"
 #include "verify/harness.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-struct hone_plan {
-    hone_runtime *runtime;
-    const hn_operator *op;
-    hn_executable executable;
-    hone_plan_info info;
-    char key[HN_NAME_BYTES + HN_BUCKET_BYTES];
-    char knobs[HN_KNOBS_TEXT_BYTES];
-};
 
 const char *hone_origin_name(hone_origin origin)
 {
@@ -39,7 +31,7 @@ static hone_status read_options(const hone_plan_options *given, hone_plan_option
     return HONE_OK;
 }
 
-static hn_policy policy_of(hone_runtime *runtime, const hone_plan_options *options)
+hn_policy hn_plan_policy(hone_runtime *runtime, const hone_plan_options *options)
 {
     hn_policy policy = hn_runtime_policy(runtime);
     if (options->mode != HONE_MODE_DEFAULT)
@@ -54,14 +46,6 @@ static hn_policy policy_of(hone_runtime *runtime, const hone_plan_options *optio
     policy.planning = true;
     policy.untuned = options->flags & HONE_PLAN_UNTUNED;
     return policy;
-}
-
-static bool calls_a_library(const hn_executable *executable)
-{
-    for (int at = 0; at < executable->count; at++)
-        if (executable->nodes[at].candidate.variant->def.flags & HONE_VARIANT_LIBRARY)
-            return true;
-    return false;
 }
 
 /* Libraries and PoCL finish building in the first run, which must not be the application's. */
@@ -98,7 +82,7 @@ static hone_status choose(hone_plan *plan, const hone_problem *problem,
                           const hone_plan_options *options)
 {
     hone_runtime *runtime = plan->runtime;
-    hn_policy policy = policy_of(runtime, options);
+    hn_policy policy = hn_plan_policy(runtime, options);
     uint64_t earlier_builds = hn_source_builds(runtime->programs);
     hn_selection selection;
     if (options->variant)
@@ -110,12 +94,10 @@ static hone_status choose(hone_plan *plan, const hone_problem *problem,
     int64_t scratch_bytes;
     HN_TRY(
         hn_prepare(runtime->device, &plan->executable, problem, &selection.recipe, &scratch_bytes));
-    if (scratch_bytes > 0)
-        HN_TRY(reserve_scratch(runtime, scratch_bytes));
     bool has_never_run = selection.origin != HONE_ORIGIN_TUNED &&
                          hn_source_builds(runtime->programs) > earlier_builds;
     bool is_cpu = runtime->device->info.kind == HONE_DEVICE_CPU;
-    if (calls_a_library(&plan->executable) || (has_never_run && is_cpu))
+    if (hn_calls_a_library(&plan->executable) || (has_never_run && is_cpu))
         HN_TRY(warm_up(plan, problem));
 
     const hn_candidate *winner = &plan->executable.nodes[0].candidate;
@@ -146,6 +128,22 @@ static hone_status fill_plan(hone_plan *plan, const hone_problem *problem,
     return hn_problem_has_no_output(problem) ? HONE_OK : choose(plan, problem, options);
 }
 
+hone_status hn_plan_problem(hone_runtime *runtime, const hone_problem *problem,
+                            const hone_plan_options *options, hone_plan **plan)
+{
+    hone_plan *made = calloc(1, sizeof *made);
+    if (!made)
+        return hn_out_of_memory();
+    made->runtime = runtime;
+    made->op = problem->op;
+    hone_status status = fill_plan(made, problem, options);
+    if (status == HONE_OK)
+        *plan = made;
+    else
+        free(made);
+    return status;
+}
+
 hone_status hone_plan_create(hone_runtime *runtime, const hone_call *call,
                              const hone_plan_options *options, hone_plan **plan)
 {
@@ -161,16 +159,13 @@ hone_status hone_plan_create(hone_runtime *runtime, const hone_call *call,
     HN_TRY(hn_call_operator(runtime->registry, call, &op));
     HN_TRY(hn_problem_init(&problem, op, call, NULL));
 
-    hone_plan *made = calloc(1, sizeof *made);
-    if (!made)
-        return hn_out_of_memory();
-    made->runtime = runtime;
-    made->op = op;
-    hone_status status = fill_plan(made, &problem, &known);
-    if (status == HONE_OK)
-        *plan = made;
-    else
-        free(made);
+    HN_TRY(hn_plan_problem(runtime, &problem, &known, plan));
+    int64_t scratch_bytes = (int64_t)(*plan)->info.scratch_bytes;
+    hone_status status = scratch_bytes > 0 ? reserve_scratch(runtime, scratch_bytes) : HONE_OK;
+    if (status != HONE_OK) {
+        hone_plan_destroy(*plan);
+        *plan = NULL;
+    }
     return status;
 }
 

@@ -1,7 +1,6 @@
 #include "select.h"
 
 #include "base/error.h"
-#include "policy.h"
 #include "problem/attrs.h"
 #include "runtime.h"
 
@@ -169,6 +168,17 @@ static hone_status take_default(const lookup *self, hone_origin origin)
                    : explain_refusals(self);
 }
 
+/* HONE_ERROR_NO_CANDIDATE if there is none, or it cannot serve. */
+static hone_status take_guess(const lookup *self, hn_guess *guess)
+{
+    hn_node *node;
+    HN_TRY(next_node(self, &node));
+    if (!hn_find_guess(self->memo, guess) || !describe_entry(self, &guess->entry, &node->candidate))
+        return HONE_ERROR_NO_CANDIDATE;
+    hone_status status = take_node(self, guess->origin, &guess->entry);
+    return pass_over(self, status) ? HONE_ERROR_NO_CANDIDATE : status;
+}
+
 typedef void (*ranker)(hn_tuner *tuner, const hone_problem *problem, const hn_key *key,
                        hn_ranking *ranking);
 
@@ -182,10 +192,21 @@ static hone_status take_stand_in(const lookup *self, hn_route *_Atomic *route, r
         rank(runtime->tuner, self->problem, &self->memo->key, &ranking);
         HN_TRY(hn_set_route(&runtime->memos, route, &ranking));
     }
-    hone_status status = take_first_of(self, *route, NULL, origin);
+    hn_guess guess = {.route = *route, .problem_hash = hn_problem_hash(self->problem)};
+    hone_status status = take_guess(self, &guess);
     if (status != HONE_ERROR_NO_CANDIDATE)
         return status;
-    return take_default(self, origin == HONE_ORIGIN_STALE ? origin : HONE_ORIGIN_DEFAULT);
+
+    const int position = self->executable->count;
+    status = take_first_of(self, guess.route, NULL, origin);
+    if (status == HONE_ERROR_NO_CANDIDATE)
+        status = take_default(self, origin == HONE_ORIGIN_STALE ? origin : HONE_ORIGIN_DEFAULT);
+    HN_TRY(status);
+    guess.origin = self->selection->origin;
+    guess.entry = (hn_ranked){.candidate = self->executable->nodes[position].candidate,
+                              .median_us = self->selection->median_us};
+    hn_keep_guess(self->memo, &guess);
+    return HONE_OK;
 }
 
 /* Another process may have tuned the key since this one first met it. */
@@ -206,12 +227,7 @@ static hone_status settle(const lookup *self, hone_origin *origin)
         if (memo->too_large)
             return HONE_OK;
         uint64_t trials = hn_tuner_trials(policy->runtime->tuner);
-        if (!policy->background)
-            hn_background_give_way(&policy->runtime->background);
-        hone_status status = hn_tune_memo(policy, memo, self->problem);
-        if (!policy->background)
-            hn_background_go_on(&policy->runtime->background);
-        HN_TRY(status);
+        HN_TRY(hn_tune_first(policy, memo, self->problem));
         if (hn_tuner_trials(policy->runtime->tuner) > trials)
             *origin = HONE_ORIGIN_TUNED;
         return HONE_OK;

@@ -1,7 +1,6 @@
 #include <hone/tune.h>
 
 #include "base/error.h"
-#include "policy.h"
 #include "runtime.h"
 
 static hone_status make_problem(hone_runtime *runtime, const hone_call *call, hone_problem *problem)
@@ -45,9 +44,7 @@ hone_status hone_tune(hone_runtime *runtime, const hone_call *call,
     HN_TRY(hn_get_memo(runtime, &problem, &memo));
     memo->forced = false;
     memo->too_large = false;
-    hn_background_give_way(&runtime->background);
-    hone_status status = hn_tune_memo(&policy, memo, &problem);
-    hn_background_go_on(&runtime->background);
+    hone_status status = hn_tune_first(&policy, memo, &problem);
     return status == HONE_OK && memo->too_large ? HONE_ERROR_MEMORY : status;
 }
 

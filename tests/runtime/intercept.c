@@ -10,6 +10,7 @@ enum { MAX_PLACES = 1024 };
 
 atomic_long allocations;
 atomic_long sqlite_steps;
+atomic_long launch_events;
 atomic_long references;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -151,7 +152,7 @@ CALL(clSetKernelArg, (cl_kernel kernel, cl_uint position, size_t size, const voi
 CALL(clEnqueueNDRangeKernel,
      (cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t *offset,
       const size_t *items, const size_t *group, EVENTS),
-     (queue, kernel, dimensions, offset, items, group, PASS_EVENTS), event != NULL)
+     (queue, kernel, dimensions, offset, items, group, PASS_EVENTS), event && ++launch_events)
 CALL(clEnqueueReadBuffer,
      (cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t start, size_t size, void *to, EVENTS),
      (queue, buffer, blocks, start, size, to, PASS_EVENTS), event != NULL)
@@ -171,6 +172,7 @@ CALL(clEnqueueMarkerWithWaitList, (cl_command_queue queue, EVENTS), (queue, PASS
 COUNTED(clRetainEvent, cl_event, 1)
 COUNTED(clRetainCommandQueue, cl_command_queue, 1)
 COUNTED(clRetainContext, cl_context, 1)
+COUNTED(clRetainMemObject, cl_mem, 1)
 COUNTED(clReleaseEvent, cl_event, -1)
 COUNTED(clReleaseCommandQueue, cl_command_queue, -1)
 COUNTED(clReleaseContext, cl_context, -1)

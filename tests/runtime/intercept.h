@@ -8,6 +8,7 @@
 
 extern atomic_long allocations;
 extern atomic_long sqlite_steps;
+extern atomic_long launch_events;
 /* Of OpenCL objects: made or retained, less released. */
 extern atomic_long references;
 

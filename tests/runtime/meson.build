@@ -18,6 +18,7 @@ foreach call : [
   'clGetCommandQueueInfo', 'clGetEventProfilingInfo', 'clSetKernelArg', 'clEnqueueNDRangeKernel',
   'clEnqueueReadBuffer', 'clEnqueueWriteBuffer', 'clEnqueueFillBuffer', 'clEnqueueCopyBuffer',
   'clEnqueueMarkerWithWaitList', 'clRetainEvent', 'clRetainCommandQueue', 'clRetainContext',
+  'clRetainMemObject',
   'clReleaseEvent', 'clReleaseCommandQueue', 'clReleaseContext', 'clReleaseMemObject',
   'clReleaseProgram', 'clReleaseKernel',
 ]

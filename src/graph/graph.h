@@ -1,0 +1,89 @@
+/* A graph is a node for each recorded call, and these passes over the nodes:
+ *
+ *     record.c   checks and keeps the calls
+ *     fuse.c     merges a call into the one that consumes its result
+ *     tune.c     shares a budget among the keys of what is left
+ *     plan.c     chooses and builds the kernels
+ *     layout.c   gives the temporaries buffers, by their lifetimes
+ *     bind.c     flattens each node to launches whose arguments are set
+ *     replay.c   enqueues the launches, or times them for print.c
+ *
+ * A new recording goes through all the passes but tuning and planning, so it cannot differ from a
+ * fresh graph in anything but its kernels. */
+#ifndef HN_GRAPH_H
+#define HN_GRAPH_H
+
+#include <hone/graph.h>
+
+#include "calls.h"
+#include "runtime/call.h"
+#include "runtime/plan.h"
+
+typedef struct hn_graph_node {
+    hn_graph_call recorded;
+    hn_graph_call *fused;      /* room for the result of fusion, made when first needed */
+    const hn_graph_call *runs; /* one of those two; NULL if it is merged away or has no output */
+    size_t merged_into;        /* a later node, or itself */
+    hone_plan *plan;           /* NULL if it was not to run when the graph was planned */
+
+    uint64_t fingerprint;           /* of what is bound; 0 for nothing */
+    hn_memory slots[HN_SLOT_COUNT]; /* their buffers are retained */
+    hn_launches launches;
+} hn_graph_node;
+
+typedef struct hn_temporary {
+    size_t last_recorded; /* the last call that uses it */
+    size_t last;          /* the last node that does, after fusion */
+    int64_t bytes;
+    size_t block; /* counted from 1; 0 for none */
+} hn_temporary;
+
+/* A buffer that temporaries use in turn. */
+typedef struct hn_block {
+    cl_mem buffer;
+    int64_t capacity;
+    int64_t bytes;    /* that this recording needs */
+    size_t free_from; /* the first node that may use it again */
+} hn_block;
+
+struct hone_graph {
+    hn_recorder recorder;
+    hone_runtime *runtime;
+    hn_mutex lock;
+
+    hn_graph_node **nodes;
+    size_t node_count;
+    size_t node_room;    /* those past the count are from earlier recordings, or NULL */
+    uintptr_t recording; /* a serial number, to know its temporaries from any other's */
+    size_t temporary_count;
+    hn_temporary *temporaries;
+
+    hn_block *blocks;
+    size_t block_count;
+    hn_block scratch;
+    cl_mem counters;
+
+    bool is_unfused;
+    bool is_bound; /* to the latest recording */
+    bool is_profiled;
+    hone_graph_info info;
+    cl_command_queue last_queue; /* both are retained */
+    cl_event last_replay;
+};
+
+/* These need the lock. */
+hone_status hn_fuse_graph(hone_graph *graph);
+/* `policy` is in tune mode. */
+hone_status hn_tune_graph(const hone_graph *graph, const hn_policy *policy, double budget_seconds);
+hone_status hn_lay_out_graph(hone_graph *graph);
+/* After fusion. HONE_ERROR_REPLAN if a node's plan cannot run it. */
+hone_status hn_bind_graph(hone_graph *graph);
+/* Fuses and binds, unless the latest recording is bound. */
+hone_status hn_refresh_graph(hone_graph *graph);
+void hn_unbind_node(hn_graph_node *node);
+
+/* Makes the block's buffer at least as large as its `bytes`. */
+hone_status hn_fill_block(const hn_device *device, hn_block *block);
+void hn_empty_block(hn_block *block);
+
+#endif

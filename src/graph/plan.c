@@ -1,0 +1,105 @@
+/* Makes a plan for each node, on several threads, since most of the time goes to the compiler. */
+#include "graph.h"
+
+#include "base/error.h"
+
+#include <stdio.h>
+
+enum { MAX_THREADS = 8 };
+
+typedef struct planner {
+    hone_graph *graph;
+    hone_plan_options options;
+    atomic_size_t next;
+    hn_mutex lock;
+    size_t failed; /* the first node that did */
+    hone_status status;
+    char message[HN_MESSAGE_BYTES];
+} planner;
+
+/* It goes on after a failure, so that strict mode notes every miss. */
+static void plan_nodes(void *argument)
+{
+    planner *self = argument;
+    for (size_t at; (at = self->next++) < self->graph->node_count;) {
+        hn_graph_node *node = self->graph->nodes[at];
+        hn_unbind_node(node);
+        hone_plan_destroy(node->plan);
+        node->plan = NULL;
+        hone_status status = node->runs
+                                 ? hn_plan_problem(self->graph->runtime, &node->runs->problem,
+                                                   &self->options, &node->plan)
+                                 : HONE_OK;
+        hn_mutex_lock(&self->lock);
+        if (status != HONE_OK && at < self->failed) {
+            self->failed = at;
+            self->status = status;
+            (void)snprintf(self->message, sizeof self->message, "%s", hone_last_error());
+        }
+        hn_mutex_unlock(&self->lock);
+    }
+}
+
+static hone_status plan_in_parallel(hone_graph *graph, hone_plan_options options)
+{
+    planner self = {.graph = graph, .options = options, .failed = SIZE_MAX};
+    hn_thread helpers[MAX_THREADS];
+    const int processors = hn_processor_count();
+    int count = 0;
+    hn_mutex_init(&self.lock);
+    while (count + 1 < MAX_THREADS && count + 1 < processors &&
+           (size_t)count + 1 < graph->node_count &&
+           hn_thread_start(&helpers[count], plan_nodes, &self))
+        count++;
+    plan_nodes(&self);
+    while (count > 0)
+        hn_thread_join(&helpers[--count]);
+    hn_mutex_destroy(&self.lock);
+    if (self.status == HONE_OK)
+        return HONE_OK;
+    return hn_blame_call(hn_fail(self.status, "%s", self.message), self.failed);
+}
+
+static hone_status plan(hone_graph *graph, const hone_graph_options *given)
+{
+    graph->is_bound = false;
+    graph->is_unfused = given->flags & HONE_GRAPH_UNFUSED;
+    HN_TRY(hn_fuse_graph(graph));
+
+    hone_plan_options options = {.mode = given->mode,
+                                 .effort = given->effort,
+                                 .progress = given->progress,
+                                 .progress_user = given->progress_user};
+    const hn_policy policy = hn_plan_policy(graph->runtime, &options);
+    if (policy.mode == HONE_MODE_TUNE)
+        HN_TRY(hn_tune_graph(graph, &policy, given->budget_seconds));
+    /* What the budget did not reach is a miss. */
+    options.mode = policy.mode == HONE_MODE_TUNE ? HONE_MODE_CACHED : policy.mode;
+    options.progress = NULL;
+    HN_TRY(plan_in_parallel(graph, options));
+
+    for (size_t at = 0; at < graph->node_count; at++) {
+        const hone_plan *made = graph->nodes[at]->plan;
+        if (made && (int64_t)made->info.scratch_bytes > graph->scratch.bytes)
+            graph->scratch.bytes = (int64_t)made->info.scratch_bytes;
+    }
+    return hn_bind_graph(graph);
+}
+
+hone_status hone_graph_plan(hone_graph *graph, const hone_graph_options *options)
+{
+    hone_graph_options given;
+    if (!graph)
+        return hn_fail(HONE_ERROR_ARGUMENT, "the graph is NULL");
+    HN_TRY(hone_copy_sized(&given, sizeof given, options,
+                           HONE_SIZE_THROUGH(hone_graph_options, flags), "hone_graph_options"));
+    HN_TRY(hn_check_effort("hone_graph_options", given.mode, given.effort, given.budget_seconds));
+    if (given.flags & ~(uint64_t)HONE_GRAPH_UNFUSED)
+        return hn_fail(HONE_ERROR_ARGUMENT,
+                       "hone_graph_options: a flag is set that Hone %s does not have",
+                       hone_version());
+    hn_mutex_lock(&graph->lock);
+    hone_status status = plan(graph, &given);
+    hn_mutex_unlock(&graph->lock);
+    return status;
+}
