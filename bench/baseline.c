@@ -39,16 +39,18 @@ static const cJSON *find_record(const cJSON *baseline, const char *name, const c
     return found;
 }
 
-static bool check_baseline(const cJSON *baseline, const hone_device_info *device,
+static bool check_baseline(const cJSON *baseline, const hn_report *report,
                            const hn_workload *workload, hn_fault *fault)
 {
     const cJSON *cases = hn_json_get(baseline, "cases");
     const char *measured_on = text_of(baseline, "device", NULL);
     if (!cJSON_IsArray(cases) || !measured_on)
         return hn_fault_set(fault, "it lacks device or cases; give a file from --output-json");
-    if (strcmp(measured_on, device->name) != 0)
+    if (strcmp(measured_on, report->device->name) != 0)
         return hn_fault_set(fault, "it is from %s, and this is %s; compare runs on one device",
-                            measured_on, device->name);
+                            measured_on, report->device->name);
+    if (cJSON_IsTrue(hn_json_get(baseline, "sustained")) != report->is_sustained)
+        return hn_fault_set(fault, "only one of the two runs has --sustained");
     size_t position = 1;
     for (const cJSON *record = cases->child; record; record = record->next, position++) {
         hn_timing timing;
@@ -61,11 +63,11 @@ static bool check_baseline(const cJSON *baseline, const hone_device_info *device
     return hn_fault_set(fault, "it has none of these cases");
 }
 
-cJSON *hn_baseline_read(const char *path, const hone_device_info *device,
-                        const hn_workload *workload, hn_fault *fault)
+cJSON *hn_baseline_read(const char *path, const hn_report *report, const hn_workload *workload,
+                        hn_fault *fault)
 {
     cJSON *baseline = hn_json_read(path, MAX_BASELINE_BYTES, fault);
-    if (!baseline || check_baseline(baseline, device, workload, fault))
+    if (!baseline || check_baseline(baseline, report, workload, fault))
         return baseline;
     hn_fault_at(fault, "%s", path);
     cJSON_Delete(baseline);

@@ -7,9 +7,9 @@
 #include "common/json_file.h"
 #include "result.h"
 
-/* Refuses a file from another device, or one that has none of the workload's cases. */
-cJSON *hn_baseline_read(const char *path, const hone_device_info *device,
-                        const hn_workload *workload, hn_fault *fault);
+/* Refuses a file from another device or method, or one that has none of the workload's cases. */
+cJSON *hn_baseline_read(const char *path, const hn_report *report, const hn_workload *workload,
+                        hn_fault *fault);
 
 /* Prints the comparison. False if any case is slower beyond the noise. */
 bool hn_baseline_holds(const cJSON *baseline, const hn_report *report, FILE *stream);

@@ -117,7 +117,8 @@ static hone_status measure_rate(hone_runtime *runtime, hn_stopwatch *stopwatch, 
 
     hn_bench_choice choice = {.variant = probes[kind].name};
     snprintf(choice.label, sizeof choice.label, "%s", choice.variant);
-    const hn_runner runner = {runtime, stopwatch, &choice, 1, 0, NULL, NULL};
+    const hn_runner runner = {
+        .runtime = runtime, .stopwatch = stopwatch, .choices = &choice, .choice_count = 1};
     hn_result result;
     if (hn_run_case(&runner, &item, &result) != HN_EXIT_DONE) {
         free(result.error);

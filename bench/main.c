@@ -62,8 +62,7 @@ static bool read_inputs(bench *self, hn_fault *fault)
         (options->save_slices && !read_slices(self, fault)))
         return false;
     if (options->compare) {
-        self->baseline =
-            hn_baseline_read(options->compare, self->report.device, &self->workload, fault);
+        self->baseline = hn_baseline_read(options->compare, &self->report, &self->workload, fault);
         if (!self->baseline)
             return false;
     }
@@ -191,10 +190,12 @@ static int run(bench *self)
 {
     const hn_bench_options *options = &self->options;
     self->report.device = hone_runtime_device(self->reading.runtime);
+    self->report.is_sustained = options->sustained;
     self->runner = (hn_runner){.runtime = self->reading.runtime,
                                .choices = options->choices,
                                .choice_count = options->choice_count,
                                .iterations = (int)options->iterations,
+                               .is_sustained = options->sustained,
                                .save = options->save};
     hn_fault fault;
     if (!read_inputs(self, &fault)) {

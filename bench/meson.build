@@ -5,7 +5,7 @@ ceiling_kernel = custom_target(
 
 tune_bench = executable(
   'tune-bench', 'baseline.c', 'ceiling.c', 'dashboard.c', 'fixture.c', 'list.c', 'main.c',
-  'options.c', 'report.c', 'run.c', 'save.c', ceiling_kernel,
+  'options.c', 'report.c', 'run.c', 'save.c', 'sustained.c', ceiling_kernel,
   dependencies: tune_command_dep, install_rpath: command_rpath,
   install: get_option('commands'))
 

@@ -16,6 +16,7 @@ typedef struct hn_bench_options {
     int64_t iterations; /* 0: by the case's length */
     bool list;
     bool ceiling;
+    bool sustained;
     const char *save;
     const char *save_slices;
     const char *compare;

@@ -190,6 +190,7 @@ cJSON *hn_results_json(const hn_report *report)
         cJSON_AddStringToObject(document, "driver", report->device->driver) &&
         cJSON_AddNumberToObject(document, "trials", (double)report->trials) &&
         cJSON_AddNumberToObject(document, "source_builds", (double)report->source_builds) &&
+        (!report->is_sustained || cJSON_AddTrueToObject(document, "sustained")) &&
         add_ceiling(document, &report->ceiling);
     cJSON *cases = cJSON_AddArrayToObject(document, "cases");
     cJSON *failures = cJSON_AddArrayToObject(document, "failures");

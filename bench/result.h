@@ -45,6 +45,7 @@ typedef struct hn_ceiling {
 
 typedef struct hn_report {
     const hone_device_info *device;
+    bool is_sustained;
     hn_ceiling ceiling;
     uint64_t trials;
     uint64_t source_builds;

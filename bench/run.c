@@ -8,6 +8,7 @@
 #include "os/clock.h"
 #include "private.h"
 #include "save.h"
+#include "sustained.h"
 
 void hn_result_fail(hn_result *result)
 {
@@ -57,6 +58,8 @@ static hone_status measure(const hn_runner *runner, hn_fixture *fixture, hone_pl
         HN_TRY(hn_save_case(fixture, runner->save, runner->slices));
     HN_TRY(checked);
     result->work = hn_problem_work(&fixture->problem);
+    if (runner->is_sustained)
+        return hn_time_streams(fixture, plan, runner->iterations, &result->timing);
     return hn_fixture_time(fixture, &subject, runner->iterations, &result->timing);
 }
 

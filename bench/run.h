@@ -10,7 +10,8 @@ typedef struct hn_runner {
     hn_stopwatch *stopwatch;
     const hn_bench_choice *choices;
     size_t choice_count;
-    int iterations;   /* as for hn_fixture_time */
+    int iterations; /* as for hn_fixture_time */
+    bool is_sustained;
     const char *save; /* a folder for the first choice's tensors, or NULL */
     const cJSON *slices;
 } hn_runner;

@@ -6,7 +6,4 @@ blur_plugin = shared_module('blur-plugin', 'blur/operator.c', dependencies: hone
                             name_prefix: '')
 
 gpt2 = executable('gpt2-generate', 'gpt2/checkpoint.c', 'gpt2/main.c', 'gpt2/model.c',
-                  'gpt2/operators.c', 'gpt2/support.c', 'gpt2/vocabulary.c',
-                  dependencies: [hone_dep, cjson, libm])
-gpt2_plugin = shared_module('gpt2-plugin', 'gpt2/operators.c', dependencies: [hone_dep, libm],
-                            name_prefix: '')
+                  'gpt2/support.c', 'gpt2/vocabulary.c', dependencies: [hone_dep, cjson])

@@ -6,3 +6,4 @@ foreach call : ['clGetMemObjectInfo', 'clGetCommandQueueInfo', 'clRetainEvent', 
 endforeach
 executable('call-overhead', 'call_overhead.c', 'mute.c', dependencies: internal_dep,
            link_args: muted)
+executable('launch-cost', 'launch_cost.c', dependencies: hone_dep)

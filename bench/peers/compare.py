@@ -56,6 +56,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--knobs", action="append", default=[], help="with one --variant; may be repeated")
     add("--no-tuned", action="store_true", help="the first --variant stands for Hone")
     add("--clblast-parameters", type=Path, metavar="FILE", help="from clblast_tune.py")
+    add("--sustained", action="store_true", help="as for tune-bench; on a GPU, adds CUDA graphs")
     add("--no-check", action="store_true", help="rely on tune-bench's own check")
     add(
         "--jobs", type=int, default=4, help="processes that tune or prepare cases at once, on a GPU"
@@ -110,7 +111,8 @@ class Comparison:
             raise ValueError(
                 f"there is no tune-bench in {options.build}; build it, or give --build"
             )
-        self.bench = Bench(program, options.workloads, flags_of(options, "cache"), self.deadline)
+        flags = flags_of(options, "cache") + ["--sustained"] * options.sustained
+        self.bench = Bench(program, options.workloads, flags, self.deadline)
 
         listing, _, ending = self.bench.run(["--list", *flags_of(options, "tags", "case")])
         if not listing:
@@ -121,6 +123,7 @@ class Comparison:
         self.cache_bytes = listing["device_cache_bytes"]
         self.results = Results(options.output_json, listing["device"], self.cases)
         self.results.note(on_gpu=self.on_gpu, problems=self.problems, load=os.getloadavg()[0])
+        self.results.note(sustained=options.sustained)
         self.with_torch = bool({"torch", "compiled"} & set(options.peers))
         if self.with_torch and not find_spec("torch"):
             self.problems.append("PyTorch is not installed, so it is neither timed nor checked")
@@ -229,7 +232,7 @@ class Comparison:
 
     def time_torch(self) -> None:
         setting = torch_side.Setting(
-            self.on_gpu, self.cache_bytes, "compiled" in self.options.peers
+            self.on_gpu, self.cache_bytes, "compiled" in self.options.peers, self.options.sustained
         )
         with self.surviving("PyTorch"), torch_side.started(setting, self.cases, self.jobs) as work:
             facts, timings = work

@@ -8,7 +8,16 @@ from statistics import geometric_mean, median
 
 from cases import Json
 
-ORDER = ["eager", "same_layout", "other_layout", "compiled", "unfused", "flash2", "cudnn"]
+ORDER = [
+    "eager",
+    "cuda_graph",
+    "same_layout",
+    "other_layout",
+    "compiled",
+    "unfused",
+    "flash2",
+    "cudnn",
+]
 
 
 def is_memory_bound(case: Json) -> bool:

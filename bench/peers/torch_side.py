@@ -19,6 +19,7 @@ class Setting:
     on_gpu: bool
     cache_bytes: int
     compiled: bool
+    sustained: bool
 
 
 def describe(setting: Setting) -> Json:
@@ -32,7 +33,7 @@ def time_case(setting: Setting, case: Case) -> dict[str, Json]:
     import torch_timing
 
     stopwatch = torch_timing.shared_stopwatch(setting.on_gpu, setting.cache_bytes)
-    return torch_timing.time_case(stopwatch, case, setting.compiled)
+    return torch_timing.time_case(stopwatch, case, setting.compiled, setting.sustained)
 
 
 @contextmanager

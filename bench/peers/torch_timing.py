@@ -2,7 +2,7 @@
 
 import ctypes
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from importlib import import_module
 
@@ -16,7 +16,9 @@ from turns import Turn, device_turn, resume, stepping_aside
 FLUSH_BYTES = 256 << 20
 MOST_IDLE_BYTES = 1 << 30
 GPU_CYCLES_PER_US = 2000
+STREAMS, TRIAL_CALLS, MOST_CALLS, STREAM_US = 7, 4, 1000, 1e4  # as in sustained.c
 
+Work = Callable[[], object]
 Samples = list[tuple[float, float]]  # microseconds on the device, and on the host
 
 
@@ -26,6 +28,32 @@ def keep_freed_memory() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(trim_threshold, 2**31 - 1)
         mallopt(mmap_max, 0)
+
+
+def summarise(samples: Samples, peak_bytes: int | None) -> Json:
+    device, host = np.array(samples).T
+    return {
+        "median_us": float(np.median(device)),
+        "min_us": float(device.min()),
+        "p90_us": float(np.quantile(device, 0.9)),
+        "host_us": float(np.median(host)),
+        "peak_bytes": peak_bytes,
+    }
+
+
+def repeated(call: Call, count: int) -> Work:
+    def stream() -> None:
+        for _ in range(count):
+            call()
+
+    return stream
+
+
+def captured(stream: Work) -> Work:
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        stream()
+    return lambda: graph.replay()
 
 
 class Stopwatch:
@@ -63,7 +91,7 @@ class Stopwatch:
         memory = memory.uniform_(-1, 1) if memory.is_floating_point() else memory.random_(101)
         return memory.as_strided(operand.shape, operand.strides, operand.offset)
 
-    def timed_call(self, call: Call) -> float:
+    def timed_call(self, call: Work) -> float:
         start = time.perf_counter()
         call()
         return (time.perf_counter() - start) * 1e6
@@ -112,14 +140,22 @@ class Stopwatch:
     def time(self, call: Call) -> Json:
         peak = self.peak_bytes(call)  # also the warm-up
         [(estimate_us, host_us)] = self.sample(call, 1, 300)
-        device, host = np.array(self.sample(call, self.sample_count(estimate_us), host_us)).T
-        return {
-            "median_us": float(np.median(device)),
-            "min_us": float(device.min()),
-            "p90_us": float(np.quantile(device, 0.9)),
-            "host_us": float(np.median(host)),
-            "peak_bytes": peak,
-        }
+        return summarise(self.sample(call, self.sample_count(estimate_us), host_us), peak)
+
+    def time_stream(self, stream: Work, calls: int) -> tuple[float, float]:
+        self.finish()
+        start = time.perf_counter()
+        host_us = self.timed_call(stream)
+        self.finish()
+        return (time.perf_counter() - start) * 1e6 / calls, host_us / calls
+
+    def time_sustained(self, call: Call, as_graph: bool) -> Json:
+        peak = self.peak_bytes(call)
+        wall_us, _ = self.time_stream(repeated(call, TRIAL_CALLS), TRIAL_CALLS)
+        calls = int(min(max(STREAM_US / wall_us, TRIAL_CALLS), MOST_CALLS))
+        stream = captured(repeated(call, calls)) if as_graph else repeated(call, calls)
+        stream()
+        return summarise([self.time_stream(stream, calls) for _ in range(STREAMS)], peak)
 
     def copy_gb_per_s(self) -> float:
         count = (1 << 28) if self.on_gpu else (1 << 26)
@@ -153,7 +189,7 @@ def compile_form(call: Call, turn: Turn) -> Call:
 
 
 def time_forms(
-    stopwatch: Stopwatch, case: Case, compiled: bool, turn: Turn
+    stopwatch: Stopwatch, case: Case, compiled: bool, sustained: bool, turn: Turn
 ) -> Iterator[tuple[str, Json]]:
     """Each form's timing, or {"error": ...}."""
     inputs = {name: stopwatch.random(operand) for name, operand in case.inputs.items()}
@@ -161,12 +197,15 @@ def time_forms(
     if compiled and worth_compiling(case):
         stopwatch.finish()
         forms["compiled"] = compile_form(next(iter(forms.values())), turn)
+    if sustained and stopwatch.on_gpu:
+        forms["cuda_graph"] = next(iter(forms.values()))
     y = case.outputs["y"]
     fresh = overwritten(case, inputs) is None
     output_bytes = fresh * int(np.prod(y.shape)) * DTYPES[y.dtype].itemsize
     for name, call in forms.items():
         try:
-            timing = stopwatch.time(call)
+            as_graph = name == "cuda_graph"
+            timing = stopwatch.time_sustained(call, as_graph) if sustained else stopwatch.time(call)
         except Exception as error:  # a back end that refuses the case must not cost the others
             yield name, {"error": str(error).strip().partition("\n")[0]}
             continue
@@ -177,9 +216,9 @@ def time_forms(
         )
 
 
-def time_case(stopwatch: Stopwatch, case: Case, compiled: bool) -> dict[str, Json]:
+def time_case(stopwatch: Stopwatch, case: Case, compiled: bool, sustained: bool) -> dict[str, Json]:
     with device_turn() as turn, torch.no_grad():
-        timings = dict(time_forms(stopwatch, case, compiled, turn))
+        timings = dict(time_forms(stopwatch, case, compiled, sustained, turn))
         stopwatch.finish()
         stopwatch.release_memory()
     if "eager" not in timings and "torch_dense" not in timings:

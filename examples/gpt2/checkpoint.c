@@ -52,12 +52,13 @@ hone_tensor load_tensor(const checkpoint *weights, cl_context context, const cha
 {
     const cJSON *entry = find_entry(weights, name);
     const char *type = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(entry, "dtype"));
-    if (!type || strcmp(type, "F32") != 0)
-        fail("model.safetensors: %s must be F32", name);
+    if (!type || (strcmp(type, "F32") != 0 && strcmp(type, "F16") != 0))
+        fail("model.safetensors: %s must be F32 or F16", name);
 
     int32_t rank = columns ? 2 : 1;
-    hone_tensor tensor = hone_dense(
-        NULL, HONE_F32, rank, (int64_t[]){size_at(entry, "shape", 0), size_at(entry, "shape", 1)});
+    hone_tensor tensor =
+        hone_dense(NULL, strcmp(type, "F16") == 0 ? HONE_F16 : HONE_F32, rank,
+                   (int64_t[]){size_at(entry, "shape", 0), size_at(entry, "shape", 1)});
     size_t bytes = hone_buffer_bytes(&tensor);
     if (bytes == 0 || size_at(entry, "shape", rank) >= 0 || (rows > 0 && tensor.shape[0] != rows) ||
         (columns > 0 && tensor.shape[1] != columns))

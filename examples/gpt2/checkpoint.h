@@ -1,4 +1,4 @@
-/* The f32 tensors of a model.safetensors file. */
+/* The f32 or f16 tensors of a model.safetensors file. */
 #ifndef GPT2_CHECKPOINT_H
 #define GPT2_CHECKPOINT_H
 

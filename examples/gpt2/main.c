@@ -2,7 +2,6 @@
 #include "model.h"
 #include "vocabulary.h"
 
-#include <hone/extend.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -98,7 +97,8 @@ static void generate(model *gpt2, const request *asked, double start)
     double rate = (double)(asked->new_tokens - 1) / (seconds() - first);
     putchar('\n');
     fflush(stdout);
-    fprintf(stderr, "first token after %.2f s, then %.1f tokens a second\n", first - start, rate);
+    fprintf(stderr, "first token after %.2f s, then %.1f tokens a second, of %llu launches each\n",
+            first - start, rate, (unsigned long long)launches_per_token(gpt2));
     close_vocabulary(&known);
 }
 
@@ -118,7 +118,6 @@ int main(int argc, char **argv)
     options.log = print_log;
     hone_runtime *runtime;
     check(hone_create(context, device, &options, &runtime));
-    check(hone_plugin_v1(runtime));
 
     model *gpt2 = load_model(runtime, context, queue, asked.folder, asked.prompt,
                              asked.prompt_length, asked.new_tokens);

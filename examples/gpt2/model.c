@@ -2,25 +2,10 @@
 
 #include "checkpoint.h"
 
+#include <hone/graph.h>
+#include <hone/ops.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-/* The places in the forward pass that make a call. All layers share a place's plan. */
-typedef enum site {
-    EMBED,
-    NORMALISE,
-    PROJECT_QKV,
-    ATTEND,
-    PROJECT_ATTENDED,
-    ADD_RESIDUAL,
-    EXPAND,
-    ACTIVATE,
-    CONTRACT,
-    NORMALISE_LAST,
-    SCORE_WORDS,
-    CHOOSE_WORD,
-    SITE_COUNT
-} site;
 
 typedef struct affine {
     hone_tensor weight;
@@ -29,7 +14,7 @@ typedef struct affine {
 
 typedef struct layer {
     affine attention_norm, qkv, attention_output, mlp_norm, expand, contract;
-    hone_tensor cache; /* [positions, 3 width]: the projection writes q, k and v straight into it */
+    hone_tensor cache; /* [positions, 2 width]: each token's keys, and then its values */
 } layer;
 
 struct model {
@@ -41,19 +26,21 @@ struct model {
     hone_tensor words, places;
     affine final_norm;
     layer *layers;
-    hone_tensor tokens, residual, normal, attended, update, hidden, logits;
+    hone_tensor tokens; /* the prompt; each choice replaces the last */
+    hone_tensor counts; /* from 0 to the prompt's length; the last two grow with each step */
+    hone_tensor logits;
     cl_mem *buffers;
     int buffer_count;
 
-    hone_plan *(*plans)[SITE_COUNT]; /* by step */
-    int64_t step;
-    void (*show)(double fraction); /* while planning */
-    int planned;
+    hone_graph *graphs[2]; /* for the prompt, and for every later token */
+    int current;           /* the one that is being recorded or planned */
+    cl_command_queue recorder;
+    void (*show)(double fraction);
 };
 
 /* ---- Loading ---- */
 
-enum { BUFFERS_PER_LAYER = 13, OTHER_BUFFERS = 11, LARGEST_SETTING = 4096 };
+enum { BUFFERS_PER_LAYER = 13, OTHER_BUFFERS = 7, LARGEST_SETTING = 4096 };
 
 static hone_tensor owned(model *gpt2, hone_tensor tensor)
 {
@@ -61,19 +48,16 @@ static hone_tensor owned(model *gpt2, hone_tensor tensor)
     return tensor;
 }
 
-static hone_tensor new_tensor(model *gpt2, hone_dtype dtype, int32_t rank, const int64_t *shape)
+/* `values` may be NULL. */
+static hone_tensor new_tensor(model *gpt2, hone_dtype dtype, int32_t rank, const int64_t *shape,
+                              const void *values)
 {
     hone_tensor tensor = hone_dense(NULL, dtype, rank, shape);
     cl_int code;
-    tensor.buffer =
-        clCreateBuffer(gpt2->context, CL_MEM_READ_WRITE, hone_buffer_bytes(&tensor), NULL, &code);
+    tensor.buffer = clCreateBuffer(gpt2->context, values ? CL_MEM_COPY_HOST_PTR : CL_MEM_READ_WRITE,
+                                   hone_buffer_bytes(&tensor), (void *)values, &code);
     check_cl(code);
     return owned(gpt2, tensor);
-}
-
-static hone_tensor new_matrix(model *gpt2, int64_t rows, int64_t columns)
-{
-    return new_tensor(gpt2, HONE_F32, 2, (int64_t[]){rows, columns});
 }
 
 /* With no outputs, it is a norm's: two vectors. */
@@ -132,7 +116,7 @@ static void read_config(model *gpt2, const char *folder)
         fail("config.json: n_head must divide n_embd");
 }
 
-static void make_activations(model *gpt2, const int64_t *prompt)
+static void make_state(model *gpt2, const int64_t *prompt)
 {
     int64_t rows = gpt2->prompt_length;
     int64_t positions = rows + gpt2->steps;
@@ -144,16 +128,15 @@ static void make_activations(model *gpt2, const int64_t *prompt)
                  (long long)vocabulary_size(gpt2));
 
     for (int at = 0; at < gpt2->layer_count; at++)
-        gpt2->layers[at].cache = new_matrix(gpt2, positions, 3 * gpt2->width);
-    gpt2->residual = new_matrix(gpt2, rows, gpt2->width);
-    gpt2->normal = new_matrix(gpt2, rows, gpt2->width);
-    gpt2->attended = new_matrix(gpt2, rows, gpt2->width);
-    gpt2->update = new_matrix(gpt2, rows, gpt2->width);
-    gpt2->hidden = new_matrix(gpt2, rows, 4 * gpt2->width);
-    gpt2->logits = new_matrix(gpt2, 1, vocabulary_size(gpt2));
-    gpt2->tokens = new_tensor(gpt2, HONE_I64, 1, &positions);
-    check_cl(clEnqueueWriteBuffer(gpt2->queue, gpt2->tokens.buffer, CL_TRUE, 0,
-                                  rows * sizeof *prompt, prompt, 0, NULL, NULL));
+        gpt2->layers[at].cache =
+            new_tensor(gpt2, gpt2->words.dtype, 2, (int64_t[]){positions, 2 * gpt2->width}, NULL);
+    gpt2->logits = new_tensor(gpt2, HONE_F32, 2, (int64_t[]){1, vocabulary_size(gpt2)}, NULL);
+    gpt2->tokens = new_tensor(gpt2, HONE_I64, 1, &rows, prompt);
+    int32_t *counts = allocate(rows + 1, sizeof *counts);
+    for (int32_t at = 0; at <= rows; at++)
+        counts[at] = at;
+    gpt2->counts = new_tensor(gpt2, HONE_I32, 1, (int64_t[]){rows + 1}, counts);
+    free(counts);
 }
 
 model *load_model(hone_runtime *runtime, cl_context context, cl_command_queue queue,
@@ -170,19 +153,16 @@ model *load_model(hone_runtime *runtime, cl_context context, cl_command_queue qu
     gpt2->layers = allocate(gpt2->layer_count, sizeof *gpt2->layers);
     gpt2->buffers = allocate(gpt2->layer_count * BUFFERS_PER_LAYER + OTHER_BUFFERS, sizeof(cl_mem));
     load_weights(gpt2, folder);
-    make_activations(gpt2, prompt);
-    gpt2->plans = allocate(new_tokens, sizeof *gpt2->plans);
+    make_state(gpt2, prompt);
     return gpt2;
 }
 
 void free_model(model *gpt2)
 {
-    for (int64_t step = 0; step < gpt2->steps; step++)
-        for (int where = 0; where < SITE_COUNT; where++)
-            hone_plan_destroy(gpt2->plans[step][where]);
+    hone_graph_destroy(gpt2->graphs[0]);
+    hone_graph_destroy(gpt2->graphs[1]);
     for (int at = 0; at < gpt2->buffer_count; at++)
         clReleaseMemObject(gpt2->buffers[at]);
-    free(gpt2->plans);
     free(gpt2->buffers);
     free(gpt2->layers);
     free(gpt2);
@@ -193,128 +173,134 @@ int64_t vocabulary_size(const model *gpt2)
     return gpt2->words.shape[0];
 }
 
-/* ---- Calls: the same code plans them at start-up, and enqueues them afterwards ---- */
+/* ---- The forward pass. The graph fuses the norms, biases, activations and sums into the products.
+ * ---- */
 
-static bool show_progress(void *user, const hone_progress *progress)
+#define RECORDED gpt2->recorder, 0, NULL, NULL
+
+static hone_tensor temporary(const model *gpt2, int64_t rows, int64_t columns)
 {
-    const model *gpt2 = user;
-    /* The plans of the first two steps are nearly all of the work. */
-    double fraction = (gpt2->planned + progress->fraction) / (2 * SITE_COUNT + 1);
-    gpt2->show(fraction < 0.99 ? fraction : 0.99);
-    return true;
+    return hone_dense(hone_graph_temporary(gpt2->graphs[gpt2->current]), gpt2->words.dtype, 2,
+                      (int64_t[]){rows, columns});
 }
 
-static void call(model *gpt2, site where, const char *op, const hone_tensor *const *operands,
-                 size_t count, const hone_attr *attr)
+static hone_tensor look_up(const model *gpt2, const hone_tensor *table, const hone_tensor *rows)
 {
-    /* After the prompt only attention changes shape, so only it needs a plan for each step. */
-    hone_plan **plan = &gpt2->plans[where == ATTEND || gpt2->step == 0 ? gpt2->step : 1][where];
-    hone_call made = hone_make_call(op, operands, count, attr, attr ? 1 : 0);
-    if (!gpt2->show) {
-        check(hone_plan_enqueue(*plan, &made, gpt2->queue, 0, NULL, NULL));
-    } else if (!*plan) {
-        hone_plan_options options = HONE_PLAN_OPTIONS_INIT;
-        options.progress = show_progress;
-        options.progress_user = gpt2;
-        check(hone_plan_create(gpt2->runtime, &made, &options, plan));
-        gpt2->planned++;
-    }
+    hone_tensor y = temporary(gpt2, rows->shape[0], gpt2->width);
+    check(hone_gather(gpt2->runtime, table, rows, &y, RECORDED));
+    return y;
 }
 
-#define OPERANDS(...)                                                                              \
-    (const hone_tensor *[]){__VA_ARGS__},                                                          \
-        sizeof((const hone_tensor *[]){__VA_ARGS__}) / sizeof(void *)
-
-static void normalise(model *gpt2, site where, const hone_tensor *x, const affine *norm,
-                      const hone_tensor *y)
+static hone_tensor add(const model *gpt2, hone_tensor a, hone_tensor b)
 {
-    hone_attr epsilon = hone_real("epsilon", gpt2->epsilon);
-    call(gpt2, where, "gpt2.layer_norm", OPERANDS(x, &norm->weight, &norm->bias, y), &epsilon);
+    check(hone_add(gpt2->runtime, &a, &b, &a, RECORDED));
+    return a;
 }
 
-static void project(model *gpt2, site where, const hone_tensor *x, const affine *by,
-                    const hone_tensor *y)
+static hone_tensor normalise(const model *gpt2, hone_tensor x, const affine *norm)
 {
-    call(gpt2, where, "matmul", OPERANDS(x, &by->weight, &by->bias, y), NULL);
+    hone_tensor y = temporary(gpt2, x.shape[0], gpt2->width);
+    check(hone_layer_norm(gpt2->runtime, &x, &norm->weight, &norm->bias, gpt2->epsilon, &y,
+                          RECORDED));
+    return y;
+}
+
+static hone_tensor project(const model *gpt2, hone_tensor x, const affine *by)
+{
+    hone_tensor y = temporary(gpt2, x.shape[0], by->weight.shape[1]);
+    check(hone_matmul(gpt2->runtime, &x, &by->weight, &y, RECORDED));
+    return add(gpt2, y, by->bias);
 }
 
 /* [rows, ...] as [1, heads, rows, head size], for the `part`-th run of `width` columns. */
 static hone_tensor by_heads(const model *gpt2, const hone_tensor *rows, int64_t part)
 {
     int64_t size = gpt2->width / gpt2->heads;
-    return hone_strided(
-        rows->buffer, HONE_F32, 4, (int64_t[]){1, gpt2->heads, rows->shape[0], size},
-        (int64_t[]){0, size, rows->strides[0], 1}, rows->offset + part * gpt2->width);
+    return hone_strided(rows->buffer, rows->dtype, 4,
+                        (int64_t[]){1, gpt2->heads, rows->shape[0], size},
+                        (int64_t[]){0, size, rows->strides[0], 1}, part * gpt2->width);
 }
 
-static void run_layer(model *gpt2, const layer *weights, int64_t first, int64_t count)
+static hone_tensor attend(const model *gpt2, hone_tensor qkv, const hone_tensor *cache,
+                          const hone_tensor *positions)
 {
-    hone_tensor residual = hone_slice(&gpt2->residual, 0, 0, count);
-    hone_tensor normal = hone_slice(&gpt2->normal, 0, 0, count);
-    hone_tensor attended = hone_slice(&gpt2->attended, 0, 0, count);
-    hone_tensor update = hone_slice(&gpt2->update, 0, 0, count);
-    hone_tensor hidden = hone_slice(&gpt2->hidden, 0, 0, count);
-    hone_tensor fresh = hone_slice(&weights->cache, 0, first, count);
-    hone_tensor so_far = hone_slice(&weights->cache, 0, 0, first + count);
-    hone_tensor q = by_heads(gpt2, &fresh, 0);
-    hone_tensor k = by_heads(gpt2, &so_far, 1);
-    hone_tensor v = by_heads(gpt2, &so_far, 2);
-    hone_tensor y = by_heads(gpt2, &attended, 0);
-    hone_attr causal = hone_choice("causal", "bottom_right");
+    hone_tensor fresh = hone_slice(&qkv, 1, gpt2->width, 2 * gpt2->width);
+    check(hone_scatter(gpt2->runtime, &fresh, positions, cache, RECORDED));
 
-    normalise(gpt2, NORMALISE, &residual, &weights->attention_norm, &normal);
-    project(gpt2, PROJECT_QKV, &normal, &weights->qkv, &fresh);
-    call(gpt2, ATTEND, "attention", OPERANDS(&q, &k, &v, NULL, &y), &causal);
-    project(gpt2, PROJECT_ATTENDED, &attended, &weights->attention_output, &update);
-    call(gpt2, ADD_RESIDUAL, "add", OPERANDS(&residual, &update, &residual), NULL);
-
-    normalise(gpt2, NORMALISE, &residual, &weights->mlp_norm, &normal);
-    project(gpt2, EXPAND, &normal, &weights->expand, &hidden);
-    call(gpt2, ACTIVATE, "gpt2.gelu", OPERANDS(&hidden, &hidden), NULL);
-    project(gpt2, CONTRACT, &hidden, &weights->contract, &update);
-    call(gpt2, ADD_RESIDUAL, "add", OPERANDS(&residual, &update, &residual), NULL);
+    hone_tensor attended = temporary(gpt2, qkv.shape[0], gpt2->width);
+    hone_tensor q = by_heads(gpt2, &qkv, 0), y = by_heads(gpt2, &attended, 0);
+    hone_tensor k = by_heads(gpt2, cache, 0), v = by_heads(gpt2, cache, 1);
+    hone_tensor length = hone_slice(&gpt2->counts, 0, gpt2->prompt_length, 1);
+    hone_attention_options options = HONE_ATTENTION_OPTIONS_INIT;
+    options.causal = HONE_CAUSAL_BOTTOM_RIGHT;
+    options.kv_lengths = &length;
+    check(hone_attention(gpt2->runtime, &q, &k, &v, &options, &y, RECORDED));
+    return attended;
 }
 
-static void run_step(model *gpt2, int64_t step)
+/* Of the last `count` tokens. Their positions are on the device, so the recording never changes. */
+static void record_step(const model *gpt2, int64_t count)
 {
-    int64_t end = gpt2->prompt_length + step;
-    int64_t first = step == 0 ? 0 : end - 1;
-    int64_t count = end - first;
-    gpt2->step = step;
+    hone_tensor tokens = hone_slice(&gpt2->tokens, 0, gpt2->prompt_length - count, count);
+    hone_tensor positions = hone_slice(&gpt2->counts, 0, gpt2->prompt_length - count, count);
+    hone_tensor x = look_up(gpt2, &gpt2->words, &tokens);
+    x = add(gpt2, x, look_up(gpt2, &gpt2->places, &positions));
+    for (const layer *own = gpt2->layers; own < gpt2->layers + gpt2->layer_count; own++) {
+        hone_tensor qkv = project(gpt2, normalise(gpt2, x, &own->attention_norm), &own->qkv);
+        x = add(gpt2, x,
+                project(gpt2, attend(gpt2, qkv, &own->cache, &positions), &own->attention_output));
+        hone_tensor hidden = project(gpt2, normalise(gpt2, x, &own->mlp_norm), &own->expand);
+        check(hone_map(gpt2->runtime, "gelu_tanh(a)", (const hone_tensor *[]){&hidden}, 1, NULL,
+                       &hidden, RECORDED));
+        x = add(gpt2, x, project(gpt2, hidden, &own->contract));
+    }
 
-    hone_tensor tokens = hone_slice(&gpt2->tokens, 0, first, count);
-    hone_tensor places = hone_slice(&gpt2->places, 0, first, count);
-    hone_tensor residual = hone_slice(&gpt2->residual, 0, 0, count);
-    call(gpt2, EMBED, "gpt2.embed", OPERANDS(&tokens, &gpt2->words, &places, &residual), NULL);
-    for (int at = 0; at < gpt2->layer_count; at++)
-        run_layer(gpt2, &gpt2->layers[at], first, count);
-
-    hone_tensor last = hone_slice(&residual, 0, count - 1, 1);
-    hone_tensor normal = hone_slice(&gpt2->normal, 0, 0, 1);
+    hone_tensor last = normalise(gpt2, hone_slice(&x, 0, count - 1, 1), &gpt2->final_norm);
     hone_tensor words = hone_transpose(&gpt2->words, 0, 1);
-    hone_tensor chosen =
-        hone_strided(gpt2->tokens.buffer, HONE_I64, 2, (int64_t[]){1, 1}, (int64_t[]){1, 1}, end);
-    normalise(gpt2, NORMALISE_LAST, &last, &gpt2->final_norm, &normal);
-    call(gpt2, SCORE_WORDS, "matmul", OPERANDS(&normal, &words, NULL, &gpt2->logits), NULL);
-    call(gpt2, CHOOSE_WORD, "argmax", OPERANDS(&gpt2->logits, &chosen), NULL);
+    hone_tensor chosen = hone_strided(tokens.buffer, HONE_I64, 2, (int64_t[]){1, 1},
+                                      (int64_t[]){1, 1}, gpt2->prompt_length - 1);
+    hone_tensor growing = hone_slice(&gpt2->counts, 0, gpt2->prompt_length - 1, 2);
+    check(hone_matmul(gpt2->runtime, &last, &words, &gpt2->logits, RECORDED));
+    check(hone_argmax(gpt2->runtime, &gpt2->logits, HONE_AXIS(1), &chosen, RECORDED));
+    check(hone_map(gpt2->runtime, "a + 1", (const hone_tensor *[]){&growing}, 1, NULL, &growing,
+                   RECORDED));
+}
+
+static bool show_progress(void *user, const hone_progress *progress)
+{
+    const model *gpt2 = user;
+    gpt2->show(0.99 * (gpt2->current + progress->fraction) / 2);
+    return true;
 }
 
 void plan_model(model *gpt2, void (*show)(double fraction))
 {
+    hone_graph_options options = HONE_GRAPH_OPTIONS_INIT;
+    options.progress = show_progress;
+    options.progress_user = gpt2;
     gpt2->show = show;
-    for (int64_t step = 0; step < gpt2->steps; step++)
-        run_step(gpt2, step);
-    gpt2->show = NULL;
+    for (gpt2->current = 0; gpt2->current < 2; gpt2->current++) {
+        hone_graph **graph = &gpt2->graphs[gpt2->current];
+        check(hone_graph_create(gpt2->runtime, graph));
+        gpt2->recorder = hone_graph_record(*graph);
+        record_step(gpt2, gpt2->current == 0 ? gpt2->prompt_length : 1);
+        check(hone_graph_plan(*graph, &options));
+    }
 }
 
 int64_t next_token(model *gpt2, int64_t step)
 {
     int64_t token;
-    run_step(gpt2, step);
+    check(hone_graph_enqueue(gpt2->graphs[step > 0], gpt2->queue, 0, NULL, NULL));
     check_cl(clEnqueueReadBuffer(gpt2->queue, gpt2->tokens.buffer, CL_TRUE,
-                                 (gpt2->prompt_length + step) * sizeof token, sizeof token, &token,
-                                 0, NULL, NULL));
+                                 (gpt2->prompt_length - 1) * sizeof token, sizeof token, &token, 0,
+                                 NULL, NULL));
     return token;
+}
+
+uint64_t launches_per_token(const model *gpt2)
+{
+    return hone_graph_get_info(gpt2->graphs[1])->launches;
 }
 
 void read_logits(const model *gpt2, float *logits)

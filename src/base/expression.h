@@ -61,8 +61,8 @@ int hn_expression_only_name(const hn_expression *expression);
 
 /* With no spaces and no needless brackets. It parses to the same tree. */
 void hn_expression_text(const hn_expression *expression, char text[HN_EXPRESSION_TEXT_BYTES]);
-/* The same, with each name that it uses replaced by a text, in brackets. False if that is too long.
- */
+/* The same, with each name that it uses replaced by a text, in brackets. Of a choice by a name that
+ * becomes "0" or "1", only the branch is left. False if the result is too long. */
 bool hn_expression_with(const hn_expression *expression, const char *const *replacements,
                         char text[HN_EXPRESSION_TEXT_BYTES]);
 /* The definition of the macro EXPRESSION, which cl/lib/expression.cl explains. */

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { MOST_ZEROS = 5 };
 
@@ -41,12 +42,26 @@ static void print_number(printer *self, hn_decimal number)
         print(self, "0.%.*s%s", -whole, "00000", digits);
 }
 
+/* The branch of a choice whose condition is a name that "0" or "1" replaces. Otherwise -1. */
+static int settled_branch(const printer *self, const hn_term *term)
+{
+    if (term->kind != TERM_CHOICE || !self->replacements ||
+        self->tree->terms[term->args[0]].kind != TERM_NAME)
+        return -1;
+    const char *condition = self->replacements[self->tree->terms[term->args[0]].args[0]];
+    return strcmp(condition, "1") == 0   ? term->args[1]
+           : strcmp(condition, "0") == 0 ? term->args[2]
+                                         : -1;
+}
+
 /* In brackets if the term binds more loosely than its place allows. */
 static void print_term(printer *self, int position, hn_precedence loosest)
 {
     const hn_term *term = &self->tree->terms[position];
     const hn_term_syntax *syntax = &hn_term_syntaxes[term->kind];
-    if (syntax->precedence < loosest) {
+    if (settled_branch(self, term) >= 0) {
+        print_term(self, settled_branch(self, term), loosest);
+    } else if (syntax->precedence < loosest) {
         print(self, "(");
         print_term(self, position, BINDS_CHOICE);
         print(self, ")");

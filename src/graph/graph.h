@@ -1,7 +1,7 @@
 /* A graph is a node for each recorded call, and these passes over the nodes:
  *
  *     record.c   checks and keeps the calls
- *     fuse.c     merges a call into the one that consumes its result
+ *     fusion/    merges calls, two at a time
  *     tune.c     shares a budget among the keys of what is left
  *     plan.c     chooses and builds the kernels
  *     layout.c   gives the temporaries buffers, by their lifetimes
@@ -19,11 +19,22 @@
 #include "runtime/call.h"
 #include "runtime/plan.h"
 
+/* As far as fusion cares. A softmax is a norm, and a scatter is a rope. */
+typedef enum hn_call_kind {
+    HN_OTHER = 0,
+    HN_MAP = 1,
+    HN_PRODUCT = 2,
+    HN_NORM = 4,
+    HN_PROJECTION = 8,
+    HN_ROPE = 16
+} hn_call_kind;
+
 typedef struct hn_graph_node {
     hn_graph_call recorded;
     hn_graph_call *fused;      /* room for the result of fusion, made when first needed */
     const hn_graph_call *runs; /* one of those two; NULL if it is merged away or has no output */
-    size_t merged_into;        /* a later node, or itself */
+    size_t merged_into;        /* another node, or itself */
+    hn_call_kind kind;         /* of what it runs */
     hone_plan *plan;           /* NULL if it was not to run when the graph was planned */
 
     uint64_t fingerprint;           /* of what is bound; 0 for nothing */
@@ -32,8 +43,7 @@ typedef struct hn_graph_node {
 } hn_graph_node;
 
 typedef struct hn_temporary {
-    size_t last_recorded; /* the last call that uses it */
-    size_t last;          /* the last node that does, after fusion */
+    size_t last; /* the last node that uses it; during fusion, no earlier than that */
     int64_t bytes;
     size_t block; /* counted from 1; 0 for none */
 } hn_temporary;

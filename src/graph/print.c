@@ -33,7 +33,7 @@ static void HONE_PRINTF(2, 3) print(const printer *self, const char *format, ...
 static void list_calls(const hone_graph *graph, size_t position, char text[CALLS_BYTES])
 {
     text[0] = '\0';
-    for (size_t at = 0; at <= position; at++) {
+    for (size_t at = 0; at < graph->node_count; at++) {
         size_t host = at, length = strlen(text);
         while (graph->nodes[host]->merged_into != host)
             host = graph->nodes[host]->merged_into;

@@ -33,6 +33,9 @@ hone_status hn_reject_missing_name(const hone_problem *problem, int attr, int na
 
 /* Builds the source with the macro EXPRESSION: see cl/lib/expression.cl. */
 void hn_define_expression(hone_recipe *recipe, const hn_expression *expression);
+/* Gives the latest operator step the problem's own expression, as hn_expression_with prints it.
+ * `replacements` are constants. */
+void hn_step_expression(hone_recipe *recipe, const char *const *replacements);
 
 enum { HN_MAX_COUNTERS = 16384 };
 

@@ -25,12 +25,12 @@ static bool is_row_major(const hone_tensor *tensor)
     return true;
 }
 
-static int overwritten_input(const hone_problem *problem, int output)
+/* An output may be the very view of several inputs. The first of them stands for all. */
+static int aliased_input(const hone_problem *problem, int operand)
 {
-    for (int input = 0; hn_is_output(problem, output) && input < problem->op->operand_count;
-         input++)
-        if (input != output && hone_in_place(problem, output, input))
-            return input;
+    for (int input = 0; input < problem->op->operand_count; input++)
+        if (hn_is_input(problem, input) && problem->leaders[input] == problem->leaders[operand])
+            return input == operand ? -1 : input;
     return -1;
 }
 
@@ -41,7 +41,7 @@ static bool add_tensor(cJSON *tensors, const hone_problem *problem, int operand)
     cJSON *object = cJSON_AddObjectToObject(tensors, defs[operand].name);
     if (!object)
         return false;
-    int input = overwritten_input(problem, operand);
+    int input = aliased_input(problem, operand);
     if (input >= 0)
         return cJSON_AddStringToObject(object, "alias", defs[input].name);
 

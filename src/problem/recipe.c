@@ -253,10 +253,17 @@ void hone_step_operator(hone_recipe *recipe, const hone_call *call)
     }
     for (size_t operand = 0; operand < call->operand_count; operand++)
         add_step_tensor(recipe, step, call->operands[operand]);
+    step->replacements = NULL;
     step->first_attr = recipe->attr_count;
     step->attr_count = (int)call->attr_count;
     for (size_t attr = 0; attr < call->attr_count; attr++)
         recipe->attrs[recipe->attr_count++] = call->attrs[attr];
+}
+
+void hn_step_expression(hone_recipe *recipe, const char *const *replacements)
+{
+    if (recipe->step_count > 0)
+        recipe->steps[recipe->step_count - 1].replacements = replacements;
 }
 
 void hone_step_library(hone_recipe *recipe, hone_library_function function,
@@ -380,8 +387,16 @@ hone_status hn_step_problem(const hone_problem *problem, const hone_recipe *reci
     hone_call call = hone_make_call(step->name, operands, step->count,
                                     recipe->attrs + step->first_attr, step->attr_count);
     const hn_operator *op;
-    if (hn_call_operator(problem->op->registry, &call, &op) != HONE_OK ||
-        hn_problem_init(inner, op, &call, NULL) != HONE_OK)
+    hone_attr attrs[HN_MAX_STEP_ATTRS + 1];
+    char text[HN_EXPRESSION_TEXT_BYTES];
+    const bool is_known = hn_call_operator(problem->op->registry, &call, &op) == HONE_OK;
+    if (is_known && step->replacements) {
+        memcpy(attrs, call.attrs, call.attr_count * sizeof *attrs);
+        hn_expression_with(&problem->expression, step->replacements, text);
+        attrs[call.attr_count++] = hone_text(op->def.attrs[op->expression_attr].name, text);
+        call.attrs = attrs;
+    }
+    if (!is_known || hn_problem_init(inner, op, &call, NULL) != HONE_OK)
         return hn_fail(HONE_ERROR_DEFINITION, "%s: the variant %s has a bad step: %s",
                        problem->op->def.name, recipe->candidate->variant->def.name,
                        hone_last_error());

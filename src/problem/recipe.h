@@ -34,6 +34,7 @@ typedef struct hn_step {
     int count;
     int first_attr;
     int attr_count;
+    const char *const *replacements; /* see hn_step_expression */
     int dimensions;
     size_t items[3];
     size_t group[3]; /* 0: the driver chooses */

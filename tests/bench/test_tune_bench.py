@@ -50,6 +50,16 @@ def test_every_format_tells_the_same_story(folder):
     assert memory["metric"] == peak
 
 
+def test_sustained_times_are_marked_and_compared_only_with_their_like(folder):
+    folder.write(copy("stream"))
+    folder.bench(PLUGIN, "--sustained", "--iterations=3", "--output-json=r.json")
+    results = folder.read("r.json")
+    [case] = results["cases"]
+    assert results["sustained"] and case["iterations"] == 3
+    assert 0 < case["host_us"] <= case["median_us"]
+    assert "only one of the two" in folder.bench(PLUGIN, "--compare=r.json", status=2).stderr
+
+
 def test_a_decimal_comma_locale_changes_nothing(folder, monkeypatch):
     folder.run("localedef", "-i", "de_DE", "-f", "ISO-8859-1", "./de_DE")
     monkeypatch.setenv("LOCPATH", str(folder.path))

@@ -1,4 +1,5 @@
 import json
+import re
 import struct
 
 import numpy as np
@@ -30,15 +31,20 @@ def make_weights():
 WEIGHTS = make_weights()
 
 
-@pytest.fixture
-def folder(tmp_path):
+def save_weights(folder, bits):
     header, data = {}, b""
     for name, values in WEIGHTS.items():
-        span = [len(data), len(data) + values.nbytes]
-        header[name] = {"dtype": "F32", "shape": values.shape, "data_offsets": span}
-        data += values.tobytes()
+        stored = values.astype(f"<f{bits // 8}").tobytes()
+        span = [len(data), len(data) + len(stored)]
+        header[name] = {"dtype": f"F{bits}", "shape": values.shape, "data_offsets": span}
+        data += stored
     text = json.dumps(header).encode()
-    (tmp_path / "model.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + data)
+    (folder / "model.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + data)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    save_weights(tmp_path, 32)
     config = {"n_layer": LAYERS, "n_head": HEADS, "n_embd": WIDTH, "layer_norm_epsilon": 1e-5}
     (tmp_path / "config.json").write_text(json.dumps(config))
     # In GPT-2's spelling, this is a space, the id, and the two bytes of an e with an acute accent.
@@ -76,14 +82,14 @@ def logits_after(tokens):
     return normalise(x[-1], "ln_f") @ WEIGHTS["wte.weight"].T
 
 
-def generate_and_check(run, folder, mode):
+def generate_and_check(run, folder, mode, tolerance=1e-4):
     path = folder / "logits.f32"
     flags = ["--tokens", NEW_TOKENS, "--logits", path]
     done = run("examples/gpt2-generate", folder, *flags, *PROMPT, mode=mode)
     tokens = list(PROMPT)
     for got in np.fromfile(path, np.float32).reshape(NEW_TOKENS, WORDS):
         expected = logits_after(tokens)
-        assert np.linalg.norm(got - expected) < 1e-4 * np.linalg.norm(expected)
+        assert np.linalg.norm(got - expected) < tolerance * np.linalg.norm(expected)
         tokens.append(int(expected.argmax()))
     assert done.stdout.decode() == "".join(f" {token}\u00e9" for token in tokens) + "\n"
     return done.stderr
@@ -91,10 +97,17 @@ def generate_and_check(run, folder, mode):
 
 def test_the_production_loop_ends_with_no_miss(run, folder):
     assert "\n0 misses" not in generate_and_check(run, folder, "cached")
-    flags = ["--misses", "--plugin", "examples/gpt2-plugin.so", "--effort=quick", "--budget=0.01"]
+    flags = ["--misses", "--effort=quick", "--budget=0.01"]
     run("tune/warm/tune-warm", *flags)
     report = generate_and_check(run, folder, "strict")
     assert "\n0 misses, 0 trials, 0 builds from source" in report
+
+
+def test_half_precision_weights_give_the_same_tokens_in_few_launches(run, folder):
+    save_weights(folder, 16)
+    report = generate_and_check(run, folder, "cached", tolerance=2e-2)
+    # Six calls are left in a layer and six outside, and attention and argmax may each take two.
+    assert int(re.search(r"(\d+) launches", report)[1]) <= 7 * LAYERS + 7
 
 
 @pytest.mark.parametrize(

@@ -103,12 +103,17 @@ static void try_in_place(const hone_problem *problem, hn_owned_call *owned, uint
         !(op->def.operands[input].flags & HONE_OPERAND_OVERWRITABLE))
         return;
     for (int output = 0; output < op->operand_count; output++) {
-        if (hn_is_output(problem, output) &&
-            owned->tensors[output].dtype == owned->tensors[input].dtype &&
-            hn_same_shape(&owned->tensors[output], &owned->tensors[input])) {
-            owned->operands[input] = owned->operands[output];
+        hone_problem tried;
+        if (!hn_is_output(problem, output) ||
+            owned->tensors[output].dtype != owned->tensors[input].dtype ||
+            !hn_same_shape(&owned->tensors[output], &owned->tensors[input]))
+            continue;
+        owned->operands[input] = owned->operands[output];
+        /* Only the fused operators have outputs that may not take every such input's place. */
+        if (!strstr(op->def.name, "fused_") ||
+            hn_problem_init(&tried, op, &owned->call, NULL) == HONE_OK)
             return;
-        }
+        owned->operands[input] = &owned->tensors[input];
     }
 }
 

@@ -125,6 +125,111 @@ START_TEST(a_product_takes_the_maps_after_it)
 }
 END_TEST
 
+START_TEST(a_softmax_takes_the_maps_around_it)
+{
+    open_rows();
+    hone_tensor scores = mapped("a * 0.125 + b", &x, &bias);
+    assert_ok(hone_softmax(runtime, &scores, HONE_AXIS(1), &scores, RECORDED));
+    assert_ok(record_map("a * b", &scores, &x, &y));
+    check_fusion(&y, "0 map + 1 softmax + 2 map", 1e-5);
+    close_graph();
+}
+END_TEST
+
+START_TEST(a_group_norm_takes_its_activation)
+{
+    open_rows();
+    const hone_tensor image = hone_dense(x.buffer, HONE_F32, SHAPE(2, 8, 4, 8)),
+                      result = hone_dense(y.buffer, HONE_F32, 4, image.shape);
+    const hone_tensor weight = hone_slice(&bias, 0, 0, 8), shift = hone_slice(&bias, 0, 8, 8),
+                      normal = temporary(4, image.shape);
+    assert_ok(hone_group_norm(runtime, &image, 2, &weight, &shift, 1e-5, &normal, RECORDED));
+    assert_ok(record_map("silu(a)", &normal, NULL, &result));
+    check_fusion(&y, "0 group_norm + 1 map", 1e-5);
+    close_graph();
+}
+END_TEST
+
+/* ---- A Llama layer, for one token, recorded a step at a time as ggml's graphs are ---- */
+
+enum { HEADS = 4, KEY_HEADS = 2, HEAD = WIDTH / HEADS, CACHED = 8, HIDDEN = 512 };
+
+static hone_tensor projected(const hone_tensor *a, hone_format format, int64_t outputs)
+{
+    const hone_tensor w = random_weights(format, outputs, a->shape[1]),
+                      result = temporary(SHAPE(1, outputs));
+    assert_ok(hone_quantized_matmul(runtime, a, &w, format, NULL, &result, RECORDED));
+    return result;
+}
+
+static hone_tensor normalised(const hone_tensor *a)
+{
+    const hone_tensor normal = temporary(2, a->shape);
+    assert_ok(hone_rms_norm(runtime, a, NULL, NULL, 1e-5, &normal, RECORDED));
+    return mapped("a * b", &normal, &bias);
+}
+
+static hone_tensor by_heads(const hone_tensor *tokens)
+{
+    return hone_strided(tokens->buffer, tokens->dtype,
+                        SHAPE(1, tokens->shape[1] / HEAD, tokens->shape[0], HEAD),
+                        (int64_t[]){0, HEAD, tokens->shape[1], 1}, 0);
+}
+
+static hone_tensor record_attention(const hone_tensor *normal)
+{
+    const hone_tensor position =
+        kept(test_upload(hone_dense(NULL, HONE_I32, SHAPE(1)), (double[]){CACHED - 1}));
+    hone_tensor fresh[3], heads[3];
+    for (int at = 0; at < 3; at++) {
+        fresh[at] = projected(normal, at < 2 ? HONE_FORMAT_Q4_K : HONE_FORMAT_Q6_K,
+                              (at ? KEY_HEADS : HEADS) * HEAD);
+        heads[at] = by_heads(&fresh[at]);
+        if (at < 2)
+            assert_ok(hone_rope(runtime, &heads[at], &position, NULL, &heads[at], RECORDED));
+    }
+    for (int at = 1; at < 3; at++) {
+        const hone_tensor cache = random_tensor(HONE_F32, SHAPE(CACHED, KEY_HEADS * HEAD));
+        assert_ok(hone_scatter(runtime, &fresh[at], &position, &cache, RECORDED));
+        heads[at] = by_heads(&cache);
+    }
+    const hone_tensor attended = temporary(SHAPE(1, WIDTH)), result = by_heads(&attended);
+    assert_ok(hone_attention(runtime, &heads[0], &heads[1], &heads[2], NULL, &result, RECORDED));
+    return attended;
+}
+
+static void record_llama_layer(void)
+{
+    x = hone_slice(&x, 0, 0, 1);
+    y = hone_slice(&y, 0, 0, 1);
+    hone_tensor normal = normalised(&x), attended = record_attention(&normal);
+    hone_tensor update = projected(&attended, HONE_FORMAT_Q4_K, WIDTH),
+                middle = mapped("a + b", &x, &update);
+    normal = normalised(&middle);
+    hone_tensor gate = projected(&normal, HONE_FORMAT_Q4_K, HIDDEN);
+    gate = mapped("silu(a)", &gate, NULL);
+    hone_tensor up = projected(&normal, HONE_FORMAT_Q4_K, HIDDEN),
+                hidden = mapped("a * b", &gate, &up);
+    update = projected(&hidden, HONE_FORMAT_Q6_K, WIDTH);
+    assert_ok(hone_add(runtime, &middle, &update, &y, RECORDED));
+}
+
+START_TEST(a_llama_layer_decodes_in_at_most_seven_launches)
+{
+    open_rows();
+    record_llama_layer();
+    check_fusion(
+        &y,
+        "0 rms_norm + 1 map + 2 quantized_matmul + 4 quantized_matmul + 6 quantized_matmul | "
+        "3 rope + 5 rope + 7 scatter + 8 scatter | 9 attention | 10 quantized_matmul + 11 map | "
+        "12 rms_norm + 13 map + 14 quantized_matmul + 15 map + 16 quantized_matmul + 17 map | "
+        "18 quantized_matmul + 19 add",
+        1e-4);
+    ck_assert_uint_le(hone_graph_get_info(graph)->launches, 7);
+    close_graph();
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("graph fusion");
@@ -133,5 +238,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_value_that_is_needed_elsewhere_is_kept);
     tcase_add_test(tests, fusion_stops_at_the_limit_on_operands);
     tcase_add_loop_test(tests, a_product_takes_the_maps_after_it, 0, 2);
+    tcase_add_test(tests, a_softmax_takes_the_maps_around_it);
+    tcase_add_test(tests, a_group_norm_takes_its_activation);
+    tcase_add_test(tests, a_llama_layer_decodes_in_at_most_seven_launches);
     return suite;
 }

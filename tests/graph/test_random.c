@@ -6,10 +6,13 @@
 #include "base/random.h"
 #include "fixture.h"
 #include "graph/graph.h"
+#include "ops/common/fused.h"
+#include "problem/key.h"
 #include "problem/tensor.h"
 #include "verify/data_layout.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { ROWS = 2, COLUMNS = 32, CELLS = COLUMNS * COLUMNS * 2, BUFFERS = 3, TEMPORARIES = 5 };
@@ -209,12 +212,37 @@ static void open_buffers(void)
     }
 }
 
+/* What a fused problem stores in a cache must give it back, for tune-warm --misses. */
+static void check_rebuilding(const hone_problem *problem)
+{
+    char *text = hn_problem_to_json(problem);
+    hone_problem rebuilt;
+    ck_assert_msg(hn_problem_from_json(problem->op, text, &rebuilt), "%s", text);
+    ck_assert_msg(hn_bucket_hash(&rebuilt) == hn_bucket_hash(problem), "%s", text);
+    free(text);
+}
+
+/* A bit for each kind of result that the test should reach. */
+static unsigned kinds_in(const hn_graph_node *node)
+{
+    const hone_problem *problem = &node->runs->problem;
+    const char *name = problem->op->def.name;
+    if (strcmp(name, "fused_projection") == 0)
+        return !hone_operand(problem, PROJECT_Y)                   ? 1
+               : hone_operand(problem, hn_of_member(1, PROJECT_W)) ? 2
+                                                                   : 4;
+    if (strcmp(name, "fused_rope") == 0)
+        return hone_operand(problem, hn_of_member(1, TURN_X)) ? 8 : 16;
+    return strcmp(name, "fused_norm") == 0 ? 32 : 0;
+}
+
 START_TEST(fusion_keeps_the_meaning)
 {
     static drawer drawing;
     static memory fused;
     const int graphs = test_is_full() ? 30000 : 1500;
     int merged = 0;
+    unsigned kinds = 0;
     open_buffers();
     for (int seed = 0; seed < graphs; seed++) {
         drawing.seed = seed;
@@ -223,12 +251,16 @@ START_TEST(fusion_keeps_the_meaning)
         fused = start;
         for (int at = 0; at < CALLS; at++) {
             merged += !graph->nodes[at]->runs;
-            if (graph->nodes[at]->runs)
-                run_on_host(graph->nodes[at]->runs, &fused);
+            if (!graph->nodes[at]->runs)
+                continue;
+            kinds |= kinds_in(graph->nodes[at]);
+            check_rebuilding(&graph->nodes[at]->runs->problem);
+            run_on_host(graph->nodes[at]->runs, &fused);
         }
         compare(seed, "fused on the host", &fused, &drawing.host);
     }
     ck_assert_int_gt(merged, graphs / 2);
+    ck_assert_uint_eq(kinds, 63);
     close_graph();
 }
 END_TEST

@@ -133,12 +133,11 @@ static bool read_alias(const tensor_reader *reader, const cJSON *json, size_t op
     hn_case *item = reader->item;
     const hone_operand_def *definitions = item->op->operands;
     const cJSON *name = hn_sweep_resolve(reader->sweep, hn_json_get(json, "alias"));
-    if (definitions[operand].flags & HONE_OPERAND_IN)
-        return hn_fault_set(reader->fault, "only an output may have one");
     if (json->child->next)
-        return hn_fault_set(reader->fault, "the output takes its input's view; give nothing else");
+        return hn_fault_set(reader->fault, "it takes that input's view; give nothing else");
     for (size_t i = 0; cJSON_IsString(name) && i < item->call.operand_count; i++) {
-        const bool is_input = item->operands[i] && (definitions[i].flags & HONE_OPERAND_IN);
+        const bool is_input =
+            i != operand && item->operands[i] && (definitions[i].flags & HONE_OPERAND_IN);
         if (is_input && strcmp(definitions[i].name, name->valuestring) == 0) {
             item->tensors[operand] = item->tensors[i];
             item->operands[operand] = item->operands[i];

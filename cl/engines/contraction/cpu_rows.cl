@@ -28,8 +28,14 @@ FOR_EXTRAS(DEFINE_EXTRA)
 #define EXTRA_LANES(name, NAME)                                                                    \
     , fetch_##name(NAME##_REPEATS & 2 ? ACCESS_CONSTANT : NAME##_ACCESS, EXTRA_AT(name, NAME),     \
                    p->name.column)
-static void finish_row(const product *p, const matrices *at, long row, long column, int count,
-                       const local float *sums)
+/* Each member needs its own copy, for its own part of the epilogue. */
+#ifdef MEMBERS
+#define FINISH_LINKAGE INLINE
+#else
+#define FINISH_LINKAGE static
+#endif
+FINISH_LINKAGE void finish_row(const product *p, const matrices *at, long row, long column,
+                               int count, const local float *sums)
 {
     for (; Y_ACCESS != ACCESS_STRIDED && count >= LANES;
          count -= LANES, column += LANES, sums += LANES)

@@ -6,6 +6,7 @@
  * LINES   contiguous lines of b that are read side by side
  * TILE_N  the widest strip */
 #include "engines/contraction/cpu_rows.cl"
+#include "engines/contraction/members.cl"
 
 #if B_K_INNER
 
@@ -110,14 +111,22 @@ INLINE void multiply_strip(const product *p, cursor a, cursor b, int width, loca
 
 #endif
 
+INLINE void multiply_tile(const product *p, const matrices *at, int column, int width,
+                          local float *sums, int stride)
+{
+    multiply_strip(p, at->a, moved(at->b, column, 0), width, sums, stride);
+    for (int row = 0; row < p->m; row++)
+        finish_row(p, at, row, column, width, sums + row * stride);
+}
+
+#define MULTIPLY(i)                                                                                \
+    multiply_tile(&p, &at, task.column, min(tile_n, (int)p.n - task.column),                       \
+                  (local float *)strip_sums, stride)
+
 /* `tile_n` is a multiple of 16, and `strip_sums` has m rows of `stride` floats. */
-kernel void matmul_cpu_skinny(PRODUCT_PARAMETERS, int tile_n, int stride, local float16 *strip_sums)
+kernel void matmul_cpu_skinny(PRODUCT_PARAMETERS MEMBER_PARAMETERS, int tile_n, int stride,
+                              local float16 *strip_sums)
 {
     tile_task task = task_at(&p, get_group_id(0), p.m, tile_n, 1);
-    matrices at = MATRICES_OF(task.batch, 0);
-    int width = min(tile_n, (int)p.n - task.column);
-    local float *row_sums = (local float *)strip_sums;
-    multiply_strip(&p, at.a, moved(at.b, task.column, 0), width, row_sums, stride);
-    for (int row = 0; row < p.m; row++)
-        finish_row(&p, &at, row, task.column, width, row_sums + row * stride);
+    MULTIPLY_TILE(tile_n, strip_sums)
 }

@@ -36,6 +36,18 @@
 #define COLUMN_STRIDE(p, name, NAME)                                                               \
     (NAME##_REPEATS & 2 ? 0 : NAME##_ACCESS == ACCESS_STRIDED ? (p)->name.column : 1)
 
+/* Members have no c, so beta is free to hold their number. */
+#ifdef MEMBERS
+#define MEMBER_NAMES                                                                               \
+    const float second = beta == 1, third = beta == 2;                                             \
+    FOR_D(ZERO_IF_ABSENT)
+#define ZERO_IF_ABSENT(name, NAME)                                                                 \
+    if (!(MEMBERS_WITH_D >> (int)beta & 1))                                                        \
+        name = 0;
+#else
+#define MEMBER_NAMES
+#endif
+
 /* Defines `floats_of(N) name(alpha, beta, sums, then each extra)`. As in BLAS, an alpha of 0
  * discards even NaN. */
 #define DEFINE_EPILOGUE(name, N) DEFINE_EPILOGUE_OF(name, floats_of(N), PASTE(EXTRA_VALUES_, N))
@@ -43,6 +55,7 @@
     INLINE T name(float alpha, float beta, T sums FOR_EXTRAS(PARAMETER))                           \
     {                                                                                              \
         T x = alpha * (alpha == 0 ? (T)0 : sums) FOR_C(ADD_SCALED);                                \
+        MEMBER_NAMES                                                                               \
         EXPRESSION(T);                                                                             \
     }
 #define ADD_SCALED(name, NAME) +beta *name

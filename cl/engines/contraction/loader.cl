@@ -6,6 +6,7 @@
  *
  * A_TYPE, A_K_INNER (whether lines run along k) and A_ACCESS (along them) describe a. So for b.
  * With FORMAT, b's lines are quantised, and reads of several terms start at a multiple of four.
+ * With NORM, a's terms are normalised as they are read.
  */
 #include "lib/access.h"
 #include "lib/types.cl"
@@ -33,12 +34,25 @@ typedef struct {
 #define A_LOADER ((loader){true, A_K_INNER, A_ACCESS})
 #define B_LOADER ((loader){false, B_K_INNER, B_ACCESS})
 
+#if NORM
+typedef struct {
+    bool is_known;
+    float4 means, scales; /* of each row */
+    const global uchar *weight, *bias;
+    long weight_stride, bias_stride;
+} row_norms;
+#endif
+
 typedef struct {
     const global uchar *at;
     long outer_stride; /* in bytes */
     long k_stride;
     long k; /* in a quantised line, `at` stays on its start */
     bool is_quantised;
+#if NORM
+    int row;
+    row_norms norms;
+#endif
 } cursor;
 
 INLINE int term_bytes(loader how)
@@ -59,7 +73,12 @@ INLINE cursor first_term(loader how, const global void *matrix, long outer_strid
 INLINE cursor moved(cursor from, long outer, long k)
 {
     from.at += outer * from.outer_stride + (from.is_quantised ? 0 : k * from.k_stride);
+#if NORM
+    from.row += outer;
+    from.k += k;
+#else
     from.k += from.is_quantised ? k : 0;
+#endif
     return from;
 }
 
@@ -79,8 +98,36 @@ INLINE float lane_of(float4 quad, int lane)
 #define DECODE_8(from) (float8)(DECODE_4(from), DECODE_4(moved(from, 0, 4)))
 #define DECODE_16(from) (float16)(DECODE_8(from), DECODE_8(moved(from, 0, 8)))
 
+#define READ_FACTORS(load, N, from, name, TYPE)                                                    \
+    load(TYPE, N,                                                                                  \
+         (const global element_of(TYPE) *)(from).norms.name +                                      \
+             (from).k * (A_ACCESS == ACCESS_STRIDED ? (from).norms.name##_stride : 1))
+#ifdef WEIGHT_TYPE
+#define WEIGHTED(load, N, from, terms) (terms) * READ_FACTORS(load, N, from, weight, WEIGHT_TYPE)
+#else
+#define WEIGHTED(load, N, from, terms) (terms)
+#endif
+#ifdef BIAS_TYPE
+#define BIASED(load, N, from, terms) ((terms) + READ_FACTORS(load, N, from, bias, BIAS_TYPE))
+#else
+#define BIASED(load, N, from, terms) (terms)
+#endif
+
+#define READ_RAW_A(load, N, from) load(A_TYPE, N, (const global element_of(A_TYPE) *)(from).at)
+#if NORM
+#define READ_A(load, N, from)                                                                      \
+    ((from).norms.is_known                                                                         \
+         ? BIASED(load, N, from,                                                                   \
+                  WEIGHTED(load, N, from,                                                          \
+                           (READ_RAW_A(load, N, from) - lane_of((from).norms.means, (from).row)) * \
+                               lane_of((from).norms.scales, (from).row)))                          \
+         : READ_RAW_A(load, N, from))
+#else
+#define READ_A READ_RAW_A
+#endif
+
 #define READ_TERMS(load, how, N, from)                                                             \
-    ((how).is_a     ? load(A_TYPE, N, (const global element_of(A_TYPE) *)(from).at)                \
+    ((how).is_a     ? READ_A(load, N, from)                                                        \
      : DECODES(how) ? PASTE(DECODE_, N)(from)                                                      \
                     : load(B_TYPE, N, (const global element_of(B_TYPE) *)(from).at))
 

@@ -24,6 +24,23 @@ typedef struct hn_kernel_product {
     int64_t expert_stride; /* in b */
 } hn_kernel_product;
 
+/* One of several products that share a. Its columns count from `start` among those of all. */
+typedef struct hn_kernel_member {
+    int64_t start, n;
+    int64_t b_row, b_column, y_row, y_column, d_row, d_column;
+} hn_kernel_member;
+
+/* Of a's rows, before such products. They have at most NORM_ROWS. */
+#define NORM_NONE 0
+#define NORM_RMS 1
+#define NORM_LAYER 2
+#define NORM_ROWS 4
+
+typedef struct hn_kernel_norm {
+    int64_t weight_stride, bias_stride;
+    float eps, unused;
+} hn_kernel_norm;
+
 /* Of the launch that adds up the parts of a split k. */
 #define FINISH_GROUP 128
 #define FINISH_PARTS_AT_ONCE 4

@@ -11,6 +11,7 @@
 #define QUADS ROWS
 
 #include "engines/contraction/finish.cl"
+#include "engines/contraction/members.cl"
 #include "engines/contraction/store_quads.cl"
 
 #define SLICES (GROUP / ACROSS)
@@ -136,11 +137,9 @@ INLINE void add_slices(local float4 *exchange, float4 *totals)
         barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void matmul_skinny(PRODUCT_PARAMETERS)
+INLINE void multiply_tile(const product *p, const matrices *at, tile_task task,
+                          local float4 *exchange)
 {
-    local float4 exchange[ROWS_AT_ONCE * GROUP];
-    tile_task task = task_at(&p, get_group_id(0), ROWS, 4 * ACROSS, 1);
-    matrices at = MATRICES_OF(task.batch, task.part);
     int column = task.column + 4 * my_quad();
 
     float4 totals[ROWS];
@@ -150,11 +149,20 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void matmul_skinny(PRO
         totals[row] = 0.0f;
         places[row] = (int2)(row, column);
     }
-    if (column < (int)p.n)
-        accumulate(&p, &at, task, column, totals);
+    if (column < (int)p->n)
+        accumulate(p, at, task, column, totals);
 #pragma unroll
     for (int row = 0; row < ROWS; row += ROWS_AT_ONCE)
         add_slices(exchange, totals + row);
     if (my_slice() == 0)
-        store_quads(&p, &at, places, totals);
+        store_quads(p, at, places, totals);
+}
+
+#define MULTIPLY(i) multiply_tile(&p, &at, task, exchange)
+
+KERNEL_OF(GROUP) void matmul_skinny(PRODUCT_PARAMETERS MEMBER_PARAMETERS)
+{
+    local float4 exchange[ROWS_AT_ONCE * GROUP];
+    tile_task task = task_at(&p, get_group_id(0), ROWS, 4 * ACROSS, 1);
+    MULTIPLY_TILE(4 * ACROSS, exchange)
 }

@@ -18,4 +18,10 @@ typedef struct hn_rope_shape {
     int32_t block_heads;
 } hn_rope_shape;
 
+/* Of a member of fused_rope. */
+typedef struct hn_rope_rows {
+    int64_t count;      /* of y's rows; -1 if it does not scatter */
+    int64_t strides[3]; /* of `rows`, as [B, H, S] */
+} hn_rope_rows;
+
 #endif

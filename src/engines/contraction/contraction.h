@@ -6,6 +6,7 @@
  *
  *     geometry.c      that analysis, and the bucket
  *     launch.c        what the kernels are given, and splitting k
+ *     members.c       several products of one a as one launch, with a norm before them
  *     tile_model.c    first guesses for the tiled variants
  *     tensor/         the variants for NVIDIA's half-precision tensor cores
  *     stream/         the variants that decode a quantised b on its way to the arithmetic
@@ -15,6 +16,7 @@
 #define HN_CONTRACTION_H
 
 #include "ops/common/formats.h"
+#include "ops/common/fused.h"
 #include "problem/builtin.h"
 
 #include <hone/ops.h>
@@ -60,6 +62,21 @@ typedef struct hn_matrix {
     hn_matrix_alignment alignment;
 } hn_matrix;
 
+/* Products of the same few rows, whose columns are taken one after another. The operator views one
+ * at a time. They may differ in n, in strides and in b's format, but not in types. */
+typedef struct hn_members {
+    const hone_problem *problem;
+    int viewed;
+    /* The operator fills the next seven, unless it has no members. */
+    int count;
+    bool is_gated; /* all have one y, and each reads what the one before it wrote there, as d */
+    int with_d;    /* a bit for each that has one; the others read 0 */
+    int norm;      /* of a's rows: NORM_NONE, NORM_RMS or NORM_LAYER */
+    float eps;
+    const hone_tensor *weight, *bias;
+    hone_format formats[HN_MEMBERS];
+} hn_members;
+
 /* A product of a [m, k] and b [k, n] in its simplest form, which is all that variants look at.
  *
  * Batch axes are merged where the strides allow, and folded into m or n where they share b or a. A
@@ -81,6 +98,8 @@ typedef struct hn_product {
         };
     };
     hone_tensor views[PRODUCT_MATRICES]; /* room for tensors that are not operands as they came */
+
+    hn_members members;
 
     /* hn_product_analyse fills the rest. */
     int32_t batch_rank;
@@ -120,12 +139,18 @@ hone_dtype hn_half_type(hone_dtype a, hone_dtype b, hone_precision precision);
 
 /* ---- For variants ---- */
 
+/* With members, it gives one that stands for them all: as wide as they are together, and with the
+ * least convenient of their layouts. Only the variants below can run that. */
 void hn_product_analyse(const hone_problem *problem, hn_product *product);
+void hn_analyse_member(const hone_problem *problem, int member, hn_product *product);
+#define HN_MEMBER_VARIANTS                                                                         \
+    &hn_product_stream_int8, &hn_product_cpu_stream, &hn_product_stream, &hn_product_cpu_skinny,   \
+        &hn_product_skinny
 
-/* Only b can be quantised, or be picked by an index. */
+/* Only b can be quantised, be picked by an index, or have members. */
 static inline bool hn_product_can_transpose(const hn_product *product)
 {
-    return !product->format && !product->experts.tensor;
+    return !product->format && !product->experts.tensor && !product->members.count;
 }
 
 /* Restates the product as y' = b' a'. */

@@ -1,4 +1,4 @@
-#include "contraction.h"
+#include "members.h"
 
 enum { SKINNY_ROWS = 16 };
 
@@ -139,9 +139,10 @@ void hn_product_transpose(hn_product *product)
         transpose_matrix(&product->matrices[i]);
 }
 
-void hn_product_analyse(const hone_problem *problem, hn_product *product)
+void hn_analyse_member(const hone_problem *problem, int member, hn_product *product)
 {
     const hn_contraction_operator *op = hn_operator_user(problem);
+    product->members = (hn_members){.problem = problem, .viewed = member};
     product->format = HONE_FORMAT_NONE;
     product->expert_count = product->expert_stride = 0;
     product->experts.tensor = NULL;
@@ -174,6 +175,13 @@ void hn_product_analyse(const hone_problem *problem, hn_product *product)
                  i == PRODUCT_A ? product->k : product->n, &product->matrices[i]);
     if (product->y.layout == MATRIX_COLUMN_MAJOR && hn_product_can_transpose(product))
         hn_product_transpose(product);
+}
+
+void hn_product_analyse(const hone_problem *problem, hn_product *product)
+{
+    hn_analyse_member(problem, 0, product);
+    if (product->members.count)
+        hn_join_members(product);
 }
 
 bool hn_product_analyse_skinny(const hone_problem *problem, hn_product *product)
@@ -233,4 +241,6 @@ void hn_product_bucket(void *user, const hone_problem *problem, hone_bucket *buc
                          product.format ? hn_precision_names[product.precision] : "half");
     if (product.experts.tensor)
         hone_bucket_extent(bucket, "experts", hone_round_extent(product.expert_count, 1));
+    if (product.members.count)
+        hn_bucket_members(bucket, &product.members);
 }

@@ -1,5 +1,6 @@
 #include "launch.h"
 
+#include "members.h"
 #include "ops/common/launch.h"
 
 #include <string.h>
@@ -151,6 +152,8 @@ void hn_product_arguments(hone_recipe *recipe, const hn_product *product, const 
     memcpy(argument.batch_shape, product->batch_shape, sizeof argument.batch_shape);
     hone_arg_raw(recipe, &argument, sizeof argument);
     hn_matrix_arguments(recipe, product, split);
+    if (product->members.count)
+        hn_describe_members(recipe, &product->members);
 }
 
 static bool fits_int(const hn_product *product, int64_t tile_m, int64_t tile_n, int64_t parts)
@@ -167,6 +170,8 @@ bool hn_product_can_tile(hone_recipe *recipe, const hn_product *product, int64_t
 {
     if (product->k == 0 || !fits_int(product, tile_m, tile_n, parts))
         return hone_refuse(recipe, "k is 0, or a count does not fit 32 bits");
+    if (product->members.count && (parts > 1 || product->k > DEEPEST_PART))
+        return hone_refuse(recipe, "members cannot split k");
     if (parts > 1 && hn_product_tiles(product, 1, 1) > PRODUCT_MOST_PARTIAL_SUMS / parts)
         return hone_refuse(recipe, "the output is too large to gain from so many parts");
     return true;

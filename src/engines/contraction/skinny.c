@@ -52,7 +52,7 @@ static int32_t split_to_fill(const hn_product *product, const hone_device_info *
     double items = (double)hn_product_tiles(product, product->m, 4 * knobs[ACROSS]) * knobs[GROUP];
     int64_t steps = product->k / (knobs[GROUP] / knobs[ACROSS] * knobs[DEPTH]);
     int32_t parts = 1;
-    while (parts < 128 && steps >= 8 * parts &&
+    while (!product->members.count && parts < 128 && steps >= 8 * parts &&
            2 * items * parts < (double)ITEMS_PER_UNIT * device->compute_units)
         parts *= 2;
     return parts;

@@ -102,8 +102,9 @@ void hn_rows_analyse(const hone_problem *problem, hn_rows *rows)
     const hn_rows_operator *op = hn_operator_user(problem);
     rows->views[ROWS_WEIGHT].dtype = rows->views[ROWS_BIAS].dtype = 0;
     rows->eps = 0;
-    op->view(problem, rows);
     rows->formula = op->formula;
+    rows->expression = NULL;
+    op->view(problem, rows);
     rows->dtype = rows->views[ROWS_X].dtype;
 
     /* Where the layouts differ, y decides: caches gather scattered reads better than writes. A flat
@@ -218,6 +219,8 @@ void hn_rows_define(hone_recipe *recipe, const hn_rows *rows, int32_t vector)
     if (!normalises(rows))
         return;
     hone_define(recipe, "Y_TYPE", rows->views[ROWS_Y].dtype);
+    if (rows->expression)
+        hn_define_expression(recipe, rows->expression);
     hone_define(recipe, "HAS_FACTORS", has_factors(rows));
     for (int view = ROWS_WEIGHT; view < ROWS_VIEWS && has_factors(rows); view++) {
         hone_dtype dtype = rows->views[view].dtype;
@@ -248,5 +251,7 @@ void hn_rows_launch(hone_recipe *recipe, const char *kernel, const hn_rows *rows
     hone_launch_2d(recipe, kernel, tiles * group, splits, group, 1);
     for (int view = 0; view < (has_factors(rows) ? ROWS_VIEWS : ROWS_WEIGHT); view++)
         hone_arg_tensor(recipe, rows->views[view].dtype ? &rows->views[view] : NULL);
+    if (rows->expression)
+        hone_arg_raw(recipe, rows->scalars, sizeof rows->scalars);
     hone_arg_raw(recipe, &problem, sizeof problem);
 }

@@ -6,6 +6,7 @@
  * vectors.
  *
  *     layout.c          that analysis, the buckets, and what all kernels are given
+ *     line.c            a normalised line's right values, for references
  *     reduce.c          the variants that reduce
  *     normalise.c       the variants that normalise, for CPUs and for any device
  *     normalise_gpu.c   those for GPUs
@@ -38,9 +39,11 @@ typedef struct hn_rows {
     hone_tensor views[ROWS_VIEWS]; /* one that is absent has type 0 */
     uint32_t axes;                 /* a bit for each axis of a line */
     float eps;
+    int formula;                     /* starts as the operator's own */
+    const hn_expression *expression; /* may stay NULL: see cl/engines/rows/normalise/operands.cl */
+    float scalars[4];
 
     /* hn_rows_analyse fills the rest. */
-    int formula;
     hone_dtype dtype; /* of x */
     hn_rows_axes along, kept;
     int64_t lines;

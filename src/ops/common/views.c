@@ -20,6 +20,17 @@ hone_status hn_require_like(const hone_problem *problem, const char *name,
     return HONE_OK;
 }
 
+hone_status hn_check_extra(const hone_problem *problem, int extra, const char *name,
+                           const hone_tensor *y)
+{
+    const hone_tensor *tensor = hone_operand(problem, extra);
+    hone_tensor view;
+    if (tensor && !hone_broadcast(tensor, y->rank, y->shape, &view))
+        return hone_reject(problem, "%s is %s and the result is %s; %s must broadcast to it", name,
+                           hone_shape_text(tensor).text, hone_shape_text(y).text, name);
+    return HONE_OK;
+}
+
 hone_status hn_broadcast_shape(const hone_problem *problem, const char *name,
                                const hone_tensor *input, hone_tensor *shape)
 {

@@ -9,6 +9,10 @@ hone_status hn_require_like(const hone_problem *problem, const char *name,
                             const hone_tensor *tensor, const char *like_name,
                             const hone_tensor *like);
 
+/* For `check`: rejects an operand, unless it is absent or broadcasts to y. */
+hone_status hn_check_extra(const hone_problem *problem, int extra, const char *name,
+                           const hone_tensor *y);
+
 /* For `check`: widens `shape`, which starts with rank 0, so that the named input broadcasts to it.
  */
 hone_status hn_broadcast_shape(const hone_problem *problem, const char *name,

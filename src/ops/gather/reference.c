@@ -1,7 +1,7 @@
 #include "reference.h"
 
+#include "ops/common/rows.h"
 #include "ops/common/views.h"
-#include "problem/tensor.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -71,29 +71,12 @@ bool hn_scatter_reference(void *user, const hone_problem *problem, hone_data *da
     return true;
 }
 
-/* The rows of a line differ, and include the table's two ends, which a check always samples. A few
- * are just out of range, and for i64, far out. */
 void hn_gather_generate(void *user, const hone_problem *problem, hone_data *data, uint64_t seed)
 {
-    static const int64_t primes[] = {1000003, 7368787, 15485863};
-    enum { STRAY_EVERY = 16, FIRST_STRAY = 3 };
     const hone_tensor *table = hone_operand(problem, hn_table_operand(user));
-    const hone_tensor *rows = hone_operand(problem, ROWS);
-    int64_t count = table->shape[table->rank - 2];
-    const double strays[] = {-1, (double)count, rows->dtype == HONE_I64 ? 0x1p32 : -0x1p31};
-    int64_t index[HONE_MAX_RANK] = {0};
-    int64_t step = 0;
     hn_generate_blocks(problem, data, X, hn_gather_format(problem), seed);
-    do {
-        int64_t n = index[rows->rank - 1];
-        if (n == 0)
-            step = primes[hone_draw(&seed, 0, 2)];
-        int64_t row =
-            n == 0 || count < 2 ? count - 1 : (n - 1) * (step % (count - 1)) % (count - 1);
-        bool is_stray =
-            n % STRAY_EVERY == FIRST_STRAY || (n >= count && hn_table_operand(user) == Y);
-        hone_write(data, ROWS, index, is_stray ? strays[hone_draw(&seed, 0, 2)] : (double)row);
-    } while (hone_element_count(rows) && hn_next_index(rows, -1, index));
+    hn_generate_rows(problem, data, ROWS, table->shape[table->rank - 2],
+                     hn_table_operand(user) == Y, seed);
 }
 
 void hn_gather_example(void *user, hone_problem *problem, uint64_t seed)

@@ -23,17 +23,6 @@ bool hn_broadcast_batches(const hone_tensor *a, const hone_tensor *b, hone_tenso
     return true;
 }
 
-hone_status hn_check_extra(const hone_problem *problem, int extra, const char *name,
-                           const hone_tensor *y)
-{
-    const hone_tensor *tensor = hone_operand(problem, extra);
-    hone_tensor view;
-    if (tensor && !hone_broadcast(tensor, y->rank, y->shape, &view))
-        return hone_reject(problem, "%s is %s and the product is %s; %s must broadcast to it", name,
-                           hone_shape_text(tensor).text, hone_shape_text(y).text, name);
-    return HONE_OK;
-}
-
 hone_status hn_check_epilogue(const hone_problem *problem, int attr, int y_operand,
                               const hone_tensor *y)
 {

@@ -10,10 +10,7 @@
 
 /* For `check`: gives y's batch axes, with room for two more. False if they do not broadcast. */
 bool hn_broadcast_batches(const hone_tensor *a, const hone_tensor *b, hone_tensor *y);
-/* For `check`: rejects an extra, unless it is absent or broadcasts to y. */
-hone_status hn_check_extra(const hone_problem *problem, int extra, const char *name,
-                           const hone_tensor *y);
-/* The same for d and e, which must also be those that the epilogue reads. */
+/* For `check`: d and e must broadcast to y, and be those that the epilogue reads. */
 hone_status hn_check_epilogue(const hone_problem *problem, int attr, int y_operand,
                               const hone_tensor *y);
 
@@ -37,6 +34,21 @@ void hn_add_narrowing(hone_dtype half, const double *narrowed, const double *oth
 /* Allows for one more independent error, of at most this size. */
 void hn_add_error(double error, hn_dot *dot);
 double hn_dot_error(const hn_dot *dot, bool on_tensor_cores);
+
+/* The dot product of a row of operand 0 and a row of weights, which may be quantised. */
+typedef struct hn_weights_terms {
+    int w;
+    hone_format format;
+    hone_precision precision;
+    /* If not NULL, it changes `count` of the row's terms, and gives the errors that they then have.
+     * They may also be rounded to the row's type. */
+    void (*transform)(const void *user, int64_t first, int64_t count, double *row, double *errors);
+    const void *user;
+} hn_weights_terms;
+
+/* The last of each index is ignored, and changed. */
+hn_bounded hn_weights_dot(const hone_problem *problem, const hone_data *data,
+                          const hn_weights_terms *terms, int64_t *a_index, int64_t *w_index);
 
 /* Calls hone_expect for y's element, whose value before the epilogue, if any, is x. */
 void hn_expect_epilogue(const hone_problem *problem, hone_data *data, const hn_expression *epilogue,

@@ -15,17 +15,17 @@ typedef struct rounding {
     bool a_to_half, a_to_bytes;
 } rounding;
 
-static rounding rounding_of(const hone_problem *problem)
+static rounding rounding_of(const hone_problem *problem, const hn_weights_terms *terms)
 {
-    hone_precision precision = (hone_precision)hone_attr_int(problem, PRECISION);
     hone_dtype of_a = hone_operand(problem, A)->dtype;
-    rounding how = {.half = hn_half_type(of_a, hone_operand(problem, W)->dtype, precision)};
+    rounding how = {
+        .half = hn_half_type(of_a, hone_operand(problem, terms->w)->dtype, terms->precision)};
     if (how.half) {
         how.relative = hn_rounding_error(how.half, 1);
         how.least = hn_rounding_error(how.half, 0);
     }
     how.a_to_half = how.half && of_a == HONE_F32;
-    how.a_to_bytes = precision == HONE_PRECISION_INT8 && hn_weights_format(problem);
+    how.a_to_bytes = terms->precision == HONE_PRECISION_INT8 && terms->format;
     return how;
 }
 
@@ -59,33 +59,56 @@ static void add_roundings(const rounding *how, bool rounds_weights, const double
     }
 }
 
-static hn_dot dot_of(const hone_problem *problem, const hone_data *data, const rounding *how,
-                     int64_t *a_index, int64_t *w_index)
+/* Returns what the terms' own errors may add to the sum. */
+static double add_transformed(hone_dtype dtype, const double *row, const double *errors,
+                              const double *weights, int64_t count, hn_dot *dot)
 {
-    const hone_tensor *a = hone_operand(problem, A), *w = hone_operand(problem, W);
-    hone_format format = hn_weights_format(problem);
+    double carried = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double error = hn_rounding_error(dtype, fabs(row[i]));
+        hn_add_error(error * fabs(weights[i]), dot);
+        dot->drift += error * weights[i];
+        carried += isinf(errors[i]) ? INFINITY : errors[i] * fabs(weights[i]);
+    }
+    return carried;
+}
+
+hn_bounded hn_weights_dot(const hone_problem *problem, const hone_data *data,
+                          const hn_weights_terms *terms, int64_t *a_index, int64_t *w_index)
+{
+    const hone_tensor *a = hone_operand(problem, A), *w = hone_operand(problem, terms->w);
+    const rounding how = rounding_of(problem, terms);
+    const hone_format format = terms->format;
     hn_dot dot = {0};
+    double carried = 0;
     for (int64_t start = 0, k = a->shape[a->rank - 1]; start < k; start += CHUNK) {
-        double row[CHUNK], weights[CHUNK];
+        double row[CHUNK], errors[CHUNK], weights[CHUNK];
         int64_t count = k - start < CHUNK ? k - start : CHUNK;
         a_index[a->rank - 1] = w_index[w->rank - 1] = start;
         hone_read_line(data, A, a_index, -1, count, row);
+        if (terms->transform)
+            terms->transform(terms->user, start, count, row, errors);
         if (!format)
-            hone_read_line(data, W, w_index, -1, count, weights);
+            hone_read_line(data, terms->w, w_index, -1, count, weights);
         for (int i = 0; format && i < CHUNK; i += HN_SHARED_SCALE)
-            decode(hn_read_weights(problem, data, W, format, w_index, start + i), how, row + i,
-                   weights + i, &dot);
+            decode(hn_read_weights(problem, data, terms->w, format, w_index, start + i), &how,
+                   row + i, weights + i, &dot);
         hn_add_terms(row, weights, count, &dot);
-        if (how->half)
-            add_roundings(how, format || w->dtype == HONE_F32, row, weights, count, &dot);
+        if (how.half)
+            add_roundings(&how, format || w->dtype == HONE_F32, row, weights, count, &dot);
+        if (terms->transform)
+            carried += add_transformed(a->dtype, row, errors, weights, count, &dot);
     }
-    return dot;
+    return isinf(carried) ? (hn_bounded){0, INFINITY}
+                          : (hn_bounded){dot.sum, hn_dot_error(&dot, how.half != 0) + carried};
 }
 
 bool hn_weights_reference(void *user, const hone_problem *problem, hone_data *data)
 {
     const hone_tensor *a = hone_operand(problem, A), *w = hone_operand(problem, W);
-    const rounding how = rounding_of(problem);
+    const hn_weights_terms terms = {.w = W,
+                                    .format = hn_weights_format(problem),
+                                    .precision = (hone_precision)hone_attr_int(problem, PRECISION)};
     int y = hn_weights_y(problem), rank = hone_operand(problem, y)->rank;
     int64_t index[HONE_MAX_RANK];
     while (hone_next_output(data, y, index)) {
@@ -98,9 +121,9 @@ bool hn_weights_reference(void *user, const hone_problem *problem, hone_data *da
         if (y > EXPERTS)
             w_index[0] = (int64_t)hone_read(data, EXPERTS, index);
         bool exists = y == EXPERTS || (w_index[0] >= 0 && w_index[0] < w->shape[0]);
-        hn_dot dot = exists ? dot_of(problem, data, &how, a_index, w_index) : (hn_dot){0};
         hn_expect_epilogue(problem, data, hn_attr_expression(problem, EPILOGUE), y, index,
-                           (hn_bounded){dot.sum, hn_dot_error(&dot, how.half != 0)});
+                           exists ? hn_weights_dot(problem, data, &terms, a_index, w_index)
+                                  : (hn_bounded){0, 0});
     }
     return true;
 }

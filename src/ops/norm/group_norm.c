@@ -2,6 +2,7 @@
  * channel. */
 #include "norm.h"
 
+#include "base/error.h"
 #include "ops/common/views.h"
 
 #include <inttypes.h>
@@ -15,10 +16,9 @@ static const hone_attr_def attrs[] = {
     HONE_END,
 };
 
-static hone_status check(void *user, hone_problem *problem)
+hone_status hn_check_groups(const hone_problem *problem, int64_t groups)
 {
     const hone_tensor *x = hone_operand(problem, X);
-    int64_t groups = hone_attr_int(problem, GROUPS);
     if (x->rank <= CHANNEL_AXIS || x->rank == HONE_MAX_RANK)
         return hone_reject(problem, "x is %s; it must be [N, C] and up to %d more axes",
                            hone_shape_text(x).text, HONE_MAX_RANK - 3);
@@ -27,19 +27,28 @@ static hone_status check(void *user, hone_problem *problem)
                            "groups is %" PRId64
                            " and x is %s; it must be positive, and divide x's %" PRId64 " channels",
                            groups, hone_shape_text(x).text, x->shape[CHANNEL_AXIS]);
+    return HONE_OK;
+}
+
+static hone_status check(void *user, hone_problem *problem)
+{
+    HN_TRY(hn_check_groups(problem, hone_attr_int(problem, GROUPS)));
     return hn_norm_check(problem, CHANNEL_AXIS);
 }
 
-/* As [N, groups, C / groups, ...], whose lines are all but the first two axes. */
-static void view(const hone_problem *problem, hn_rows *rows)
+void hn_view_groups(hn_rows *rows, int64_t groups)
 {
-    int64_t groups = hone_attr_int(problem, GROUPS);
-    hn_norm_view(problem, CHANNEL_AXIS, rows);
     for (hone_tensor *split = rows->views; split < rows->views + ROWS_VIEWS; split++)
         if (split->dtype)
             *split =
                 hn_split_axis(split, CHANNEL_AXIS, groups, split->shape[CHANNEL_AXIS] / groups);
     rows->axes = ~0U << (CHANNEL_AXIS + 1);
+}
+
+static void view(const hone_problem *problem, hn_rows *rows)
+{
+    hn_norm_view(problem, CHANNEL_AXIS, rows);
+    hn_view_groups(rows, hone_attr_int(problem, GROUPS));
 }
 
 static void example(void *user, hone_problem *problem, uint64_t seed)

@@ -4,6 +4,7 @@
  */
 #include "norm.h"
 
+#include "base/error.h"
 #include "ops/common/axes.h"
 #include "ops/common/views.h"
 
@@ -19,6 +20,12 @@ const hone_operand_def hn_norm_operands[] = {
 
 static const hone_attr_def attrs[] = {HN_NORM_EPS_ATTR, HONE_END};
 
+hone_status hn_norm_check_eps(const hone_problem *problem)
+{
+    const double eps = hone_attr_real(problem, EPS);
+    return eps < 0 ? hone_reject(problem, "eps is %g; it must not be negative", eps) : HONE_OK;
+}
+
 hone_status hn_norm_check(hone_problem *problem, int32_t axis)
 {
     const hone_tensor *x = hone_operand(problem, X);
@@ -29,9 +36,7 @@ hone_status hn_norm_check(hone_problem *problem, int32_t axis)
                                hn_norm_operands[operand].name, hone_shape_text(given).text,
                                hone_shape_text(x).text, x->shape[axis]);
     }
-    if (hone_attr_real(problem, EPS) < 0)
-        return hone_reject(problem, "eps is %g; it must not be negative",
-                           hone_attr_real(problem, EPS));
+    HN_TRY(hn_norm_check_eps(problem));
     hone_tensor y = hone_dense_like(x, hn_output_type(problem, Y, x->dtype));
     return hone_expect_output(problem, Y, &y);
 }

@@ -11,10 +11,14 @@ extern const hone_operand_def hn_norm_operands[];
 #define HN_NORM_EPS_ATTR HONE_ATTR("eps", HONE_ATTR_REAL, HONE_ATTR_KEY_NONE, 1e-5)
 enum { EPS };
 
+hone_status hn_norm_check_eps(const hone_problem *problem);
 /* Checks eps and y, and that the weight and the bias have an element for each along x's `axis`. */
 hone_status hn_norm_check(hone_problem *problem, int32_t axis);
 /* Views the weight and the bias along x's `axis`, and leaves rows->axes to the caller. */
 void hn_norm_view(const hone_problem *problem, int32_t axis, hn_rows *rows);
+hone_status hn_check_groups(const hone_problem *problem, int64_t groups);
+/* Views [N, C, ...] as [N, groups, C / groups, ...], whose lines are all but the first two axes. */
+void hn_view_groups(hn_rows *rows, int64_t groups);
 /* Sets the operands around an x, and eps. */
 void hn_norm_example(hone_problem *problem, int32_t rank, const int64_t *shape, int32_t axis,
                      uint64_t seed);

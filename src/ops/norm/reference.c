@@ -1,18 +1,16 @@
-/* The norms' right answers, and inputs that make mistakes show. They work on the operator's own
- * view, in which the axes of a line are the last ones. */
+/* The right answers of the norms and of fused_norm, and inputs that make mistakes show. They work
+ * on the operator's own view. */
 #include "norm.h"
 
 #include "base/element.h"
+#include "engines/rows/line.h"
 #include "ops/common/axes.h"
 #include "problem/tensor.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MOST_PLANTED_LINES = 2048 };
-
-/* Roundings in a sum: some in a row, and some for each level of merging. */
-#define FIXED_ROUNDINGS 24.0
-#define ROUNDINGS_PER_LEVEL 2.0
 
 typedef struct lines {
     hn_rows rows;
@@ -37,39 +35,43 @@ static int64_t position_in(const lines *all, int view, int64_t flat)
     return hn_position(&all->rows.views[view], index);
 }
 
-static double element(const lines *all, int view, int64_t flat, double absent)
+static double element(const lines *all, int view, const int64_t *index, double absent)
 {
-    hone_dtype dtype = all->rows.views[view].dtype;
-    return dtype ? hn_load_element(all->memory[view], dtype, position_in(all, view, flat)) : absent;
+    const hone_tensor *tensor = &all->rows.views[view];
+    return tensor->dtype
+               ? hn_load_element(all->memory[view], tensor->dtype, hn_position(tensor, index))
+               : absent;
 }
 
-typedef struct moments {
-    int64_t line;
-    double mean;
-    double mean_error;
-    double scale;
-    double roundings;
-} moments;
-
-static moments measure(const lines *all, int64_t line, double eps)
+static hn_bounded evaluate(const lines *all, const int64_t *index, bool after, hn_bounded x)
 {
-    int64_t length = all->rows.length;
-    moments found = {.line = line,
-                     .roundings = FIXED_ROUNDINGS + ROUNDINGS_PER_LEVEL * log2((double)length)};
-    /* Welford's method, to read the line once. */
-    double mean = 0, squares = 0, magnitude = 0;
-    for (int64_t at = 0; at < length; at++) {
-        double x = element(all, ROWS_X, line * length + at, 0);
-        double distance = x - mean;
-        mean += all->rows.formula == ROWS_STANDARDISE ? distance / (double)(at + 1) : 0;
-        squares += distance * (x - mean);
-        magnitude += fabs(x);
-    }
-    found.mean = mean;
-    if (all->rows.formula == ROWS_STANDARDISE)
-        found.mean_error = found.roundings * HONE_EPSILON * magnitude / (double)length;
-    found.scale = 1 / sqrt(squares / (double)length + eps);
-    return found;
+    const float *scalars = all->rows.scalars;
+    const double others[] = {element(all, ROWS_WEIGHT, index, 0),
+                             element(all, ROWS_BIAS, index, 0),
+                             scalars[0],
+                             scalars[1],
+                             scalars[2],
+                             after};
+    hn_bounded values[7] = {x};
+    for (int name = 1; name < 7; name++)
+        values[name].value = others[name - 1];
+    return hn_evaluate(all->rows.expression, values);
+}
+
+static hn_bounded input_at(const lines *all, const int64_t *index)
+{
+    const hn_bounded x = {element(all, ROWS_X, index, 0), 0};
+    return all->rows.expression ? evaluate(all, index, false, x) : x;
+}
+
+static hn_bounded output_at(const lines *all, const int64_t *index, hn_bounded normal)
+{
+    if (all->rows.expression)
+        return evaluate(all, index, true, normal);
+    const double weight = element(all, ROWS_WEIGHT, index, 1);
+    const double value = normal.value * weight + element(all, ROWS_BIAS, index, 0);
+    const double error = normal.error * fabs(weight) + HONE_EPSILON * fabs(value);
+    return (hn_bounded){value, isfinite(error) ? error : 0};
 }
 
 bool hn_norm_reference(void *user, const hone_problem *problem, hone_data *data)
@@ -77,24 +79,29 @@ bool hn_norm_reference(void *user, const hone_problem *problem, hone_data *data)
     const hone_tensor *y = hone_operand(problem, Y);
     lines all;
     view_lines(problem, data, &all);
-    hone_want_lines(data, Y, -1);
-    moments line = {.line = -1};
-    int64_t index[HONE_MAX_RANK];
+    const hone_tensor *view = &all.rows.views[ROWS_X];
+    const uint32_t axes = all.rows.axes;
+    hone_want_lines(data, Y, axes & (axes - 1) ? -1 : __builtin_ctz(axes));
+    hn_line_summary line;
+    int64_t index[HONE_MAX_RANK], summarised[HONE_MAX_RANK] = {-1};
     while (hone_next_output(data, Y, index)) {
-        int64_t flat = 0;
+        int64_t flat = 0, place[HONE_MAX_RANK] = {0}, member[HONE_MAX_RANK];
         for (int32_t axis = 0; axis < y->rank; axis++)
             flat = flat * y->shape[axis] + index[axis];
-        if (flat / all.rows.length != line.line)
-            line = measure(&all, flat / all.rows.length, hone_attr_real(problem, EPS));
-
-        double normal = (element(&all, ROWS_X, flat, 0) - line.mean) * line.scale;
-        double weight = element(&all, ROWS_WEIGHT, flat, 1);
-        double value = normal * weight + element(&all, ROWS_BIAS, flat, 0);
-        /* An error in the mean shifts the result, and changes the variance too. */
-        double error = line.mean_error * line.scale * (1 + fabs(normal)) +
-                       line.roundings * HONE_EPSILON * fabs(normal);
-        error = error * fabs(weight) + HONE_EPSILON * fabs(value);
-        hone_expect(data, value, isfinite(error) ? error : 0);
+        hn_locate(view, ~0U, flat, place);
+        memcpy(member, place, sizeof member);
+        hn_locate(view, axes, 0, member);
+        if (memcmp(member, summarised, sizeof member) != 0) {
+            memcpy(summarised, member, sizeof member);
+            line = hn_start_line(all.rows.formula, hone_attr_real(problem, EPS));
+            for (int64_t at = 0; at < all.rows.length; at++) {
+                hn_locate(view, axes, at, member);
+                hn_add_to_line(&line, input_at(&all, member));
+            }
+        }
+        const hn_bounded result =
+            output_at(&all, place, hn_normalised(&line, input_at(&all, place)));
+        hone_expect(data, isinf(result.error) ? 0 : result.value, result.error);
     }
     return true;
 }

@@ -1,3 +1,3 @@
-op_sources += files('rope.c')
-op_kernels += ['ops/rope/rope.cl']
-op_names += ['rope']
+op_sources += files('fused.c', 'rope.c', 'turn.c')
+op_kernels += ['ops/rope/fused.cl', 'ops/rope/rope.cl']
+op_names += ['rope', 'fused_rope']

@@ -1,9 +1,8 @@
 /* y = exp(x - max x) / sum exp(x - max x) along an axis, or its logarithm. */
 #include "base/error.h"
-#include "engines/rows/rows.h"
+#include "engines/rows/line.h"
 #include "ops/common/axes.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -44,49 +43,21 @@ static void count_work(void *user, const hone_problem *problem, hone_work *work)
 
 enum { FEWEST_PLANTED_ELEMENTS = 32, MOST_PLANTED_LINES = 2048, PIECE = 1024 };
 
-/* Roundings in the sum: some for each level of merging, and some for the exponentials. Each unit of
- * distance from the peak adds more, since an exponential magnifies the error of its argument. */
-#define FIXED_ROUNDINGS 32.0
-#define ROUNDINGS_PER_LEVEL 3.0
-#define ROUNDINGS_PER_DISTANCE 3.0
 #define INPUT_RANGE 4.0
 
-typedef struct line_summary {
-    double peak;
-    double sum;
-    double roundings;
-} line_summary;
-
 /* A piece at a time, since a line in doubles may be many times the size of the operands. */
-static line_summary summarise(const hone_data *data, const int64_t *first, int32_t axis,
-                              int64_t length)
+static void summarise(const hone_data *data, const int64_t *first, int32_t axis, int64_t length,
+                      hn_line_summary *all)
 {
-    line_summary all = {.peak = -INFINITY};
     int64_t index[HONE_MAX_RANK];
     double piece[PIECE];
     memcpy(index, first, sizeof index);
-    for (int pass = 0; pass < 2; pass++) {
-        for (index[axis] = 0; index[axis] < length; index[axis] += PIECE) {
-            int64_t count = hn_min(PIECE, length - index[axis]);
-            hone_read_line(data, X, index, axis, count, piece);
-            for (int64_t i = 0; i < count && pass == 0; i++)
-                all.peak = piece[i] > all.peak ? piece[i] : all.peak;
-            for (int64_t i = 0; i < count && pass == 1; i++)
-                all.sum += exp(piece[i] - all.peak);
-        }
+    for (index[axis] = 0; index[axis] < length; index[axis] += PIECE) {
+        int64_t count = hn_min(PIECE, length - index[axis]);
+        hone_read_line(data, X, index, axis, count, piece);
+        for (int64_t i = 0; i < count; i++)
+            hn_add_to_line(all, (hn_bounded){piece[i], 0});
     }
-    all.roundings = FIXED_ROUNDINGS + ROUNDINGS_PER_LEVEL * log2((double)length);
-    return all;
-}
-
-static void expect_element(hone_data *data, bool is_log, double x, const line_summary *all)
-{
-    double distance = all->peak - x;
-    double value = is_log ? -distance - log(all->sum) : exp(-distance) / all->sum;
-    double error = (all->roundings + ROUNDINGS_PER_DISTANCE * distance) * HONE_EPSILON;
-    /* Devices may flush what is below FLT_MIN. */
-    double allowed = is_log ? error : error * value + FLT_MIN;
-    hone_expect(data, value, isfinite(allowed) ? allowed : 0);
 }
 
 static bool reference(void *user, const hone_problem *problem, hone_data *data)
@@ -98,14 +69,16 @@ static bool reference(void *user, const hone_problem *problem, hone_data *data)
         return true;
 
     int64_t index[HONE_MAX_RANK] = {0};
-    line_summary all = {0};
+    hn_line_summary all = {0};
     if (length > 1)
         hone_want_lines(data, Y, axis);
     for (int64_t at = 0; hone_next_output(data, Y, index); at = (at + 1) % length) {
-        if (at == 0)
-            all = summarise(data, index, axis, length);
-        expect_element(data, hn_rows_formula(user) == ROWS_LOG_SOFTMAX, hone_read(data, X, index),
-                       &all);
+        if (at == 0) {
+            all = hn_start_line(hn_rows_formula(user), 0);
+            summarise(data, index, axis, length, &all);
+        }
+        const hn_bounded y = hn_normalised(&all, (hn_bounded){hone_read(data, X, index), 0});
+        hone_expect(data, y.value, y.error);
     }
     return true;
 }

@@ -33,7 +33,7 @@ START_TEST(bad_operands_are_named_with_the_rule)
                     "second to last");
     assert_rejected(FLOATS(2, 4, 4), FLOATS(3, 4, 4), NULL, FLOATS(3, 4, 4), "batch extents");
     assert_rejected(square, FLOATS(4), NULL, FLOATS(4), "b is [4]; it must have at least two axes");
-    assert_rejected(square, square, &three, square, "c is [3] and the product is [4, 4]");
+    assert_rejected(square, square, &three, square, "c is [3] and the result is [4, 4]");
     assert_rejected(square, square, &batched, square, "c must broadcast");
     assert_rejected(square, square, NULL, FLOATS(4, 5), "y is");
     assert_rejected(FLOATS(1LL << 40, 1), FLOATS(1, 1LL << 40), NULL, FLOATS(1LL << 40, 1LL << 40),

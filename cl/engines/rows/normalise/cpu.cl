@@ -42,6 +42,21 @@ INLINE floats load_some(const global element *from, long stride, long count)
     return to_floats(DTYPE, VECTOR, some.all);
 }
 
+/* The same from `skip` elements past an operand's position, prepared. */
+INLINE floats read_some(operands at, long skip, position4 step, long count)
+{
+    lanes inputs = {load_some(at.x + skip * step.x, step.x, count)};
+#ifdef EXPRESSION
+    at = advanced(at, (position)skip * step);
+    if (count >= VECTOR)
+        return prepare(at, step, inputs.all);
+#pragma unroll 1
+    for (int lane = 0; lane < count; lane++)
+        inputs.of[lane] = prepare_one(advanced(at, (position)lane * step), inputs.of[lane]);
+#endif
+    return inputs.all;
+}
+
 /* Weighs and stores up to `count` results. */
 INLINE void store_some(operands at, position4 step, long count, floats values)
 {
@@ -51,7 +66,7 @@ INLINE void store_some(operands at, position4 step, long count, floats values)
         return;
     }
 #pragma unroll 1
-    for (int lane = 0; HAS_FACTORS && count < VECTOR && lane < count; lane++)
+    for (int lane = 0; WEIGHS && count < VECTOR && lane < count; lane++)
         results.of[lane] = weigh_one(advanced(at, (position)lane * step), results.of[lane]);
     LANES_OF(element_of(Y_TYPE), VECTOR) some = {from_floats(Y_TYPE, VECTOR, results.all)};
 #pragma unroll 1
@@ -111,7 +126,7 @@ INLINE float pass_over_row(pass purpose, operands row, long to_next, const rows_
                 }
                 floats values = KEEPS_ELEMENTS && purpose == FOR_SUM
                                     ? kept[(ulong)at / VECTOR]
-                                    : load_some(piece.x + at * step.x, step.x, length - at);
+                                    : read_some(piece, at, step, length - at);
                 values = terms(purpose, values, centre, length - at);
                 if (purpose == FOR_SUM ? KEEPS_POWERS : KEEPS_ELEMENTS)
                     kept[(ulong)at / VECTOR] = values;
@@ -135,7 +150,7 @@ INLINE void write_row(operands row, const rows_problem *problem, float centre, f
         operands to = advanced(row, element_offsets(problem, first));
         for (long at = 0; at < length; at += VECTOR, to = advanced(to, VECTOR * step)) {
             floats values = KEEPS_POWERS || KEEPS_ELEMENTS ? kept[(ulong)at / VECTOR]
-                                                           : load_some(to.x, step.x, length - at);
+                                                           : read_some(to, 0, step, length - at);
             store_some(to, step, length - at,
                        KEEPS_POWERS ? values * by : NORMALISE(decay_lanes, values - centre, by));
         }
@@ -180,7 +195,7 @@ INLINE void add_rows(pass purpose, panel *lines, const rows_problem *problem, lo
                 fetch_soon(from.x + lines->width * step.x);
                 fetch_soon(from.y);
             }
-            floats values = terms(purpose, load_some(from.x, step.x, lines->width - column),
+            floats values = terms(purpose, read_some(from, 0, step, lines->width - column),
                                   lines->totals[FOR_CENTRE][vector], VECTOR);
             batch = COMBINE(purpose, batch, values);
         }
@@ -212,7 +227,7 @@ INLINE void write_row(const panel *lines, const rows_problem *problem, long at)
     operands to = advanced(lines->first, element_offsets(problem, at));
     for (uint column = 0; column < lines->width;
          column += VECTOR, to = advanced(to, VECTOR * step)) {
-        floats distance = load_some(to.x, step.x, lines->width - column) -
+        floats distance = read_some(to, 0, step, lines->width - column) -
                           lines->totals[FOR_CENTRE][column / VECTOR];
         store_some(to, step, lines->width - column,
                    NORMALISE(decay_lanes, distance, lines->totals[FOR_SUM][column / VECTOR]));

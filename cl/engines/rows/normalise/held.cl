@@ -18,7 +18,7 @@ void normalise_held(NORMALISE_PARAMETERS)
     holding values;
     load_packets(packets, &own, own.member, STREAM);
     float end = load_end(&own);
-    unpack_holding(&values, packets);
+    unpack_holding(&values, packets, &own, own.member);
 
     summary own_part[LINES], all[LINES];
 #pragma unroll

@@ -32,7 +32,7 @@ INLINE void read_first(holding *values, const seat *own, position stretch, local
     } else {
         load_packets(packets, own, stretch * STRETCH + own->member, false);
     }
-    unpack_holding(values, packets);
+    unpack_holding(values, packets, own, stretch * STRETCH + own->member);
 }
 
 INLINE void read_again(holding *values, const seat *own, position stretch, local packet *kept,
@@ -46,7 +46,7 @@ INLINE void read_again(holding *values, const seat *own, position stretch, local
     } else {
         load_packets(packets, own, stretch * STRETCH + own->member, STREAM);
     }
-    unpack_holding(values, packets);
+    unpack_holding(values, packets, own, stretch * STRETCH + own->member);
 }
 
 INLINE position count_stretches(const seat *own)

@@ -1,5 +1,8 @@
 /* The operands of a normalisation: y = normalised x * weight + bias. The last two are given only if
- * HAS_FACTORS, and either may then still be absent. */
+ * HAS_FACTORS, and either may then still be absent.
+ *
+ * With an EXPRESSION, those two are its d and e instead. It is applied twice: to x before that is
+ * normalised, with `after` 0, and then to the result, with `after` 1. */
 #include "engines/rows/normalise/summary.cl"
 #include "lib/fetch.cl"
 
@@ -9,11 +12,21 @@
 #define FOR_FACTORS(X)
 #endif
 
+#ifdef EXPRESSION
+#include "lib/expression.cl"
+#define IF_EXPRESSION(...) __VA_ARGS__
+#define WEIGHS 1
+#else
+#define IF_EXPRESSION(...)
+#define WEIGHS HAS_FACTORS
+#endif
+
 #define POINTER(name, NAME, lane, apply) const global element_of(NAME##_TYPE) * name;
 typedef struct {
     const global element *x;
     global element_of(Y_TYPE) * y;
     FOR_FACTORS(POINTER)
+    IF_EXPRESSION(float4 scalars;)
 } operands;
 
 #define PARAMETER(name, NAME, lane, apply)                                                         \
@@ -21,10 +34,10 @@ typedef struct {
 #define ARGUMENT(name, NAME, lane, apply) name + name##_offset,
 #define NORMALISE_PARAMETERS                                                                       \
     const global element *x, long x_offset, global element_of(Y_TYPE) * y, long y_offset,          \
-        FOR_FACTORS(PARAMETER) rows_problem problem
+        FOR_FACTORS(PARAMETER) IF_EXPRESSION(float4 scalars, ) rows_problem problem
 #define NORMALISE_ARGUMENTS                                                                        \
     {                                                                                              \
-        x + x_offset, y + y_offset, FOR_FACTORS(ARGUMENT)                                          \
+        x + x_offset, y + y_offset, FOR_FACTORS(ARGUMENT) IF_EXPRESSION(scalars)                   \
     }
 
 #define ADVANCE(name, NAME, lane, apply) views.name += offsets.lane;
@@ -36,6 +49,39 @@ INLINE operands advanced(operands views, position4 offsets)
     return views;
 }
 
+#define DEFINE_FACTOR(name, NAME, lane, apply) DEFINE_FETCH(fetch_##name, NAME##_TYPE, VECTOR)
+FOR_FACTORS(DEFINE_FACTOR)
+
+/* Each has an element's form, and a vector's, whose `step` leads from one lane to the next.
+ * `prepare` comes before normalising, and `weigh` after it. */
+#ifdef EXPRESSION
+
+#define DEFINE_MAP(name, T, READ)                                                                  \
+    INLINE T name(operands at, position4 step, float after, T x)                                   \
+    {                                                                                              \
+        T weight = 0, bias = 0;                                                                    \
+        FOR_FACTORS(READ)                                                                          \
+        T d = weight, e = bias, s = at.scalars.x, t = at.scalars.y, u = at.scalars.z;              \
+        EXPRESSION(T);                                                                             \
+    }
+#define READ_ONE(name, NAME, lane, apply)                                                          \
+    if (NAME##_ACCESS != ACCESS_ABSENT)                                                            \
+        name = load_as(NAME##_TYPE, 1, at.name);
+#define READ_LANES(name, NAME, lane, apply)                                                        \
+    if (NAME##_ACCESS != ACCESS_ABSENT)                                                            \
+        name = fetch_##name(NAME##_ACCESS, at.name, step.lane);
+DEFINE_MAP(map_one, float, READ_ONE)
+DEFINE_MAP(map_lanes, floats_of(VECTOR), READ_LANES)
+
+#define prepare_one(at, value) map_one(at, 0, 0, value)
+#define prepare(at, step, values) map_lanes(at, step, 0, values)
+#define weigh_one(at, value) map_one(at, 0, 1, value)
+#define weigh(at, step, values) map_lanes(at, step, 1, values)
+
+#else
+
+#define prepare_one(at, value) (value)
+
 #define WEIGH_ONE(name, NAME, lane, apply)                                                         \
     if (NAME##_ACCESS != ACCESS_ABSENT)                                                            \
         value apply load_as(NAME##_TYPE, 1, at.name);
@@ -45,10 +91,6 @@ INLINE float weigh_one(operands at, float value)
     return value;
 }
 
-#define DEFINE_FACTOR(name, NAME, lane, apply) DEFINE_FETCH(fetch_##name, NAME##_TYPE, VECTOR)
-FOR_FACTORS(DEFINE_FACTOR)
-
-/* `step` leads from one lane to the next. */
 #define WEIGH(name, NAME, lane, apply)                                                             \
     if (NAME##_ACCESS != ACCESS_ABSENT)                                                            \
         values apply fetch_##name(NAME##_ACCESS, at.name, step.lane);
@@ -57,6 +99,8 @@ INLINE floats weigh(operands at, position4 step, floats values)
     FOR_FACTORS(WEIGH)
     return values;
 }
+
+#endif
 
 /* One step along the lines if `along`, and otherwise across them. */
 INLINE position4 lane_step(const rows_problem *problem, bool along)

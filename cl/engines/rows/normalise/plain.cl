@@ -4,6 +4,12 @@
  */
 #include "engines/rows/normalise/operands.cl"
 
+INLINE float load_element(operands line, const rows_problem *problem, position index)
+{
+    operands at = advanced(line, element_offsets(problem, index));
+    return prepare_one(at, load1(at.x));
+}
+
 kernel void normalise_plain(NORMALISE_PARAMETERS)
 {
     if (get_global_id(0) >= problem.lines)
@@ -13,7 +19,7 @@ kernel void normalise_plain(NORMALISE_PARAMETERS)
 
     float centre = NO_CENTRE, excess = 0;
     for (position i = 0; HAS_CENTRE && i < problem.length; i++) {
-        float value = load1(views.x + element_offsets(&problem, i).x);
+        float value = load_element(views, &problem, i);
         if (HAS_MEAN)
             ADD_COMPENSATED(float, centre, excess, value);
         else
@@ -24,12 +30,12 @@ kernel void normalise_plain(NORMALISE_PARAMETERS)
 
     float sum = excess = 0;
     for (position i = 0; i < problem.length; i++)
-        ADD_COMPENSATED(float, sum, excess,
-                        term(load1(views.x + element_offsets(&problem, i).x), centre, true));
+        ADD_COMPENSATED(float, sum, excess, term(load_element(views, &problem, i), centre, true));
 
     float by = normaliser(sum, &problem);
     for (position i = 0; i < problem.length; i++) {
         operands at = advanced(views, element_offsets(&problem, i));
-        store_as(Y_TYPE, 1, at.y, weigh_one(at, normalise(load1(at.x), centre, by)));
+        store_as(Y_TYPE, 1, at.y,
+                 weigh_one(at, normalise(load_element(views, &problem, i), centre, by)));
     }
 }

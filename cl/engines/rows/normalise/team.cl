@@ -90,12 +90,27 @@ INLINE void load_packets(packet *packets, const seat *own, position first, bool 
                                  element_constant(FILLER), once);
 }
 
-INLINE void unpack_holding(holding *values, const packet *packets)
+INLINE void unpack_holding(holding *values, const packet *packets, const seat *own, position first)
 {
 #pragma unroll
     for (int i = 0; i < HOLD * VECTOR; i++)
         values->of[i / VECTOR][i % VECTOR] =
             to_float1(packet_element(packets[i / VECTOR], i % VECTOR));
+#ifdef EXPRESSION
+#pragma unroll
+    for (int i = 0; i < HOLD; i++) {
+        LANES_OF(float, VECTOR) inputs;
+#pragma unroll
+        for (int lane = 0; lane < VECTOR; lane++)
+            inputs.of[lane] = values->of[i][lane];
+        if (is_present(own, first, i))
+            inputs.all = prepare(packet_at(own, first, i * TEAM), lane_step(own->problem, IS_ROWS),
+                                 inputs.all);
+#pragma unroll
+        for (int lane = 0; lane < VECTOR; lane++)
+            values->of[i][lane] = inputs.of[lane];
+    }
+#endif
 }
 
 /* Normalises the values, weighs them and stores them. With `are_powers`, they hold the terms of a
@@ -122,7 +137,10 @@ INLINE void store_holding(const holding *values, const seat *own, position first
 
 INLINE float load_end(const seat *own)
 {
-    return own->has_end ? load1(own->line.x + own->end_at) : FILLER;
+    return own->has_end
+               ? prepare_one(advanced(own->line, element_offsets(own->problem, own->end_at)),
+                             load1(own->line.x + own->end_at))
+               : FILLER;
 }
 
 INLINE summary summarise_end(const seat *own, float end)

@@ -1,5 +1,7 @@
 #include "lines.h"
 
+#include "ops/common/sizes.h"
+
 enum { MOST_TILE_LINES = 512, PIECE_BYTES = 16 };
 
 bool hn_stream_analyse(const hone_problem *problem, hone_recipe *recipe, hn_product *product)
@@ -19,11 +21,19 @@ bool hn_stream_analyse(const hone_problem *problem, hone_recipe *recipe, hn_prod
     return true;
 }
 
-int32_t hn_line_pieces(const hn_product *product, int32_t step)
+static int32_t pieces_in(const hn_product *product, hone_format format, int32_t step)
 {
-    int32_t bytes = (int32_t)hn_row_extent(product->format, step);
+    int32_t bytes = (int32_t)hn_row_extent(format, step);
     bool is_skewed = hn_line_access(&product->b) != ACCESS_ALIGNED || bytes % PIECE_BYTES != 0;
     return (bytes + (is_skewed ? 2 * (PIECE_BYTES - 1) : 0)) / PIECE_BYTES | 1;
+}
+
+int32_t hn_line_pieces(const hn_product *product, int32_t step)
+{
+    int64_t most = pieces_in(product, product->format, step);
+    for (int member = 1; member < product->members.count; member++)
+        most = hn_max(most, pieces_in(product, product->members.formats[member], step));
+    return (int32_t)most;
 }
 
 void hn_stream_launch(hone_recipe *recipe, const hn_product *product, const char *kernel,
