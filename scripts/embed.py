@@ -37,7 +37,11 @@ def flatten(root: Path, path: Path, seen: list[Path]) -> list[str]:
     seen.append(path)
     name = path.relative_to(root).as_posix()
     lines = [f'#line 1 "{name}"']
-    for number, line in enumerate(path.read_text().splitlines(), start=1):
+    numbered = enumerate(path.read_text().splitlines(), start=1)
+    for number, line in numbered:
+        while line.startswith("#instantiate") and line.endswith("\\"):
+            number, rest = next(numbered)
+            line = line[:-1] + rest
         match = DIRECTIVE.match(line)
         if not match:
             lines.append(line)

@@ -100,6 +100,15 @@ START_TEST(order_strides_and_offset_make_views)
 }
 END_TEST
 
+START_TEST(an_output_may_overwrite_several_inputs)
+{
+    const hn_case *item = first_case(FILE_OF("{'name': 'a', 'op': 'add', 'tensors': {'a': [2, 3], "
+                                             "'b': {'alias': 'a'}, 'y': {'alias': 'b'}}}"));
+    ck_assert_ptr_eq(item->call.operands[1], item->call.operands[0]);
+    ck_assert_ptr_eq(item->call.operands[2], item->call.operands[0]);
+}
+END_TEST
+
 START_TEST(an_output_may_overwrite_an_input_or_take_only_a_layout)
 {
     const hn_case *item =
@@ -278,6 +287,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_sweep_repeats_a_case_over_its_product);
     tcase_add_test(tests, a_case_has_the_type_of_its_floating_point_tensors);
     tcase_add_test(tests, order_strides_and_offset_make_views);
+    tcase_add_test(tests, an_output_may_overwrite_several_inputs);
     tcase_add_test(tests, an_output_may_overwrite_an_input_or_take_only_a_layout);
     tcase_add_test(tests, filters_keep_any_tag_and_any_glob);
     tcase_add_test(tests, data_is_found_beside_the_workload);
