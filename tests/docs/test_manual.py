@@ -16,6 +16,7 @@ COMPILE = ["cc", "-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Wno-unused-para
 # An example with no #include is the body of a function that sees these.
 FRAME = """#include <hone/cache.h>
 #include <hone/extend.h>
+#include <hone/graph.h>
 #include <hone/ops.h>
 #include <stdio.h>
 #include <string.h>
