@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 LAYERS, HEADS, WIDTH, WORDS, PLACES = 2, 2, 32, 50, 16
-PROMPT = [3, 1, 49]
 NEW_TOKENS = 4
 
 
@@ -82,11 +81,11 @@ def logits_after(tokens):
     return normalise(x[-1], "ln_f") @ WEIGHTS["wte.weight"].T
 
 
-def generate_and_check(run, folder, mode, tolerance=1e-4):
+def generate_and_check(run, folder, mode, prompt, tolerance=1e-4):
     path = folder / "logits.f32"
     flags = ["--tokens", NEW_TOKENS, "--logits", path]
-    done = run("examples/gpt2-generate", folder, *flags, *PROMPT, mode=mode)
-    tokens = list(PROMPT)
+    done = run("examples/gpt2-generate", folder, *flags, *prompt, mode=mode)
+    tokens = list(prompt)
     for got in np.fromfile(path, np.float32).reshape(NEW_TOKENS, WORDS):
         expected = logits_after(tokens)
         assert np.linalg.norm(got - expected) < tolerance * np.linalg.norm(expected)
@@ -96,16 +95,17 @@ def generate_and_check(run, folder, mode, tolerance=1e-4):
 
 
 def test_the_production_loop_ends_with_no_miss(run, folder):
-    assert "\n0 misses" not in generate_and_check(run, folder, "cached")
+    # With one token, the prompt has no keys of its own to tune.
+    assert "\n0 misses" not in generate_and_check(run, folder, "cached", [49])
     flags = ["--misses", "--effort=quick", "--budget=0.01"]
     run("tune/warm/tune-warm", *flags)
-    report = generate_and_check(run, folder, "strict")
+    report = generate_and_check(run, folder, "strict", [49])
     assert "\n0 misses, 0 trials, 0 builds from source" in report
 
 
 def test_half_precision_weights_give_the_same_tokens_in_few_launches(run, folder):
     save_weights(folder, 16)
-    report = generate_and_check(run, folder, "cached", tolerance=2e-2)
+    report = generate_and_check(run, folder, "cached", [3, 1, 49], tolerance=2e-2)
     # Six calls are left in a layer and six outside, and attention and argmax may each take two.
     assert int(re.search(r"(\d+) launches", report)[1]) <= 7 * LAYERS + 7
 

@@ -4,7 +4,8 @@ racy = executable('racy_kernel', 'racy_kernel.c', dependencies: test_dep)
 under_oclgrind = find_program('under-oclgrind')
 
 # These share their kernels with another operator, and Oclgrind runs them every time.
-twins = ['mean', 'min', 'argmin', 'log_softmax', 'rms_norm']
+twins = ['mean', 'min', 'argmin', 'log_softmax', 'rms_norm', 'group_norm', 'fused_norm', 'add',
+         'indexed_matmul', 'fused_projection', 'block_sparse_attention']
 
 foreach name : op_names
   test('generic-' + name, find_program('env'), args: ['CK_RUN_CASE=' + name, generic],

@@ -133,7 +133,7 @@ static bool read_alias(const tensor_reader *reader, const cJSON *json, size_t op
     hn_case *item = reader->item;
     const hone_operand_def *definitions = item->op->operands;
     const cJSON *name = hn_sweep_resolve(reader->sweep, hn_json_get(json, "alias"));
-    if (json->child->next)
+    if (cJSON_GetArraySize(json) > 1)
         return hn_fault_set(reader->fault, "it takes that input's view; give nothing else");
     for (size_t i = 0; cJSON_IsString(name) && i < item->call.operand_count; i++) {
         const bool is_input =

@@ -41,6 +41,8 @@ enum { PRODUCT_VECTOR_BYTES = 16 };
 extern const char *const hn_epilogue_names[];
 /* In the order of hone_precision. */
 extern const char *const hn_precision_names[];
+/* "none" and the norms' operators, in the order of NORM_NONE and those after it. */
+extern const char *const hn_prologue_names[];
 
 typedef enum hn_matrix_layout {
     MATRIX_ROW_MAJOR,    /* the column stride is 1 */

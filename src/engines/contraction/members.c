@@ -6,6 +6,8 @@
 
 enum { WIDEST_LOAD = 8 };
 
+const char *const hn_prologue_names[] = {"none", "rms_norm", "layer_norm", NULL};
+
 /* Only the sizes of the joined strides are looked at: kernels get each member's own. */
 static void join(hn_matrix *all, const hn_matrix *one)
 {
@@ -56,16 +58,16 @@ void hn_bucket_members(hone_bucket *bucket, const hn_members *members)
         hone_bucket_word(bucket, "bias", hone_dtype_name(members->bias->dtype));
 }
 
-static void define_format(hone_recipe *recipe, int member, hone_format format)
+/* The first member's is defined as any product's. */
+static void define_format(hone_recipe *recipe, bool is_third, hone_format format)
 {
-    static const char *const macros[HN_MEMBERS][3] = {
-        {NULL}, /* as in any product */
+    static const char *const macros[][3] = {
         {"FORMAT_OF_1", "BLOCK_WEIGHTS_OF_1", "BLOCK_BYTES_OF_1"},
         {"FORMAT_OF_2", "BLOCK_WEIGHTS_OF_2", "BLOCK_BYTES_OF_2"},
     };
-    hone_define(recipe, macros[member][0], format);
-    hone_define(recipe, macros[member][1], hn_block_weights(format));
-    hone_define(recipe, macros[member][2], hn_block_bytes(format));
+    hone_define(recipe, macros[is_third][0], format);
+    hone_define(recipe, macros[is_third][1], hn_block_weights(format));
+    hone_define(recipe, macros[is_third][2], hn_block_bytes(format));
 }
 
 void hn_describe_members(hone_recipe *recipe, const hn_members *members)
@@ -88,7 +90,7 @@ void hn_describe_members(hone_recipe *recipe, const hn_members *members)
         hn_product own;
         hn_analyse_member(members->problem, member, &own);
         if (member > 0 && own.format)
-            define_format(recipe, member, own.format);
+            define_format(recipe, member == 2, own.format);
         const hn_kernel_member argument = {start,
                                            own.n,
                                            own.b.strides.row,

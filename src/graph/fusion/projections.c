@@ -155,7 +155,7 @@ static bool finish_projection(hn_draft *draft, const projection *all)
     hn_draft_attr(draft, hone_choice("precision", all->precision));
     hn_draft_attr(draft, hone_bool("gated", all->is_gated));
     draft->views[PROJECT_A] = all->a;
-    for (int at = 0; at < all->count; at++) {
+    for (int at = 0; at < HN_MEMBERS && at < all->count; at++) {
         const member *own = &all->members[at];
         draft->views[hn_of_member(at, PROJECT_W)] = own->w;
         draft->views[hn_of_member(at, PROJECT_D)] = own->d;

@@ -24,7 +24,6 @@ static const hone_operand_def operands[] = {
 };
 
 const char *const hn_projection_names[] = {"x", "d", "second", "third", NULL};
-const char *const hn_projection_norms[] = {"none", "rms_norm", "layer_norm", NULL};
 
 static const hone_attr_def attrs[] = {
     HONE_CHOICE_ATTR("format0", hn_format_names, 0),
@@ -32,7 +31,7 @@ static const hone_attr_def attrs[] = {
     HONE_CHOICE_ATTR("format2", hn_format_names, 0),
     HONE_CHOICE_ATTR("precision", hn_precision_names, HONE_ATTR_KEY_NONE),
     HN_EXPRESSION_ATTR("epilogue", hn_projection_names, 0),
-    HONE_CHOICE_ATTR("norm", hn_projection_norms, 0),
+    HONE_CHOICE_ATTR("norm", hn_prologue_names, 0),
     HONE_ATTR("eps", HONE_ATTR_REAL, HONE_ATTR_KEY_NONE, 0),
     HONE_ATTR("gated", HONE_ATTR_BOOL, HONE_ATTR_KEY_NONE, 0),
     HONE_END,
@@ -187,7 +186,7 @@ static bool describe_steps(void *user, const hone_problem *problem, const int32_
         const hone_tensor *tensors[] = {given, hone_operand(problem, PROJECT_WEIGHT),
                                         hone_operand(problem, PROJECT_BIAS), &a};
         const hone_attr eps = hone_real("eps", hone_attr_real(problem, PROJECT_EPS));
-        const hone_call call = hone_make_call(hn_projection_norms[norm], tensors, 4, &eps, 1);
+        const hone_call call = hone_make_call(hn_prologue_names[norm], tensors, 4, &eps, 1);
         hone_step_operator(recipe, &call);
     }
     for (int member = 0; member < hn_projection_count(problem); member++)

@@ -14,8 +14,6 @@ enum {
     PROJECT_GATED
 };
 
-extern const char *const hn_projection_norms[];
-
 static inline int hn_projection_count(const hone_problem *problem)
 {
     int count = 1;

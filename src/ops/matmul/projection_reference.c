@@ -120,7 +120,7 @@ static hone_dtype draw_type(uint64_t *seed, hone_dtype usual)
 static void draw_norm(hone_problem *problem, hone_dtype usual, int64_t k, uint64_t *seed)
 {
     const int64_t norm = hone_draw(seed, NORM_NONE, NORM_LAYER);
-    hone_set_attr(problem, hone_choice("norm", hn_projection_norms[norm]));
+    hone_set_attr(problem, hone_choice("norm", hn_prologue_names[norm]));
     hone_set_attr(problem, hone_real("eps", 0.125));
     for (int operand = PROJECT_WEIGHT; norm && operand <= PROJECT_BIAS; operand++)
         if (hone_draw(seed, 0, 2))
@@ -140,8 +140,8 @@ void hn_projection_example(void *user, hone_problem *problem, uint64_t seed)
     hone_set_operand(problem, PROJECT_A, usual, 2, (int64_t[]){m, k});
     draw_norm(problem, usual, k, &seed);
     int64_t n = 0;
-    for (int member = 0, count = is_gated ? 2 : (int)hone_draw(&seed, 1, HN_MEMBERS);
-         member < count; member++) {
+    const int count = is_gated ? 2 : (int)hone_draw(&seed, 1, HN_MEMBERS);
+    for (int member = 0; member < HN_MEMBERS && member < count; member++) {
         const hone_format format =
             is_quantised ? (hone_format)hone_draw(&seed, HONE_FORMAT_Q4_0, HONE_FORMAT_MXFP4)
                          : HONE_FORMAT_NONE;

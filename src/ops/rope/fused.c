@@ -64,7 +64,7 @@ static hone_status check_member(const hone_problem *problem, int number)
     const member own = member_of(problem, number);
     if (number >= count_members(problem) && !own.x && !own.rows && !own.y)
         return HONE_OK;
-    if (number >= count_members(problem) || !own.y ||
+    if (number >= count_members(problem) || !own.x || !own.y ||
         !(own.turn.only_copies || hone_operand(problem, TURN_POSITIONS)))
         return hone_reject(problem, "member %d lacks an operand, or the member before it", number);
     if (own.rows && hone_in_place(problem, own.turn.y, own.turn.x))

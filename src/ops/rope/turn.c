@@ -120,8 +120,8 @@ void hn_expect_turned(const hone_problem *problem, hone_data *data, hn_turn turn
         return;
     }
     int32_t rank = hone_operand(problem, turn.positions)->rank;
-    int64_t pair = is_pairs ? column / 2 : column % (dims / 2);
     bool is_second = is_pairs ? column % 2 : column >= dims / 2;
+    int64_t pair = is_pairs ? column / 2 : column - is_second * (dims / 2);
     index[D] = column + (is_second ? -1 : 1) * (is_pairs ? 1 : dims / 2);
     double other = hone_read(data, turn.x, index);
     double frequency = hone_operand(problem, turn.frequencies)

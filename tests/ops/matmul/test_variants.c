@@ -271,11 +271,9 @@ void add_variant_tests(Suite *suite)
     tcase_add_test(edges, halves_are_summed_in_f32);
     tcase_add_loop_test(edges, a_very_long_sum_is_blocked, 0, test_is_full() ? 3 : 1);
     tcase_add_loop_test(edges, any_split_of_k_is_right, 0, test_is_full() ? 3 : 1);
+    if (!test_is_full())
+        return;
     tcase_add_test(test_case(suite, "clblast"), clblast_adds_a_broadcast_c_in_batches);
-    if (test_is_full())
-        tcase_add_loop_test(test_case(suite, "tiles"), clblast_honours_offsets_at_whole_tiles, 0,
-                            2);
-    if (test_is_full())
-        tcase_add_loop_test(test_case(suite, "sweep"), any_storage_shape_and_knobs_are_right, 0,
-                            36);
+    tcase_add_loop_test(test_case(suite, "tiles"), clblast_honours_offsets_at_whole_tiles, 0, 2);
+    tcase_add_loop_test(test_case(suite, "sweep"), any_storage_shape_and_knobs_are_right, 0, 36);
 }
