@@ -56,9 +56,13 @@ def run(program: str, folder: str, mode: str, cache: Path, *flags: str) -> str:
 
 def agrees(path: Path, expected: np.ndarray, allowed: float) -> bool:
     got = np.fromfile(path, np.float32).reshape(expected.shape)
+    # GPT-2 shifts all logits by a sum that nearly cancels, and that changes no probability.
+    got, expected = (rows - rows.mean(axis=1, keepdims=True) for rows in (got, expected))
     error = (np.linalg.norm(got - expected, axis=1) / np.linalg.norm(expected, axis=1)).max()
     same = int((got.argmax(axis=1) == expected.argmax(axis=1)).sum())
-    print(f"  logits within {error:.1e} of their norm; {same} of {NEW_TOKENS} tokens the same")
+    print(
+        f"  centred logits within {error:.1e} of their norm; {same} of {NEW_TOKENS} tokens the same"
+    )
     return bool(error <= allowed) and same == NEW_TOKENS
 
 
