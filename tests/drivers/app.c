@@ -87,7 +87,8 @@ int main(void)
 {
     cl_device_id device;
     hone_options options = HONE_OPTIONS_INIT;
-    options.budget_seconds = 1;
+    const char *budget = getenv("APP_BUDGET");
+    options.budget_seconds = budget ? strtod(budget, NULL) : 1;
     if (hone_find_device(NULL, &device) != HONE_OK ||
         !(context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL)) ||
         hone_create(context, device, &options, &runtime) != HONE_OK) {

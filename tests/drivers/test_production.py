@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import shutil
 import time
 from pathlib import Path
@@ -69,8 +70,10 @@ def test_returning_from_main_during_a_background_search_bans_nothing(machine):
 
 
 def test_a_pause_does_not_wait_for_a_build_and_misses_are_saved_meanwhile(machine):
-    app = machine.app("background", POSE_SLOW_BUILD="go-on")
+    # On a busy machine, a short search would find no time for a build.
+    app = machine.app("background", POSE_SLOW_BUILD="go-on", APP_BUDGET="100")
     assert app.ask("sum 64 1000") == "miss"
+    assert select.select([app.process.stderr], [], [], 120)[0]
     assert app.process.stderr.readline() == "building\n"
     assert app.ask("pause") == "done"
     trials = machine.sql("SELECT count(*) FROM trials")

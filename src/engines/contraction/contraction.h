@@ -76,7 +76,7 @@ typedef struct hn_members {
     int norm;      /* of a's rows: NORM_NONE, NORM_RMS or NORM_LAYER */
     float eps;
     const hone_tensor *weight, *bias;
-    hone_format formats[HN_MEMBERS];
+    hone_format formats[HN_MEMBERS]; /* of those after the first */
 } hn_members;
 
 /* A product of a [m, k] and b [k, n] in its simplest form, which is all that variants look at.

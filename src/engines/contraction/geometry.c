@@ -180,8 +180,13 @@ void hn_analyse_member(const hone_problem *problem, int member, hn_product *prod
 void hn_product_analyse(const hone_problem *problem, hn_product *product)
 {
     hn_analyse_member(problem, 0, product);
+    for (int member = 1; member < product->members.count; member++) {
+        hn_product own;
+        hn_analyse_member(problem, member, &own);
+        hn_join_member(product, &own);
+    }
     if (product->members.count)
-        hn_join_members(product);
+        hn_classify_shared_rows(product);
 }
 
 bool hn_product_analyse_skinny(const hone_problem *problem, hn_product *product)

@@ -1,6 +1,5 @@
 #include "launch.h"
 
-#include "members.h"
 #include "ops/common/launch.h"
 
 #include <string.h>
@@ -127,6 +126,56 @@ void hn_matrix_arguments(hone_recipe *recipe, const hn_product *product, const h
     hone_arg_tensor(recipe, split->parts > 1 ? &split->sums : NULL);
 }
 
+/* The first member's is defined as any product's. */
+static void define_format(hone_recipe *recipe, bool is_third, hone_format format)
+{
+    static const char *const macros[][3] = {
+        {"FORMAT_OF_1", "BLOCK_WEIGHTS_OF_1", "BLOCK_BYTES_OF_1"},
+        {"FORMAT_OF_2", "BLOCK_WEIGHTS_OF_2", "BLOCK_BYTES_OF_2"},
+    };
+    hone_define(recipe, macros[is_third][0], format);
+    hone_define(recipe, macros[is_third][1], hn_block_weights(format));
+    hone_define(recipe, macros[is_third][2], hn_block_bytes(format));
+}
+
+/* The defines of members.cl, and its MEMBER_PARAMETERS. */
+static void describe_members(hone_recipe *recipe, const hn_members *members)
+{
+    hone_define(recipe, "MEMBERS", members->count);
+    hone_define(recipe, "MEMBERS_WITH_D", members->with_d);
+    hone_define(recipe, "NORM", members->norm);
+    if (members->weight)
+        hone_define(recipe, "WEIGHT_TYPE", members->weight->dtype);
+    if (members->bias)
+        hone_define(recipe, "BIAS_TYPE", members->bias->dtype);
+
+    const hn_kernel_norm norm = {members->weight ? members->weight->strides[0] : 0,
+                                 members->bias ? members->bias->strides[0] : 0, members->eps, 0};
+    hone_arg_raw(recipe, &norm, sizeof norm);
+    hone_arg_tensor(recipe, members->weight);
+    hone_arg_tensor(recipe, members->bias);
+    int64_t start = 0;
+    for (int member = 0; member < members->count; member++) {
+        hn_product own;
+        hn_analyse_member(members->problem, member, &own);
+        if (member > 0 && own.format)
+            define_format(recipe, member == 2, own.format);
+        const hn_kernel_member argument = {start,
+                                           own.n,
+                                           own.b.strides.row,
+                                           own.b.strides.column,
+                                           own.y.strides.row,
+                                           own.y.strides.column,
+                                           own.d.strides.row,
+                                           own.d.strides.column};
+        hone_arg_raw(recipe, &argument, sizeof argument);
+        hone_arg_tensor(recipe, own.b.tensor);
+        hone_arg_tensor(recipe, own.y.tensor);
+        hone_arg_tensor(recipe, own.d.tensor);
+        start += members->is_gated ? 0 : own.n;
+    }
+}
+
 void hn_product_arguments(hone_recipe *recipe, const hn_product *product, const hn_split *split)
 {
     hn_kernel_product argument = {
@@ -153,7 +202,7 @@ void hn_product_arguments(hone_recipe *recipe, const hn_product *product, const 
     hone_arg_raw(recipe, &argument, sizeof argument);
     hn_matrix_arguments(recipe, product, split);
     if (product->members.count)
-        hn_describe_members(recipe, &product->members);
+        describe_members(recipe, &product->members);
 }
 
 static bool fits_int(const hn_product *product, int64_t tile_m, int64_t tile_n, int64_t parts)
