@@ -129,13 +129,13 @@ void hn_matrix_arguments(hone_recipe *recipe, const hn_product *product, const h
 /* The first member's is defined as any product's. */
 static void define_format(hone_recipe *recipe, bool is_third, hone_format format)
 {
-    static const char *const macros[][3] = {
+    static const char *const names[][3] = {
         {"FORMAT_OF_1", "BLOCK_WEIGHTS_OF_1", "BLOCK_BYTES_OF_1"},
         {"FORMAT_OF_2", "BLOCK_WEIGHTS_OF_2", "BLOCK_BYTES_OF_2"},
     };
-    hone_define(recipe, macros[is_third][0], format);
-    hone_define(recipe, macros[is_third][1], hn_block_weights(format));
-    hone_define(recipe, macros[is_third][2], hn_block_bytes(format));
+    hone_define(recipe, names[is_third][0], format);
+    hone_define(recipe, names[is_third][1], hn_block_weights(format));
+    hone_define(recipe, names[is_third][2], hn_block_bytes(format));
 }
 
 /* The defines of members.cl, and its MEMBER_PARAMETERS. */
