@@ -24,6 +24,9 @@ internal_include = include_directories('include', 'src')
 
 subdir('src')
 subdir('packaging')
+if get_option('llama_source') != ''
+  subdir('integrations/ggml')
+endif
 
 development = get_option('development').disable_auto_if(meson.is_subproject()).allowed()
 if get_option('commands') or development

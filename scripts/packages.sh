@@ -86,6 +86,11 @@ need_lint_tools() {
     need_python_packages ruff,mypy,numpy ruff==0.6.9 mypy==1.11.2 'numpy<2.3'
 }
 
+need_llama_packages() {
+    need_packages cmake pocl-opencl-icd python3-numpy
+    need_python_packages gguf gguf 'numpy<2.3'
+}
+
 need_bench_packages() {
     need_packages clblast-utils
     need_python_packages torch,numpy,matplotlib,scipy_openblas32,gguf torch 'numpy<2.3' \

@@ -46,3 +46,7 @@ subdir('examples')
 subdir('compatibility')
 subdir('docs')
 subdir('install')
+if get_option('llama_source') != ''
+  test_env.set('LLAMA_BIN_DIR', llama_libraries)
+  subdir('ggml')
+endif
