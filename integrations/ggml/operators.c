@@ -384,9 +384,12 @@ static hone_tensor view_by_heads(gh_translator *self, node *by_tokens)
 static bool rope(gh_translator *self, node *op)
 {
     const int mode = op->op_params[ROPE_MODE], dims = op->op_params[ROPE_DIMS];
-    if ((mode != GGML_ROPE_TYPE_NORMAL && mode != GGML_ROPE_TYPE_NEOX) || dims < 2 ||
+    if ((mode != GGML_ROPE_TYPE_NORMAL && mode != GGML_ROPE_TYPE_NEOX) ||
         op->op_params[ROPE_FIRST_COLUMN] != 0)
         return false;
+    /* llama.cpp asks about such a rope, to choose where its weights go. */
+    if (dims == 0)
+        return duplicate(self, op);
     double gain = real_of(op, ROPE_GAIN);
     if (real_of(op, ROPE_EXTRAPOLATION) != 0)
         gain *= 1 - 0.1 * log(real_of(op, ROPE_SLOWING));

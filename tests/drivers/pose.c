@@ -6,7 +6,8 @@
  *   POSE_KERNEL_GROUP   each kernel allows only this many
  *   POSE_DEAD_CLOCK     every event lasts a nanosecond
  *   POSE_SMALL_MEMORY   a larger buffer fails with CL_OUT_OF_RESOURCES
- *   POSE_NO_RESOURCES   so does launching the kernels whose names hold this
+ *   POSE_SAYS_SO        the device gives that size as its largest buffer
+ *   POSE_NO_RESOURCES   launching the kernels whose names hold this fails with that error too
  *   POSE_MISCOMPILE     the kernels whose names hold this do nothing
  *   POSE_SLOW_BUILD     a build on another thread than the first waits until this file exists
  *   POSE_NO_LOCKS       the file system refuses locks, as some clusters' do
@@ -54,6 +55,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, vo
         return answer(text, strlen(text) + 1, room, to, needed);
     if (what == CL_DEVICE_MAX_COMPUTE_UNITS && number("POSE_UNITS"))
         return answer(&(cl_uint){(cl_uint)number("POSE_UNITS")}, sizeof(cl_uint), room, to, needed);
+    if (what == CL_DEVICE_MAX_MEM_ALLOC_SIZE && getenv("POSE_SAYS_SO"))
+        return answer(&(cl_ulong){number("POSE_SMALL_MEMORY")}, sizeof(cl_ulong), room, to, needed);
     if (what == CL_DEVICE_TYPE && group)
         return answer(&(cl_device_type){CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_CPU},
                       sizeof(cl_device_type), room, to, needed);

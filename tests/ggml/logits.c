@@ -58,6 +58,7 @@ static bool run(struct llama_model *model, FILE *output)
 {
     struct llama_context_params wanted = llama_context_default_params();
     wanted.n_ctx = setting("context", 512);
+    wanted.n_ubatch = setting("batch", 512);
     wanted.n_seq_max = setting("sequences", 1);
     wanted.kv_unified = setting("unified", 0);
     wanted.flash_attn_type = setting("flash", 1);

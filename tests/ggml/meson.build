@@ -6,5 +6,5 @@ logits = executable('logits', 'logits.c',
 
 foreach name : ['operators', 'models']
   test('ggml_' + name, pytest, args: ['-s', files('test_' + name + '.py')], suite: 'ggml',
-       env: test_env, timeout: 900, depends: [logits, ggml_backend, tune_warm, tune_cache])
+       env: test_env, timeout: 900, depends: [logits, ggml_backend, pose, tune_warm, tune_cache])
 endforeach

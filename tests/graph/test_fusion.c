@@ -136,6 +136,22 @@ START_TEST(a_softmax_takes_the_maps_around_it)
 }
 END_TEST
 
+START_TEST(a_weight_with_leading_axes_leaves_a_norm_that_joins_a_product)
+{
+    open_rows();
+    x = hone_slice(&x, 0, 0, 1);
+    y = hone_slice(&y, 0, 0, 1);
+    const hone_tensor normal = temporary(2, x.shape),
+                      weight = hone_dense(bias.buffer, bias.dtype, 2, x.shape),
+                      w = random_weights(HONE_FORMAT_Q4_K, WIDTH, WIDTH);
+    assert_ok(hone_rms_norm(runtime, &x, NULL, NULL, 1e-5, &normal, RECORDED));
+    const hone_tensor scaled = mapped("a * b", &normal, &weight);
+    assert_ok(hone_quantized_matmul(runtime, &scaled, &w, HONE_FORMAT_Q4_K, NULL, &y, RECORDED));
+    check_fusion(&y, "0 rms_norm + 1 map + 2 quantized_matmul", 1e-4);
+    close_graph();
+}
+END_TEST
+
 START_TEST(a_group_norm_takes_its_activation)
 {
     open_rows();
@@ -239,6 +255,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, fusion_stops_at_the_limit_on_operands);
     tcase_add_loop_test(tests, a_product_takes_the_maps_after_it, 0, 2);
     tcase_add_test(tests, a_softmax_takes_the_maps_around_it);
+    tcase_add_test(tests, a_weight_with_leading_axes_leaves_a_norm_that_joins_a_product);
     tcase_add_test(tests, a_group_norm_takes_its_activation);
     tcase_add_test(tests, a_llama_layer_decodes_in_at_most_seven_launches);
     return suite;

@@ -198,6 +198,15 @@ static bool finish_norm(hn_draft *draft, const hn_pair *pair, const hn_graph_cal
     return hn_finish_draft(draft, "fused_norm");
 }
 
+/* A map's input may have more axes than a norm's weight, as [1, 1, N] has. */
+static void drop_leading_axes(hone_tensor *view)
+{
+    const int32_t last = view->rank - 1;
+    if (view->dtype && last > 0 && hone_element_count(view) == view->shape[last])
+        *view = hone_strided(view->buffer, view->dtype, 1, &view->shape[last], &view->strides[last],
+                             view->offset);
+}
+
 /* A weight and a bias that were recorded as maps leave a plain norm, which can still join a
  * product. */
 static bool stays_plain(hn_draft *draft, const hn_pair *pair, const char *after)
@@ -216,8 +225,10 @@ static bool stays_plain(hn_draft *draft, const hn_pair *pair, const char *after)
         plain.attr_count = 0;
         hn_draft_attrs_of(&plain, pair->first);
         plain.views[NORM_Y] = result_of(pair->second);
-        for (int operand = NORM_D; operand <= NORM_E; operand++)
+        for (int operand = NORM_D; operand <= NORM_E; operand++) {
             plain.views[operand].tensor.dtype *= hn_expression_uses(&parsed, operand);
+            drop_leading_axes(&plain.views[operand].tensor);
+        }
         if (!hn_finish_draft(&plain, pair->first->problem.op->def.name))
             return false;
         draft->result = plain.result;
