@@ -38,16 +38,20 @@ def test_claimed_cases_agree_with_the_cpu_back_end(hone):
     sample = []
     for operator, names in sorted(claimed.items()):
         sample += random.Random(operator).sample(sorted(names), min(CASES, len(names)))
-    passed, failures = set(), []
+    passed, skipped, failures = set(), set(), []
     for start in range(0, len(sample), BATCH):
         done, rows = run(hone, "test", "-o", ",".join(sample[start : start + BATCH]))
         passed |= {name_of(r) for r in rows if r["supported"] == "1" and not r["error_message"]}
+        # A case may have other nodes that are not claimed, or one that the CPU back end lacks.
+        skipped |= {name_of(row) for row in rows if row["supported"] != "1"}
         if done.returncode != 0:
             failures.append([name_of(row) for row in rows if row["error_message"]])
             failures.append(done.stderr[-2000:])
 
-    print("\n| operator | claimed | run | passed |\n|---|---|---|---|")
+    print("\n| operator | claimed | sampled | passed | skipped |\n|---|---|---|---|---|")
     for operator, names in sorted(claimed.items()):
-        print(f"| {operator} | {len(names)} | {len(names & set(sample))} | {len(names & passed)} |")
+        counts = (len(names & set(some)) for some in (names, sample, passed, skipped))
+        print(f"| {operator} |", *(f"{count} |" for count in counts))
     assert not failures
-    assert passed == set(sample)
+    assert passed | skipped == set(sample)
+    assert len(skipped) < len(sample) / 10
