@@ -36,6 +36,8 @@ typedef struct hn_graph_node {
     size_t merged_into;        /* another node, or itself */
     hn_call_kind kind;         /* of what it runs */
     hone_plan *plan;           /* NULL if it was not to run when the graph was planned */
+    uint64_t likeness;         /* during planning: a hash of the problem */
+    const struct hn_graph_node *twin; /* and an earlier node with the same */
 
     uint64_t fingerprint;           /* of what is bound; 0 for nothing */
     hn_memory slots[HN_SLOT_COUNT]; /* their buffers are retained */

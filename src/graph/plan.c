@@ -2,10 +2,11 @@
 #include "graph.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 
 #include <stdio.h>
 
-enum { MAX_THREADS = 8 };
+enum { MAX_THREADS = 8, NEAR_BYTES = 1 << 30 };
 
 typedef struct planner {
     hone_graph *graph;
@@ -17,16 +18,49 @@ typedef struct planner {
     char message[HN_MESSAGE_BYTES];
 } planner;
 
+/* Kernels for far offsets may be others. */
+static uint64_t likeness_of(const hone_problem *problem)
+{
+    uint64_t hash = hn_problem_hash(problem);
+    for (int operand = 0; operand < problem->op->operand_count; operand++) {
+        const hone_tensor *tensor = hone_operand(problem, operand);
+        if (tensor && hone_buffer_bytes(tensor) > NEAR_BYTES)
+            hash = hn_hash_int(hash, (uint64_t)tensor->offset);
+    }
+    return hash;
+}
+
+/* A model's layers repeat a few problems, and only the first of each is planned. */
+static void find_twins(const hone_graph *graph)
+{
+    for (size_t at = 0; at < graph->node_count; at++) {
+        hn_graph_node *node = graph->nodes[at];
+        hn_unbind_node(node);
+        hone_plan_destroy(node->plan);
+        node->plan = NULL;
+        node->twin = NULL;
+        node->likeness = node->runs ? likeness_of(&node->runs->problem) : 0;
+        for (size_t earlier = at; node->runs && !node->twin && earlier-- > 0;)
+            if (graph->nodes[earlier]->likeness == node->likeness)
+                node->twin = graph->nodes[earlier];
+    }
+}
+
+static hone_status copy_to_twins(const hone_graph *graph)
+{
+    for (size_t at = 0; at < graph->node_count; at++)
+        if (graph->nodes[at]->twin)
+            HN_TRY(hn_copy_plan(graph->nodes[at]->twin->plan, &graph->nodes[at]->plan));
+    return HONE_OK;
+}
+
 /* It goes on after a failure, so that strict mode notes every miss. */
 static void plan_nodes(void *argument)
 {
     planner *self = argument;
     for (size_t at; (at = self->next++) < self->graph->node_count;) {
         hn_graph_node *node = self->graph->nodes[at];
-        hn_unbind_node(node);
-        hone_plan_destroy(node->plan);
-        node->plan = NULL;
-        hone_status status = node->runs
+        hone_status status = node->runs && !node->twin
                                  ? hn_plan_problem(self->graph->runtime, &node->runs->problem,
                                                    &self->options, &node->plan)
                                  : HONE_OK;
@@ -76,7 +110,9 @@ static hone_status plan(hone_graph *graph, const hone_graph_options *given)
     /* What the budget did not reach is a miss. */
     options.mode = policy.mode == HONE_MODE_TUNE ? HONE_MODE_CACHED : policy.mode;
     options.progress = NULL;
+    find_twins(graph);
     HN_TRY(plan_in_parallel(graph, options));
+    HN_TRY(copy_to_twins(graph));
 
     for (size_t at = 0; at < graph->node_count; at++) {
         const hone_plan *made = graph->nodes[at]->plan;

@@ -68,7 +68,7 @@ START_TEST(keys_that_the_budget_does_not_reach_are_misses)
     record_three_keys();
     assert_ok(plan_watched(&watching, 1e-4));
     ck_assert_int_le(watching.keys, 1);
-    ck_assert_uint_ge(hone_count(runtime, HONE_COUNT_MISSES), 3);
+    ck_assert_uint_ge(hone_count(runtime, HONE_COUNT_MISSES), 2);
     replay();
     close_graph();
 }
@@ -85,12 +85,12 @@ START_TEST(the_callback_cancels_the_whole_graph)
 }
 END_TEST
 
-START_TEST(strict_mode_names_the_first_miss_and_counts_them_all)
+START_TEST(strict_mode_names_the_first_miss_and_counts_each_problem_once)
 {
     open_graph(HONE_MODE_STRICT, test_path("cache.db"));
     record_three_keys();
     assert_fails(hone_graph_plan(graph, NULL), HONE_ERROR_NOT_TUNED, "call 0: test.axpy");
-    ck_assert_uint_eq(hone_count(runtime, HONE_COUNT_MISSES), 4);
+    ck_assert_uint_eq(hone_count(runtime, HONE_COUNT_MISSES), 3);
     assert_ok(hone_graph_plan(
         graph, &(hone_graph_options){sizeof(hone_graph_options), .mode = HONE_MODE_TUNE}));
     close_graph();
@@ -205,7 +205,7 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, each_key_is_tuned_once_and_the_costliest_first, 0, 2);
     tcase_add_test(tests, keys_that_the_budget_does_not_reach_are_misses);
     tcase_add_test(tests, the_callback_cancels_the_whole_graph);
-    tcase_add_test(tests, strict_mode_names_the_first_miss_and_counts_them_all);
+    tcase_add_test(tests, strict_mode_names_the_first_miss_and_counts_each_problem_once);
     tcase_add_test(tests, it_prints_what_it_fused_and_what_each_launch_took);
     tcase_add_loop_test(tests, a_library_is_called_in_its_turn, 0, 2);
     return suite;
