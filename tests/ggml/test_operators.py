@@ -10,7 +10,7 @@ import random
 import subprocess
 
 PROGRAM = os.environ["LLAMA_BIN_DIR"] + "/test-backend-ops"
-CASES = int(os.environ.get("HONE_TEST_CASES", 60 if os.environ.get("HONE_TEST_FULL") else 1))
+CASES = int(os.environ.get("HONE_TEST_CASES", 150 if os.environ.get("HONE_TEST_FULL") else 1))
 BATCH = 200  # names that fit one argument
 OF_MODELS = {"ADD", "MUL", "DIV", "SCALE", "CLAMP", "SWIGLU", "GEGLU", "CPY", "CONT", "RMS_NORM"}
 OF_MODELS |= {"GET_ROWS", "SET_ROWS", "ROPE", "SOFT_MAX", "SUM_ROWS", "ARGSORT", "MUL_MAT"}
