@@ -392,7 +392,7 @@ static bool rope(gh_translator *self, node *op)
         return duplicate(self, op);
     double gain = real_of(op, ROPE_GAIN);
     if (real_of(op, ROPE_EXTRAPOLATION) != 0)
-        gain *= 1 - 0.1 * log(real_of(op, ROPE_SLOWING));
+        gain *= 1 - 0.1 * logf(real_of(op, ROPE_SLOWING));
     const hone_tensor x = view_by_heads(self, op->src[0]), y = view_by_heads(self, op),
                       positions = view_at_rank(self, op->src[1], 1),
                       *frequencies = find_frequencies(self, op);
