@@ -167,7 +167,7 @@ static int measure(bench *self)
 {
     const hn_bench_options *options = &self->options;
     const int opened = hn_session_share(&self->session, &self->reading, &options->arguments,
-                                        &options->runtime, &options->plugins);
+                                        &options->runtime, &options->extensions);
     if (opened != HN_CLI_CONTINUE)
         return opened;
     hone_runtime *runtime = self->runner.runtime = self->session.runtime;
@@ -225,8 +225,8 @@ int main(int argc, char **argv)
     hone_options without_cache = options->runtime;
     without_cache.cache_path = HONE_CACHE_IN_MEMORY;
     if (status == HN_CLI_CONTINUE)
-        status =
-            hn_session_open(&self.reading, &options->arguments, &without_cache, &options->plugins);
+        status = hn_session_open(&self.reading, &options->arguments, &without_cache,
+                                 &options->extensions);
     if (status != HN_CLI_CONTINUE)
         return status;
     status = run(&self);

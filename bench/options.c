@@ -107,7 +107,7 @@ int hn_bench_parse(int argc, char **argv, hn_bench_options *options)
          .text = &options->output_dashboard},
         {"benchmark-name", "NAME", "the benchmark's name on the dashboard",
          .text = &options->benchmark_name},
-        HN_PLUGIN_FLAG(&options->plugins),
+        HN_EXTENSION_FLAGS(&options->extensions),
         {0},
     };
     const hn_command command = {

@@ -2,6 +2,7 @@
 #ifndef HN_BENCH_OPTIONS_H
 #define HN_BENCH_OPTIONS_H
 
+#include "common/session.h"
 #include "result.h"
 
 enum { HN_MAX_CHOICES = 128 };
@@ -9,7 +10,7 @@ enum { HN_MAX_CHOICES = 128 };
 typedef struct hn_bench_options {
     hn_arguments arguments;
     hn_filter filter;
-    hn_list plugins;
+    hn_extensions extensions;
     hone_options runtime;
     hn_bench_choice choices[HN_MAX_CHOICES];
     size_t choice_count;

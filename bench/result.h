@@ -3,6 +3,7 @@
 #define HN_BENCH_RESULT_H
 
 #include "common/workload.h"
+#include "problem/candidate.h"
 
 enum { HN_LABEL_SIZE = 512 };
 
@@ -27,7 +28,7 @@ typedef struct hn_result {
     const hn_bench_choice *choice;
     char *error; /* if not NULL, the fields below mean nothing */
     char variant[HN_LABEL_SIZE];
-    char knobs[HN_LABEL_SIZE];
+    char knobs[HN_KNOBS_TEXT_BYTES];
     const char *origin;
     hn_timing timing;
     hone_work work;

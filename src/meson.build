@@ -4,6 +4,7 @@ support_sources = []
 subdir('os')
 subdir('base')
 subdir('problem')
+subdir('manifest')
 subdir('device')
 subdir('cache')
 subdir('search')
@@ -16,7 +17,7 @@ subdir('graph')
 # The kernel reduce/plain.cl becomes `extern const char hn_cl_reduce_plain[]`, and the name `sum`
 # registers `const hone_operator hn_op_sum`.
 op_sources = []
-op_kernels = []
+op_kernels = ['hone/subgroup.cl', 'hone/types.cl']
 op_names = []
 
 subdir('engines/map')

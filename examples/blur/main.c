@@ -1,6 +1,8 @@
 /* Blurs a raw 8-bit grey image, from standard input to standard output:
  *
  *     blur-image WIDTH HEIGHT RADIUS <in.gray >out.gray
+ *
+ * The build defines BLUR_MANIFEST as the path of blur.json.
  */
 #include <hone/extend.h>
 
@@ -47,7 +49,7 @@ int main(int argc, char **argv)
     const hone_tensor *operands[] = {&x, &y};
     hone_call call = hone_make_call("example.blur", operands, 2, &radius, 1);
     require(hone_create(context, device, NULL, &runtime) == HONE_OK &&
-                hone_plugin_v1(runtime) == HONE_OK &&
+                hone_load_manifest(runtime, BLUR_MANIFEST) == HONE_OK &&
                 hone_run(runtime, &call, queue, 0, NULL, NULL) == HONE_OK,
             hone_last_error());
     require(clEnqueueReadBuffer(queue, y.buffer, CL_TRUE, 0, bytes, pixels, 0, NULL, NULL) ==

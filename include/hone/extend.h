@@ -1,4 +1,5 @@
-/* Your own operators and variants. The built-in ones are defined the same way.
+/* Your own operators and variants. The built-in ones are defined the same way. A manifest, at the
+ * end of this file, defines one with no C.
  *
  * An operator says what is computed. Each of its variants is one algorithm, with knobs: tunable
  * integers. A variant's `describe` turns a problem and knob values into a recipe: launches and
@@ -21,6 +22,8 @@ extern "C" {
 #define HONE_MAX_ATTRS 12
 #define HONE_MAX_KNOBS 16
 #define HONE_MAX_KNOB_VALUES 16
+#define HONE_MAX_WIDE_KNOBS 32
+#define HONE_MAX_WIDE_KNOB_VALUES 256
 
 typedef struct hone_problem hone_problem;
 typedef struct hone_bucket hone_bucket;
@@ -128,6 +131,7 @@ typedef struct hone_device_info {
     bool images;
     bool watchdog; /* the driver says that it ends long kernels */
     bool reserved[3];
+    int64_t pointer_alignment; /* in bytes: see hone_arg_pointer */
 } hone_device_info;
 
 /* Owned by the runtime. */
@@ -159,16 +163,33 @@ HONE_API void hone_launch(hone_recipe *recipe, const char *kernel, int32_t dimen
 HONE_API void hone_launch_1d(hone_recipe *recipe, const char *kernel, int64_t items, int64_t group);
 HONE_API void hone_launch_2d(hone_recipe *recipe, const char *kernel, int64_t items_x,
                              int64_t items_y, int64_t group_x, int64_t group_y);
+/* For a kernel that does not check its bounds: refuses the problem where hone_launch would round.
+ */
+HONE_API void hone_launch_exact(hone_recipe *recipe, const char *kernel, int32_t dimensions,
+                                const int64_t *items, const int64_t *group);
+/* As hone_define, for the latest launch alone. Launches whose defines differ are built apart. */
+HONE_API void hone_launch_define(hone_recipe *recipe, const char *name, int64_t value);
 
 /* Adds two arguments, `global T *base, long offset`, for an operand, a temporary or a view of one.
  * The offset is in elements. NULL gives a null pointer. */
 HONE_API void hone_arg_tensor(hone_recipe *recipe, const hone_tensor *tensor);
+/* Adds one argument: a pointer to the view's first element. OpenCL can make one only at a multiple
+ * of the device's `pointer_alignment` into a buffer, so any other offset refuses the problem. */
+HONE_API void hone_arg_pointer(hone_recipe *recipe, const hone_tensor *tensor);
+/* For an operand with HONE_OPERAND_IMAGE_2D or HONE_OPERAND_IMAGE_3D. */
+HONE_API void hone_arg_image(hone_recipe *recipe, const hone_tensor *tensor);
+/* The values are those of clCreateSampler. */
+HONE_API void hone_arg_sampler(hone_recipe *recipe, bool normalized, cl_addressing_mode addressing,
+                               cl_filter_mode filter);
 HONE_API void hone_arg_int(hone_recipe *recipe, int32_t value);
 HONE_API void hone_arg_long(hone_recipe *recipe, int64_t value);
 HONE_API void hone_arg_float(hone_recipe *recipe, float value);
 /* A vector or struct by value, copied now. */
 HONE_API void hone_arg_raw(hone_recipe *recipe, const void *value, size_t bytes);
 HONE_API void hone_arg_local(hone_recipe *recipe, size_t bytes);
+
+/* A step that sets every element of a dense view, of an output or a temporary. */
+HONE_API void hone_step_fill(hone_recipe *recipe, const hone_tensor *tensor, double value);
 
 /* A step that runs another operator, tuned under its own key, on views as for hone_arg_tensor. */
 HONE_API void hone_step_operator(hone_recipe *recipe, const hone_call *call);
@@ -240,6 +261,14 @@ HONE_API void hone_set_attr(hone_problem *problem, hone_attr attr);
  * after `generate`: large ones, and all of one sign. The reference must be right for those too. */
 #define HONE_OPERAND_ANY_FINITE 16U
 #define HONE_OPERAND_ANY_VALUE 32U /* NaN and infinity too */
+/* Its tensor's `buffer` is an image, which the tensor covers whole: row-major, with no offset, as
+ * [height, width] or [depth, height, width], and then perhaps an axis of 1, 2 or 4 channels. */
+#define HONE_OPERAND_IMAGE_2D 64U
+#define HONE_OPERAND_IMAGE_3D 128U
+#define HONE_OPERAND_NORMALIZED 256U /* an image of integers that kernels see as fractions */
+/* An input that random values cannot stand for, such as a sparse matrix's row starts. Trials use a
+ * copy of the caller's, so only hone_run, hone_tune and tune-warm can tune the operator. */
+#define HONE_OPERAND_REAL_DATA 512U
 
 #define HONE_TYPE(dtype) (1U << (dtype))
 #define HONE_FLOAT_TYPES (HONE_TYPE(HONE_F32) | HONE_TYPE(HONE_F16) | HONE_TYPE(HONE_BF16))
@@ -247,7 +276,7 @@ HONE_API void hone_set_attr(hone_problem *problem, hone_attr attr);
 typedef struct hone_operand_def {
     const char *name;
     uint32_t flags; /* of HONE_OPERAND_* */
-    uint32_t types; /* of HONE_TYPE(); 0 allows any */
+    uint32_t types; /* of HONE_TYPE(); 0 allows any but HONE_F64 */
     int64_t reserved[2];
 } hone_operand_def;
 
@@ -315,6 +344,16 @@ typedef struct hone_knob {
 #define HONE_KNOB(name, fallback, ...) HONE_KNOB_(name, 0, fallback, __VA_ARGS__)
 #define HONE_HOST_KNOB(name, fallback, ...) HONE_KNOB_(name, HONE_KNOB_HOST, fallback, __VA_ARGS__)
 
+/* For a space that passes HONE_MAX_KNOBS or HONE_MAX_KNOB_VALUES. */
+typedef struct hone_wide_knob {
+    const char *name;
+    uint32_t flags;
+    int32_t fallback;
+    const int32_t *values; /* ascending */
+    int32_t count;
+    int32_t reserved[3];
+} hone_wide_knob;
+
 /* It calls a library that builds in every process. It competes from normal effort up, is warmed
  * when planned, and never serves as the nearest or default candidate. */
 #define HONE_VARIANT_LIBRARY 1U
@@ -345,6 +384,7 @@ typedef struct hone_variant {
     void *user;
     uint32_t flags;    /* of HONE_VARIANT_* */
     uint32_t revision; /* raise it to forget old trials after a change to `describe` alone */
+    const hone_wide_knob *wide_knobs; /* in place of `knobs` */
 } hone_variant;
 
 #define HONE_VARIANT_INIT HONE_SIZED_(hone_variant)
@@ -403,6 +443,16 @@ HONE_API hone_status hone_register_variant(hone_runtime *runtime, const char *op
  * set and that yours lacks, is HONE_ERROR_ARGUMENT. */
 HONE_API hone_status hone_copy_sized(void *yours, size_t your_size, const void *theirs,
                                      size_t oldest, const char *type_name);
+
+/* ---- Manifests ---- */
+
+/* Registers the operator that a manifest describes: see docs/manifests.md. The kernels' files are
+ * read now, and not again. A mistake is HONE_ERROR_DEFINITION, and registers nothing. */
+HONE_API hone_status hone_load_manifest(hone_runtime *runtime, const char *path);
+/* The same from UTF-8 text. Its paths start from `folder`, or from the current one if that is NULL.
+ */
+HONE_API hone_status hone_load_manifest_text(hone_runtime *runtime, const char *text,
+                                             const char *folder);
 
 /* ---- Plugins ---- */
 

@@ -75,7 +75,8 @@ typedef enum hone_dtype {
     HONE_I16 = 8,
     HONE_U16 = 9,
     HONE_U32 = 10,
-    HONE_BYTES = 11 /* one byte an element, whose meaning only the operator knows */
+    HONE_BYTES = 11, /* one byte an element, whose meaning only the operator knows */
+    HONE_F64 = 12    /* for your own operators: no built-in one takes it */
 } hone_dtype;
 
 /* In bytes; 0 for an unknown type. */

@@ -1,6 +1,7 @@
 /* Tuning on demand, for tools and language bindings. An application needs only a mode: see hone.h.
  *
- * In both calls the tensors need no buffers, and are never read or written.
+ * In both calls the tensors need no buffers, and are never read or written. But hone_tune copies an
+ * input with HONE_OPERAND_REAL_DATA, so finish writing that first.
  */
 #ifndef HONE_TUNE_H
 #define HONE_TUNE_H

@@ -13,6 +13,7 @@ static const struct {
     [HONE_I8] = {"i8", 1},   [HONE_U8] = {"u8", 1},
     [HONE_I16] = {"i16", 2}, [HONE_U16] = {"u16", 2},
     [HONE_U32] = {"u32", 4}, [HONE_BYTES] = {"bytes", 1},
+    [HONE_F64] = {"f64", 8},
 };
 
 enum { DTYPE_LIMIT = sizeof dtypes / sizeof dtypes[0] };
@@ -40,7 +41,7 @@ bool hn_dtype_parse(const char *name, hone_dtype *dtype)
 
 bool hn_dtype_is_float(hone_dtype dtype)
 {
-    return dtype == HONE_F32 || dtype == HONE_F16 || dtype == HONE_BF16;
+    return dtype == HONE_F32 || dtype == HONE_F16 || dtype == HONE_BF16 || dtype == HONE_F64;
 }
 
 static float float_from_bits(uint32_t bits)
@@ -101,6 +102,8 @@ double hn_load_element(const void *base, hone_dtype dtype, int64_t position)
     switch (dtype) {
     case HONE_F32:
         return ((const float *)base)[position];
+    case HONE_F64:
+        return ((const double *)base)[position];
     case HONE_F16:
         return hn_half_to_float(((const uint16_t *)base)[position]);
     case HONE_BF16:
@@ -152,6 +155,9 @@ void hn_store_element(void *base, hone_dtype dtype, int64_t position, double val
     case HONE_F32:
         ((float *)base)[position] = (float)value;
         break;
+    case HONE_F64:
+        ((double *)base)[position] = value;
+        break;
     case HONE_F16:
         ((uint16_t *)base)[position] = hn_float_to_half((float)value);
         break;
@@ -187,6 +193,8 @@ double hn_rounding_error(hone_dtype dtype, double magnitude)
     switch (dtype) {
     case HONE_F32:
         return fmax(magnitude * 0x1p-24, 0x1p-126);
+    case HONE_F64:
+        return fmax(magnitude * 0x1p-53, 0x1p-1022);
     case HONE_F16:
         return fmax(magnitude * 0x1p-11, 0x1p-25);
     case HONE_BF16:

@@ -226,9 +226,10 @@ static hone_status parse_word(parser *self)
     for (int name = 0; self->tree->names[name]; name++) {
         if (is_word(self->tree->names[name], start, length)) {
             self->at += length;
-            if (!hn_expression_uses(self->tree, name))
+            if (name < HN_EXPRESSION_NAMES && !hn_expression_uses(self->tree, name)) {
                 self->tree->columns[name] = (size_t)(start - self->text) + 1;
-            self->tree->used |= 1U << name;
+                self->tree->used |= 1U << name;
+            }
             return add_term(self, (hn_term){TERM_NAME, {(uint8_t)name}});
         }
     }

@@ -1,4 +1,4 @@
-/* The small language of `map` and of epilogues, which docs/expressions.md defines.
+/* The small language of `map`, epilogues and manifests, which docs/expressions.md defines.
  *
  * A user's text is parsed once, into a tree. Everything else comes from the tree: the canonical
  * text that keys and caches hold, the kernel's text, and the reference. So no text of a user's ever
@@ -14,7 +14,7 @@
 #include <hone/hone.h>
 
 enum {
-    HN_EXPRESSION_NAMES = 16,
+    HN_EXPRESSION_NAMES = 16, /* that `used` covers; one for hn_calculate may have 255 */
     HN_EXPRESSION_TERMS = 255,
     HN_EXPRESSION_NUMBERS = 64,
     HN_EXPRESSION_DEPTH = 64,
@@ -77,6 +77,9 @@ typedef struct hn_bounded {
 /* `values` has an entry for each name. The error covers the inputs' errors and f32 arithmetic. It
  * is infinite where anything may result, even NaN: for sqrt(x), if x may be either side of 0. */
 hn_bounded hn_evaluate(const hn_expression *expression, const hn_bounded *values);
+/* For a manifest: in double precision, with no bound. With `is_whole`, `/` rounds down. What has no
+ * value, such as a division by zero, is NaN or infinite. */
+double hn_calculate(const hn_expression *expression, const double *values, bool is_whole);
 /* True if ordinary finite inputs may, as in 0 / 0. */
 bool hn_expression_may_give_nan(const hn_expression *expression);
 

@@ -232,6 +232,27 @@ hn_bounded hn_evaluate(const hn_expression *expression, const hn_bounded *values
     return result;
 }
 
+double hn_calculate(const hn_expression *expression, const double *values, bool is_whole)
+{
+    double results[HN_EXPRESSION_TERMS];
+    double result = NAN;
+    for (int position = 0; position < expression->term_count; position++) {
+        hn_term_kind kind = expression->terms[position].kind;
+        const uint8_t *args = expression->terms[position].args;
+        if (kind == TERM_NAME)
+            result = values[args[0]];
+        else if (kind == TERM_NUMBER)
+            result = hn_decimal_value(expression->numbers[args[0]]);
+        else if (kind == TERM_CHOICE)
+            result = results[args[results[args[0]] != 0 ? 1 : 2]];
+        else
+            result = exact_value(kind, results[args[0]],
+                                 hn_term_syntaxes[kind].arity == 2 ? results[args[1]] : 0);
+        results[position] = result = is_whole && kind == TERM_DIVIDE ? floor(result) : result;
+    }
+    return result;
+}
+
 bool hn_expression_may_give_nan(const hn_expression *expression)
 {
     const uint64_t partial = 1ULL << TERM_DIVIDE | 1ULL << TERM_REMAINDER | 1ULL << TERM_CEIL_DIV |

@@ -36,3 +36,10 @@ size_t hn_utf8_length(const char *text)
     const bool surrogate = code >= 0xd800 && code <= 0xdfff;
     return code >= smallest[length] && code <= 0x10ffff && !surrogate ? length : 0;
 }
+
+bool hn_is_identifier(const char *text)
+{
+    static const char alphabet[] =
+        "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    return *text > '9' && !text[strspn(text, alphabet)];
+}

@@ -15,6 +15,9 @@ static inline bool hn_starts_with(const char *text, const char *prefix)
 bool hn_starts_with_any_case(const char *text, const char *prefix);
 bool hn_equal_any_case(const char *one, const char *other);
 
+/* Whether it is a name in C. */
+bool hn_is_identifier(const char *text);
+
 /* The length of the valid UTF-8 sequence that `text` starts with, or 0. */
 size_t hn_utf8_length(const char *text);
 

@@ -60,6 +60,9 @@ static hone_status query_limits(cl_device_id id, hone_device_info *info)
     info->cache_bytes = (int64_t)cache;
     info->memory_bytes = (int64_t)memory;
     info->max_buffer_bytes = (int64_t)buffer;
+    cl_uint bits;
+    HN_TRY(hn_query_device(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN, &bits, sizeof bits));
+    info->pointer_alignment = bits / 8;
     return HONE_OK;
 }
 

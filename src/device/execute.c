@@ -123,12 +123,22 @@ static hone_status add_marker(chain *commands)
     return HONE_OK;
 }
 
+static bool has_work(const hone_recipe *recipe, const hn_step *step)
+{
+    if (step->kind != HN_STEP_LAUNCH)
+        return hone_element_count(&recipe->tensors[step->first]) > 0;
+    for (int at = 0; at < step->dimensions; at++)
+        if (step->items[at] == 0)
+            return false;
+    return true;
+}
+
+/* Or a fill, or a copy. */
 static hone_status add_launch(chain *commands, const hn_node *node, const hone_recipe *recipe,
                               const hn_step *step, const hn_memory *slots, bool is_last)
 {
-    for (int at = 0; at < step->dimensions; at++)
-        if (step->items[at] == 0)
-            return HONE_OK;
+    if (!has_work(recipe, step))
+        return HONE_OK;
     if (commands->submission->kept)
         return hn_add_launch(commands->submission->kept, node->program, recipe, step, slots);
     cl_event event;
@@ -238,12 +248,12 @@ static hone_status add_recipe(chain *commands, const hone_problem *problem,
     for (int at = 0; at < recipe->step_count; at++) {
         const hn_step *step = &recipe->steps[at];
         bool ends = is_last && at == recipe->step_count - 1;
-        if (step->kind == HN_STEP_LAUNCH)
-            HN_TRY(add_launch(commands, node, recipe, step, slots, ends));
+        if (step->kind == HN_STEP_LIBRARY)
+            HN_TRY(add_library(commands, problem, recipe, step, slots));
         else if (step->kind == HN_STEP_OPERATOR)
             HN_TRY(add_operator(commands, problem, recipe, step, slots, ends));
         else
-            HN_TRY(add_library(commands, problem, recipe, step, slots));
+            HN_TRY(add_launch(commands, node, recipe, step, slots, ends));
     }
     return HONE_OK;
 }

@@ -21,24 +21,22 @@ hone_status hn_add_launch(hn_launches *launches, const hn_program *program,
                           const hn_memory slots[HN_SLOT_COUNT])
 {
     HN_TRY(make_room(launches));
-    return hn_program_bind(program, recipe, step, slots, &launches->items[launches->count++]);
+    return hn_bind_step(program, recipe, step, slots, &launches->items[launches->count++]);
 }
 
 hone_status hn_add_library_call(hn_launches *launches)
 {
     HN_TRY(make_room(launches));
     hn_launch *launch = &launches->items[launches->count++];
-    if (launch->kernel)
-        clReleaseKernel(launch->kernel);
-    *launch = (hn_launch){.name = "library"};
+    hn_unbind_launch(launch);
+    launch->name = "library";
     return HONE_OK;
 }
 
 void hn_launches_clear(hn_launches *launches)
 {
     for (size_t at = 0; at < launches->room; at++)
-        if (launches->items[at].kernel)
-            clReleaseKernel(launches->items[at].kernel);
+        hn_unbind_launch(&launches->items[at]);
     free(launches->items);
     *launches = (hn_launches){0};
 }

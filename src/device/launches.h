@@ -2,7 +2,7 @@
 #ifndef HN_LAUNCHES_H
 #define HN_LAUNCHES_H
 
-#include "program.h"
+#include "launch.h"
 
 /* Set `count` to 0 to fill it again: the kernels are reused. */
 typedef struct hn_launches {

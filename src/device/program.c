@@ -1,5 +1,4 @@
-#include "program.h"
-#include "os/thread.h"
+#include "program_layout.h"
 
 #include "base/error.h"
 #include "retarget.h"
@@ -11,24 +10,7 @@
 #include <string.h>
 
 /* Emulated PTX exchanges registers through local memory. */
-enum { KERNEL_NAME_BYTES = 256, EMULATION_LOCAL_BYTES = 64 * 1024 };
-
-typedef struct kernel {
-    cl_kernel handle;
-    cl_uint arg_count;
-    size_t max_group;
-    cl_ulong local_bytes;
-    char name[KERNEL_NAME_BYTES];
-} kernel;
-
-struct hn_program {
-    const hn_device *device;
-    cl_program handle;
-    hn_mutex launching; /* a kernel's arguments are shared by the threads that use it */
-    size_t source_bytes;
-    cl_uint kernel_count;
-    kernel *kernels;
-};
+enum { EMULATION_LOCAL_BYTES = 64 * 1024 };
 
 static hone_status fail_with_log(const hn_device *device, cl_program handle, const char *variant,
                                  const char *options)
@@ -53,12 +35,12 @@ static hone_status compile(const hn_device *device, cl_program handle, const hon
     return fail_with_log(device, handle, recipe->candidate->variant->def.name, options);
 }
 
-static hone_status describe_kernel(const hn_device *device, kernel *described)
+static hone_status describe_kernel(const hn_device *device, hn_kernel *described)
 {
     cl_kernel handle = described->handle;
-    HN_TRY(hn_cl(
-        clGetKernelInfo(handle, CL_KERNEL_FUNCTION_NAME, KERNEL_NAME_BYTES, described->name, NULL),
-        "clGetKernelInfo"));
+    HN_TRY(hn_cl(clGetKernelInfo(handle, CL_KERNEL_FUNCTION_NAME, HN_KERNEL_NAME_BYTES,
+                                 described->name, NULL),
+                 "clGetKernelInfo"));
     HN_TRY(hn_cl(clGetKernelInfo(handle, CL_KERNEL_NUM_ARGS, sizeof described->arg_count,
                                  &described->arg_count, NULL),
                  "clGetKernelInfo"));
@@ -86,7 +68,8 @@ static hone_status create_kernels(hn_program *program)
         status = hn_cl(clCreateKernelsInProgram(program->handle, count, handles, NULL),
                        "clCreateKernelsInProgram");
     for (cl_uint at = 0; status == HONE_OK && at < count; at++)
-        program->kernels[program->kernel_count++].handle = handles[at];
+        program->kernels[program->kernel_count++] =
+            (hn_kernel){.part = program, .handle = handles[at]};
     free(handles);
     for (cl_uint at = 0; status == HONE_OK && at < count; at++)
         status = describe_kernel(program->device, &program->kernels[at]);
@@ -165,21 +148,49 @@ static hone_status fetch_binary(const hn_device *device, cl_program handle, void
     return HONE_OK;
 }
 
-hone_status hn_program_binary(hn_program *program, void **binary, size_t *size)
+static hone_status append_binary(const hn_program *part, void **binary, size_t *size)
 {
-    return fetch_binary(program->device, program->handle, binary, size);
+    void *own = NULL;
+    size_t own_size = 0;
+    HN_TRY(fetch_binary(part->device, part->handle, &own, &own_size));
+    const uint64_t length = own_size;
+    char *longer = realloc(*binary, *size + sizeof length + own_size);
+    if (longer) {
+        memcpy(longer + *size, &length, sizeof length);
+        memcpy(longer + *size + sizeof length, own, own_size);
+        *binary = longer;
+        *size += sizeof length + own_size;
+    }
+    free(own);
+    return longer ? HONE_OK : hn_out_of_memory();
 }
 
-static void get_options(const hn_device *device, const hone_recipe *recipe, char *options)
+hone_status hn_program_binary(hn_program *program, void **binary, size_t *size)
 {
-    hn_build_options(recipe, options);
+    if (!program->has_parts)
+        return fetch_binary(program->device, program->handle, binary, size);
+    hone_status status = HONE_OK;
+    *binary = NULL;
+    *size = 0;
+    for (; program && status == HONE_OK; program = program->next)
+        status = append_binary(program, binary, size);
+    if (status != HONE_OK)
+        free(*binary);
+    return status;
+}
+
+static void get_options(const hn_device *device, const hone_recipe *recipe, const hn_step *launch,
+                        char *options)
+{
+    hn_build_options(recipe, launch, options);
     size_t length = strlen(options);
     if (device->emulates_ptx)
         snprintf(options + length, HN_OPTIONS_BYTES - length, " -DHONE_EMULATE_PTX=1");
 }
 
-hone_status hn_program_load(const hn_device *device, const hone_recipe *recipe, const void *binary,
-                            size_t size, hn_program **program)
+static hone_status load_part(const hn_device *device, const hone_recipe *recipe,
+                             const char *options, const void *binary, size_t size,
+                             hn_program **program)
 {
     cl_int code;
     const unsigned char *bytes = binary;
@@ -189,13 +200,11 @@ hone_status hn_program_load(const hn_device *device, const hone_recipe *recipe, 
         return hn_fail(HONE_ERROR_BUILD, "the driver refused a binary of the variant %s",
                        recipe->candidate->variant->def.name);
     HN_TRY(hn_cl(code, "clCreateProgramWithBinary"));
-    char options[HN_OPTIONS_BYTES];
-    get_options(device, recipe, options);
     return adopt(device, recipe, handle, compile(device, handle, recipe, options), program);
 }
 
 static hone_status load_retargeted(const hn_device *device, const hone_recipe *recipe,
-                                   cl_program handle, hn_program **program)
+                                   const char *options, cl_program handle, hn_program **program)
 {
     void *ptx = NULL;
     size_t size = 0;
@@ -204,13 +213,13 @@ static hone_status load_retargeted(const hn_device *device, const hone_recipe *r
     hone_status status = hn_retarget_sm90a(ptx, size, &retargeted, &size);
     free(ptx);
     HN_TRY(status);
-    status = hn_program_load(device, recipe, retargeted, size, program);
+    status = load_part(device, recipe, options, retargeted, size, program);
     free(retargeted);
     return status;
 }
 
-hone_status hn_program_build(const hn_device *device, const hone_recipe *recipe,
-                             hn_program **program)
+static hone_status build_part(const hn_device *device, const hone_recipe *recipe,
+                              const char *options, hn_program **program)
 {
     const hone_variant *def = &recipe->candidate->variant->def;
     char prelude[HN_EXPRESSION_SOURCE_BYTES];
@@ -220,20 +229,85 @@ hone_status hn_program_build(const hn_device *device, const hone_recipe *recipe,
     cl_program handle = clCreateProgramWithSource(device->context, 2, sources, NULL, &code);
     HN_TRY(hn_cl(code, "clCreateProgramWithSource"));
 
-    char options[HN_OPTIONS_BYTES];
-    get_options(device, recipe, options);
     hone_status status = compile(device, handle, recipe, options);
     if (status != HONE_OK || !(def->flags & HONE_VARIANT_SM90A) || device->emulates_ptx)
         return adopt(device, recipe, handle, status, program);
-    status = load_retargeted(device, recipe, handle, program);
+    status = load_retargeted(device, recipe, options, handle, program);
     clReleaseProgram(handle);
     return status;
+}
+
+static const hn_program *part_for(const hn_program *program, const hn_step *launch)
+{
+    while (program && program->own_defines != launch->own_defines)
+        program = program->next;
+    return program;
+}
+
+/* Takes the part's binary from the start of what is `left`. */
+static hone_status load_next_part(const hn_device *device, const hone_recipe *recipe,
+                                  const char *options, const char **binary, size_t *left,
+                                  hn_program **part)
+{
+    uint64_t length = *left;
+    const size_t header = recipe->has_own_defines ? sizeof length : 0;
+    if (*left >= header)
+        memcpy(&length, *binary, header);
+    if (*left < header || length > *left - header)
+        return hn_fail(HONE_ERROR_BUILD, "a binary of the variant %s is cut short",
+                       recipe->candidate->variant->def.name);
+    const char *start = *binary + header;
+    *binary = start + length;
+    *left -= header + length;
+    return load_part(device, recipe, options, start, length, part);
+}
+
+/* From source if `binary` is NULL. */
+static hone_status make_parts(const hn_device *device, const hone_recipe *recipe,
+                              const char *binary, size_t size, hn_program **program)
+{
+    *program = NULL;
+    hn_program **next = program;
+    for (const hn_step *step = recipe->steps; step < recipe->steps + recipe->step_count; step++) {
+        if (step->kind != HN_STEP_LAUNCH || part_for(*program, step))
+            continue;
+        char options[HN_OPTIONS_BYTES];
+        get_options(device, recipe, step, options);
+        const hone_status status =
+            binary ? load_next_part(device, recipe, options, &binary, &size, next)
+                   : build_part(device, recipe, options, next);
+        if (status != HONE_OK) {
+            hn_program_destroy(*program);
+            *program = NULL;
+            return status;
+        }
+        (*next)->has_parts = recipe->has_own_defines;
+        (*next)->own_defines = step->own_defines;
+        next = &(*next)->next;
+    }
+    return HONE_OK;
+}
+
+hone_status hn_program_build(const hn_device *device, const hone_recipe *recipe,
+                             hn_program **program)
+{
+    return make_parts(device, recipe, NULL, 0, program);
+}
+
+hone_status hn_program_load(const hn_device *device, const hone_recipe *recipe, const void *binary,
+                            size_t size, hn_program **program)
+{
+    return make_parts(device, recipe, binary, size, program);
 }
 
 void hn_program_destroy(hn_program *program)
 {
     if (!program)
         return;
+    hn_program_destroy(program->next);
+    for (int at = 0; at < HN_SAMPLERS; at++)
+        if (program->samplers[at])
+            clReleaseSampler(program->samplers[at]);
     for (cl_uint at = 0; at < program->kernel_count; at++)
         clReleaseKernel(program->kernels[at].handle);
     clReleaseProgram(program->handle);
@@ -242,10 +316,11 @@ void hn_program_destroy(hn_program *program)
     free(program);
 }
 
-static hone_status find_kernel(const hn_program *program, const hone_recipe *recipe,
-                               const hn_step *step, const kernel **found)
+hone_status hn_find_kernel(const hn_program *program, const hone_recipe *recipe,
+                           const hn_step *step, const hn_kernel **found)
 {
     const char *variant = recipe->candidate->variant->def.name;
+    program = part_for(program, step);
     *found = program->kernels;
     while (*found < program->kernels + program->kernel_count &&
            strcmp((*found)->name, step->name) != 0)
@@ -268,9 +343,10 @@ static size_t group_of(const hn_step *step)
 
 int32_t hn_program_group_limit(const hn_program *program, const hone_recipe *recipe)
 {
-    const kernel *built;
+    const hn_kernel *built;
     for (const hn_step *step = recipe->steps; step < recipe->steps + recipe->step_count; step++)
-        if (step->kind == HN_STEP_LAUNCH && find_kernel(program, recipe, step, &built) == HONE_OK &&
+        if (step->kind == HN_STEP_LAUNCH &&
+            hn_find_kernel(program, recipe, step, &built) == HONE_OK &&
             group_of(step) > built->max_group)
             return (int32_t)built->max_group;
     return 0;
@@ -280,24 +356,26 @@ int32_t hn_program_group_limit(const hn_program *program, const hone_recipe *rec
 double hn_program_binary_seconds(const hn_program *program)
 {
     const double a_kernel = fmin(0.15 + (double)program->source_bytes / 1e4, 2);
-    return program->device->info.kind == HONE_DEVICE_CPU ? a_kernel * program->kernel_count : 0;
+    const double rest = program->next ? hn_program_binary_seconds(program->next) : 0;
+    return program->device->info.kind == HONE_DEVICE_CPU ? a_kernel * program->kernel_count + rest
+                                                         : 0;
 }
 
 static hone_status kernel_accepts(const hn_program *program, const hone_recipe *recipe,
                                   const hn_step *step)
 {
     const char *variant = recipe->candidate->variant->def.name;
-    const kernel *built;
-    HN_TRY(find_kernel(program, recipe, step, &built));
+    const hn_kernel *built;
+    HN_TRY(hn_find_kernel(program, recipe, step, &built));
     cl_uint arg_count = 0;
     for (int at = 0; at < step->count; at++)
         arg_count += recipe->args[step->first + at].kind == HN_ARG_TENSOR ? 2 : 1;
     if (arg_count != built->arg_count)
         return hn_fail(
-            HONE_ERROR_BUILD,
-            "the variant %s gives %u arguments to %s, which takes %u; a tensor is two, a "
-            "pointer and a long offset",
-            variant, arg_count, step->name, built->arg_count);
+            HONE_ERROR_BUILD, "the variant %s gives %u arguments to %s, which takes %u%s", variant,
+            arg_count, step->name, built->arg_count,
+            arg_count > (cl_uint)step->count ? "; a tensor is two, a pointer and a long offset"
+                                             : "");
 
     size_t group = group_of(step);
     if (group > built->max_group)
@@ -325,78 +403,4 @@ hone_status hn_program_accepts(const hn_program *program, const hone_recipe *rec
         if (step->kind == HN_STEP_LAUNCH)
             HN_TRY(kernel_accepts(program, recipe, step));
     return HONE_OK;
-}
-
-static cl_int set_tensor(cl_kernel handle, cl_uint *position, const hn_arg *arg,
-                         const hn_memory *slots)
-{
-    hn_memory memory = arg->slot < 0 ? (hn_memory){NULL, 0} : slots[arg->slot];
-    cl_long offset = arg->offset + (memory.origin ? memory.origin / arg->element_size : 0);
-    cl_int code = clSetKernelArg(handle, *position, sizeof(cl_mem), &memory.buffer);
-    return code != CL_SUCCESS ? code : clSetKernelArg(handle, ++*position, sizeof offset, &offset);
-}
-
-static hone_status set_args(cl_kernel handle, const hone_recipe *recipe, const hn_step *step,
-                            const hn_memory *slots)
-{
-    cl_uint position = 0;
-    for (int at = 0; at < step->count; at++, position++) {
-        const hn_arg *arg = &recipe->args[step->first + at];
-        const void *value = arg->kind == HN_ARG_VALUE ? recipe->raw + arg->offset : NULL;
-        cl_int code = arg->kind == HN_ARG_TENSOR
-                          ? set_tensor(handle, &position, arg, slots)
-                          : clSetKernelArg(handle, position, (size_t)arg->bytes, value);
-        if (code != CL_SUCCESS) {
-            hone_status status = hn_cl(code, "clSetKernelArg");
-            return hn_fail(status, "%s, on argument %u of %s in the variant %s", hone_last_error(),
-                           position, step->name, recipe->candidate->variant->def.name);
-        }
-    }
-    return HONE_OK;
-}
-
-hone_status hn_program_launch(hn_program *program, const hone_recipe *recipe, const hn_step *step,
-                              const hn_memory slots[HN_SLOT_COUNT], cl_command_queue queue,
-                              cl_uint wait_count, const cl_event *wait_list, cl_event *event)
-{
-    const kernel *built;
-    HN_TRY(find_kernel(program, recipe, step, &built));
-    hn_mutex_lock(&program->launching);
-    hone_status status = set_args(built->handle, recipe, step, slots);
-    if (status == HONE_OK)
-        status = hn_cl(clEnqueueNDRangeKernel(queue, built->handle, (cl_uint)step->dimensions, NULL,
-                                              step->items, step->group[0] ? step->group : NULL,
-                                              wait_count, wait_list, event),
-                       "clEnqueueNDRangeKernel");
-    hn_mutex_unlock(&program->launching);
-    return status;
-}
-
-hone_status hn_program_bind(const hn_program *program, const hone_recipe *recipe,
-                            const hn_step *step, const hn_memory slots[HN_SLOT_COUNT],
-                            hn_launch *launch)
-{
-    const kernel *built;
-    HN_TRY(find_kernel(program, recipe, step, &built));
-    if (launch->name != built->name) {
-        cl_int code;
-        if (launch->kernel)
-            clReleaseKernel(launch->kernel);
-        *launch = (hn_launch){.kernel = clCreateKernel(program->handle, built->name, &code)};
-        HN_TRY(hn_cl(code, "clCreateKernel"));
-        launch->name = built->name;
-    }
-    launch->dimensions = (cl_uint)step->dimensions;
-    memcpy(launch->items, step->items, sizeof launch->items);
-    memcpy(launch->group, step->group, sizeof launch->group);
-    return set_args(launch->kernel, recipe, step, slots);
-}
-
-hone_status hn_enqueue_launch(const hn_launch *launch, cl_command_queue queue, cl_uint wait_count,
-                              const cl_event *wait_list, cl_event *event)
-{
-    return hn_cl(clEnqueueNDRangeKernel(queue, launch->kernel, launch->dimensions, NULL,
-                                        launch->items, launch->group[0] ? launch->group : NULL,
-                                        wait_count, wait_list, event),
-                 "clEnqueueNDRangeKernel");
 }

@@ -21,14 +21,44 @@ static hone_status check_usable(const hn_device *device, cl_mem buffer, uint32_t
     HN_TRY(query(buffer, CL_MEM_TYPE, &type, sizeof type));
     HN_TRY(query(buffer, CL_MEM_CONTEXT, &context, sizeof context));
     HN_TRY(query(buffer, CL_MEM_FLAGS, flags, sizeof *flags));
-    if (type != CL_MEM_OBJECT_BUFFER)
-        return hn_fail(HONE_ERROR_ARGUMENT, "it is an image; only buffers are supported");
+    if (type != CL_MEM_OBJECT_BUFFER && !(access & HN_OPERAND_IMAGE))
+        return hn_fail(HONE_ERROR_ARGUMENT, "it is an image; it must be a buffer");
     if (context != device->context)
         return hn_fail(HONE_ERROR_ARGUMENT, "its buffer is not of the runtime's context");
     if ((access & HONE_OPERAND_OUT) && (*flags & CL_MEM_READ_ONLY))
         return hn_fail(HONE_ERROR_ARGUMENT, "it is written, but its buffer is CL_MEM_READ_ONLY");
     if ((access & HONE_OPERAND_IN) && (*flags & CL_MEM_WRITE_ONLY))
         return hn_fail(HONE_ERROR_ARGUMENT, "it is read, but its buffer is CL_MEM_WRITE_ONLY");
+    return HONE_OK;
+}
+
+static hone_status query_image(cl_mem image, cl_image_info what, void *value, size_t size)
+{
+    return hn_cl(clGetImageInfo(image, what, size, value, NULL), "clGetImageInfo");
+}
+
+static hone_status inspect_image(cl_mem image, hn_storage *storage)
+{
+    static const cl_image_info extents[] = {CL_IMAGE_WIDTH, CL_IMAGE_HEIGHT, CL_IMAGE_DEPTH};
+    hn_image *found = &storage->image;
+    *storage = (hn_storage){.root = image, .bytes = INT64_MAX};
+    HN_TRY(query(image, CL_MEM_TYPE, &found->type, sizeof found->type));
+    if (found->type == CL_MEM_OBJECT_BUFFER)
+        return HONE_OK;
+    cl_image_format format;
+    HN_TRY(query_image(image, CL_IMAGE_FORMAT, &format, sizeof format));
+    found->channel_type = format.image_channel_data_type;
+    /* Trials must see the channels in the same order. */
+    for (uint32_t channels = 1; channels <= 4; channels *= 2)
+        if (format.image_channel_order == hn_channel_order(channels))
+            found->channels = channels;
+    if (!found->channels)
+        return hn_fail(HONE_ERROR_ARGUMENT, "its image's channels must be CL_R, CL_RG or CL_RGBA");
+    for (int axis = 0; axis < 3; axis++) {
+        size_t extent;
+        HN_TRY(query_image(image, extents[axis], &extent, sizeof extent));
+        found->region[axis] = extent ? (uint32_t)extent : 1;
+    }
     return HONE_OK;
 }
 
@@ -47,6 +77,8 @@ hone_status hn_inspect_buffer(const hn_device *device, cl_mem buffer, uint32_t a
     cl_mem parent;
     void *host = NULL;
     HN_TRY(check_usable(device, buffer, access, &flags));
+    if (access & HN_OPERAND_IMAGE)
+        return inspect_image(buffer, storage);
     HN_TRY(query(buffer, CL_MEM_SIZE, &bytes, sizeof bytes));
     HN_TRY(query(buffer, CL_MEM_ASSOCIATED_MEMOBJECT, &parent, sizeof parent));
     if (parent)
@@ -55,7 +87,7 @@ hone_status hn_inspect_buffer(const hn_device *device, cl_mem buffer, uint32_t a
     if ((flags & CL_MEM_USE_HOST_PTR) && device->info.kind == HONE_DEVICE_CPU)
         HN_TRY(query(buffer, CL_MEM_HOST_PTR, &host, sizeof host));
     *storage = (hn_storage){parent ? parent : buffer, (int64_t)origin, (int64_t)bytes,
-                            (int64_t)((uintptr_t)host % VECTOR_BYTES)};
+                            .skew = (int64_t)((uintptr_t)host % VECTOR_BYTES)};
     return HONE_OK;
 }
 

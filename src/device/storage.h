@@ -17,7 +17,12 @@ static inline bool hn_is_stand_in(const void *handle)
     return (uintptr_t)handle & 1;
 }
 
-/* The message of an error follows the operand's name. `access` is of HONE_OPERAND_IN and _OUT. */
+static inline cl_channel_order hn_channel_order(uint32_t channels)
+{
+    return channels == 4 ? CL_RGBA : channels == 2 ? CL_RG : CL_R;
+}
+
+/* The message of an error follows the operand's name. `access` is of HONE_OPERAND_*. */
 hone_status hn_inspect_buffer(const hn_device *device, cl_mem buffer, uint32_t access,
                               hn_storage *storage);
 hone_status hn_inspect_queue(const hn_device *device, cl_command_queue queue, bool *out_of_order);

@@ -8,7 +8,7 @@
 static hone_status enqueue_launch(const hone_graph *graph, const hn_graph_node *node,
                                   const hn_launch *launch, const hn_submission *submission)
 {
-    if (launch->kernel)
+    if (hn_is_bound(launch))
         return hn_enqueue_launch(launch, submission->queue, submission->wait_count,
                                  submission->wait_list, submission->last);
     const hn_device *device = graph->runtime->device;
@@ -131,10 +131,10 @@ static hone_status read_times(const hone_graph *graph, const cl_event *events)
         for (size_t count = 0; count < launches->count; count++, events++) {
             hn_launch *launch = &launches->items[count];
             launch->start_ns = end;
-            if (launch->kernel || !end)
+            if (hn_is_bound(launch) || !end)
                 HN_TRY(read_clock(*events,
-                                  launch->kernel ? CL_PROFILING_COMMAND_START
-                                                 : CL_PROFILING_COMMAND_QUEUED,
+                                  hn_is_bound(launch) ? CL_PROFILING_COMMAND_START
+                                                      : CL_PROFILING_COMMAND_QUEUED,
                                   &launch->start_ns));
             HN_TRY(read_clock(*events, CL_PROFILING_COMMAND_END, &end));
             launch->end_ns = end > launch->start_ns ? end : launch->start_ns;

@@ -12,7 +12,7 @@ hn_candidate hn_fallback_candidate(const hn_variant *variant)
 {
     hn_candidate candidate = {.variant = variant};
     for (int knob = 0; knob < variant->knob_count; knob++)
-        candidate.knobs[knob] = variant->def.knobs[knob].fallback;
+        candidate.knobs[knob] = variant->knobs[knob].fallback;
     return candidate;
 }
 
@@ -22,7 +22,7 @@ bool hn_same_candidate(const hn_candidate *one, const hn_candidate *other)
            memcmp(one->knobs, other->knobs, sizeof one->knobs) == 0;
 }
 
-static bool is_listed(const hone_knob *knob, long value)
+static bool is_listed(const hone_wide_knob *knob, long value)
 {
     for (int at = 0; at < knob->count; at++)
         if (knob->values[at] == value)
@@ -33,7 +33,7 @@ static bool is_listed(const hone_knob *knob, long value)
 static bool has_listed_values(const hn_candidate *candidate)
 {
     for (int knob = 0; knob < candidate->variant->knob_count; knob++)
-        if (!is_listed(&candidate->variant->def.knobs[knob], candidate->knobs[knob]))
+        if (!is_listed(&candidate->variant->knobs[knob], candidate->knobs[knob]))
             return false;
     return true;
 }
@@ -99,7 +99,7 @@ static hn_candidate lowered(hn_candidate candidate, int only, int steps)
 {
     const hn_variant *variant = candidate.variant;
     for (int knob = 0; knob < variant->knob_count; knob++) {
-        const int32_t *values = variant->def.knobs[knob].values;
+        const int32_t *values = variant->knobs[knob].values;
         int at = 0;
         while (values[at] != candidate.knobs[knob])
             at++;
@@ -118,7 +118,7 @@ bool hn_refit(hn_candidate *candidate, const hone_problem *problem, const hone_d
         candidate->group_limit = given.group_limit;
         return hn_describe(candidate, problem, device, recipe);
     }
-    for (int steps = 1; steps < HONE_MAX_KNOB_VALUES; steps++) {
+    for (int steps = 1; steps < HONE_MAX_WIDE_KNOB_VALUES; steps++) {
         for (int knob = 0; knob <= given.variant->knob_count; knob++) {
             *candidate = lowered(given, knob, steps);
             if (hn_describe(candidate, problem, device, recipe))
@@ -134,26 +134,26 @@ void hn_format_knobs(const hn_candidate *candidate, char text[HN_KNOBS_TEXT_BYTE
     text[0] = '\0';
     for (int knob = 0; knob < candidate->variant->knob_count; knob++)
         length += snprintf(text + length, HN_KNOBS_TEXT_BYTES - length, "%s%s=%d", knob ? "," : "",
-                           candidate->variant->def.knobs[knob].name, candidate->knobs[knob]);
+                           candidate->variant->knobs[knob].name, candidate->knobs[knob]);
 }
 
 static hone_status find_knob(const hn_variant *variant, const char *name, size_t length, int *knob)
 {
     char names[HN_KNOBS_TEXT_BYTES] = "";
     for (*knob = 0; *knob < variant->knob_count; ++*knob) {
-        const char *known = variant->def.knobs[*knob].name;
+        const char *known = variant->knobs[*knob].name;
         if (strlen(known) == length && memcmp(known, name, length) == 0)
             return HONE_OK;
     }
     for (int other = 0; other < variant->knob_count; other++)
-        hn_append_name(names, sizeof names, variant->def.knobs[other].name);
+        hn_append_name(names, sizeof names, variant->knobs[other].name);
     return hn_fail(HONE_ERROR_ARGUMENT, "the variant %s has no knob \"%.*s\"; it has %s",
                    variant->def.name, (int)length, name, names[0] ? names : "none");
 }
 
-static hone_status reject_value(const hone_knob *knob, const char *text)
+static hone_status reject_value(const hone_wide_knob *knob, const char *text)
 {
-    char values[HONE_MAX_KNOB_VALUES * 16] = "";
+    char values[HN_MESSAGE_BYTES / 2] = "";
     for (int at = 0; at < knob->count; at++) {
         char value[16];
         snprintf(value, sizeof value, "%d", knob->values[at]);
@@ -171,7 +171,7 @@ hone_status hn_parse_knobs(const char *text, bool complete, hn_candidate *candid
         size_t length = strcspn(text, "=,");
         int knob;
         HN_TRY(find_knob(variant, text, length, &knob));
-        const hone_knob *def = &variant->def.knobs[knob];
+        const hone_wide_knob *def = &variant->knobs[knob];
         if (named >> knob & 1)
             return hn_fail(HONE_ERROR_ARGUMENT, "the knob %s is given twice", def->name);
         const char *digits = text + length + (text[length] == '=');
@@ -186,6 +186,6 @@ hone_status hn_parse_knobs(const char *text, bool complete, hn_candidate *candid
     for (int knob = 0; complete && knob < variant->knob_count; knob++)
         if (!(named >> knob & 1))
             return hn_fail(HONE_ERROR_ARGUMENT, "the knob %s has no value",
-                           variant->def.knobs[knob].name);
+                           variant->knobs[knob].name);
     return HONE_OK;
 }

@@ -4,11 +4,11 @@
 
 #include "problem.h"
 
-enum { HN_KNOBS_TEXT_BYTES = HONE_MAX_KNOBS * (HN_NAME_BYTES + 16), HN_MAX_SUGGESTIONS = 32 };
+enum { HN_KNOBS_TEXT_BYTES = HONE_MAX_WIDE_KNOBS * (HN_NAME_BYTES + 16), HN_MAX_SUGGESTIONS = 32 };
 
 typedef struct hn_candidate {
     const hn_variant *variant;
-    int32_t knobs[HONE_MAX_KNOBS]; /* zero past the variant's count */
+    int32_t knobs[HONE_MAX_WIDE_KNOBS]; /* zero past the variant's count */
     int32_t group_limit; /* 0, or what the built kernel turned out to allow; no part of its name */
 } hn_candidate;
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "includes.h"
+#include "paste.h"
 
 #include <math.h>
 #include <string.h>
@@ -37,11 +38,26 @@ static hone_status check_own_name(const char *what, const char *name, bool needs
     return HONE_OK;
 }
 
+static hone_status check_kind(const hone_operand_def *def)
+{
+    const uint32_t image = def->flags & HN_OPERAND_IMAGE;
+    if (image == HN_OPERAND_IMAGE || (image && (def->flags & HONE_OPERAND_OVERWRITABLE)) ||
+        (!image && (def->flags & HONE_OPERAND_NORMALIZED)))
+        return mistake(
+            "the operand %s: an image is either 2D or 3D and cannot be overwritable, and "
+            "only an image can be normalized",
+            def->name);
+    if ((def->flags & HONE_OPERAND_REAL_DATA) && !(def->flags & HONE_OPERAND_IN))
+        return mistake("the operand %s has real data, so it must be an input", def->name);
+    return HONE_OK;
+}
+
 static hone_status check_operands(const hone_operand_def *operands, int *count)
 {
     const uint32_t known_flags = HONE_OPERAND_IN | HONE_OPERAND_OUT | HONE_OPERAND_OPTIONAL |
                                  HONE_OPERAND_OVERWRITABLE | HONE_OPERAND_ANY_FINITE |
-                                 HONE_OPERAND_ANY_VALUE;
+                                 HONE_OPERAND_ANY_VALUE | HN_OPERAND_IMAGE |
+                                 HONE_OPERAND_NORMALIZED | HONE_OPERAND_REAL_DATA;
     bool writes = false;
     for (*count = 0; operands && operands[*count].name; ++*count) {
         const hone_operand_def *def = &operands[*count];
@@ -55,7 +71,8 @@ static hone_status check_operands(const hone_operand_def *operands, int *count)
             return mistake("the operand %s must be in, out or both, with no unknown flag; only an "
                            "input can be overwritable",
                            def->name);
-        if (def->types & ~(HONE_TYPE(HONE_BYTES + 1) - HONE_TYPE(HONE_F32)) || def->types & 1)
+        HN_TRY(check_kind(def));
+        if (def->types & ~(HONE_TYPE(HONE_F64 + 1) - HONE_TYPE(HONE_F32)) || def->types & 1)
             return mistake("the operand %s has unknown types; make them with HONE_TYPE()",
                            def->name);
         for (const hone_operand_def *earlier = operands; earlier < def; earlier++)
@@ -98,14 +115,24 @@ static hone_status check_attrs(const hone_attr_def *attrs, bool builtin, int *co
     return HONE_OK;
 }
 
+static uint32_t operands_with(const hn_operator *op, uint32_t flags)
+{
+    uint32_t found = 0;
+    for (int operand = 0; operand < op->operand_count; operand++)
+        found |= (uint32_t)((op->def.operands[operand].flags & flags) != 0) << operand;
+    return found;
+}
+
 static hone_status check_operator(hn_operator *op, bool builtin)
 {
     hone_operator *def = &op->def;
     HN_TRY(check_operands(def->operands, &op->operand_count));
     HN_TRY(check_attrs(def->attrs, builtin, &op->attr_count));
-    for (int operand = 0; operand < op->operand_count; operand++)
-        if (def->operands[operand].flags & (HONE_OPERAND_ANY_FINITE | HONE_OPERAND_ANY_VALUE))
-            op->is_thorough = true;
+    op->is_thorough = operands_with(op, HONE_OPERAND_ANY_FINITE | HONE_OPERAND_ANY_VALUE);
+    op->images = operands_with(op, HN_OPERAND_IMAGE);
+    op->real_inputs = operands_with(op, HONE_OPERAND_REAL_DATA);
+    if (op->is_thorough && op->real_inputs)
+        return mistake("it has real data, so it cannot ask for the check on other shapes");
     op->expression_attr = op->attr_count - 1;
     while (op->expression_attr >= 0 && def->attrs[op->expression_attr].type != HONE_ATTR_TEXT)
         op->expression_attr--;
@@ -131,14 +158,14 @@ hone_status hn_define_operator(const hone_operator *given, bool builtin, hn_oper
     return HONE_OK;
 }
 
-static hone_status check_knob(const hone_knob *knob)
+static hone_status check_knob(const hone_wide_knob *knob, int most_values)
 {
     HN_TRY(check_name("a knob", knob->name, IDENTIFIER));
     if ((knob->flags & ~HONE_KNOB_HOST) || knob->reserved[0] || knob->reserved[1] ||
         knob->reserved[2])
         return mistake("the knob %s has an unknown flag", knob->name);
-    if (knob->count < 1 || knob->count > HONE_MAX_KNOB_VALUES)
-        return mistake("the knob %s must have 1 to %d values", knob->name, HONE_MAX_KNOB_VALUES);
+    if (knob->count < 1 || knob->count > most_values || !knob->values)
+        return mistake("the knob %s must have 1 to %d values", knob->name, most_values);
     bool has_default = false;
     for (int at = 0; at < knob->count; at++) {
         if (at > 0 && knob->values[at] <= knob->values[at - 1])
@@ -148,6 +175,49 @@ static hone_status check_knob(const hone_knob *knob)
     if (!has_default)
         return mistake("the default of the knob %s is %d, which is not one of its values",
                        knob->name, knob->fallback);
+    return HONE_OK;
+}
+
+static hone_wide_knob knob_at(const hone_variant *def, int at)
+{
+    if (!def->knobs)
+        return def->wide_knobs ? def->wide_knobs[at] : (hone_wide_knob){0};
+    const hone_knob *knob = &def->knobs[at];
+    hone_wide_knob wide = {knob->name, knob->flags, knob->fallback, knob->values, knob->count, {0}};
+    memcpy(wide.reserved, knob->reserved, sizeof wide.reserved);
+    return wide;
+}
+
+static hone_status take_knobs(hn_variant *variant)
+{
+    const hone_variant *def = &variant->def;
+    if (def->knobs && def->wide_knobs)
+        return mistake("it has both knobs and wide_knobs; list them all in one");
+    for (int count = 0;; count++) {
+        const hone_wide_knob knob = knob_at(def, count);
+        variant->knob_count = count;
+        if (!knob.name)
+            return HONE_OK;
+        if (count == (def->knobs ? HONE_MAX_KNOBS : HONE_MAX_WIDE_KNOBS))
+            return mistake("it has over %d knobs; does the list end in HONE_END?", count);
+        HN_TRY(check_knob(&knob, def->knobs ? HONE_MAX_KNOB_VALUES : HONE_MAX_WIDE_KNOB_VALUES));
+        for (int earlier = 0; earlier < count; earlier++)
+            if (strcmp(variant->knobs[earlier].name, knob.name) == 0)
+                return mistake("two knobs are named %s", knob.name);
+        variant->knobs[count] = knob;
+    }
+}
+
+static hone_status paste_headers(hn_variant *variant)
+{
+    hn_fault fault;
+    const char *source = variant->def.source;
+    if (source && strstr(source, "hone/")) {
+        if (!hn_paste_includes(source, NULL, &variant->pasted_source, &fault))
+            return mistake("%s", fault.text);
+        variant->def.source = variant->pasted_source;
+    }
+    variant->knows_subgroups = source && strstr(variant->def.source, "HONE_SUBGROUP_SIZE");
     return HONE_OK;
 }
 
@@ -162,17 +232,8 @@ static hone_status check_variant(hn_variant *variant)
         return mistake("it has an unknown flag");
     if (def->build_options && strlen(def->build_options) > MAX_OPTIONS_BYTES)
         return mistake("its build options are over %d bytes", MAX_OPTIONS_BYTES);
-    int count = 0;
-    for (; def->knobs && def->knobs[count].name; count++) {
-        if (count == HONE_MAX_KNOBS)
-            return mistake("it has over %d knobs; does the list end in HONE_END?", count);
-        HN_TRY(check_knob(&def->knobs[count]));
-        for (int earlier = 0; earlier < count; earlier++)
-            if (strcmp(def->knobs[earlier].name, def->knobs[count].name) == 0)
-                return mistake("two knobs are named %s", def->knobs[count].name);
-    }
-    variant->knob_count = count;
-    return HONE_OK;
+    HN_TRY(take_knobs(variant));
+    return variant->builtin ? HONE_OK : paste_headers(variant);
 }
 
 /* scripts/embed.py starts a kernel with a digest of its code, which ignores comments and layout. */
@@ -193,14 +254,15 @@ hone_status hn_define_variant(const char *op, const hone_variant *given, hn_auth
                         "hone_variant") != HONE_OK ||
         check_own_name("a variant", def->name, author == HN_BY_ANOTHER) != HONE_OK)
         return mistake("%s: %s", op, hone_last_error());
+    variant->builtin = variant->knows_subgroups = author == HN_BY_HONE;
     if (check_variant(variant) != HONE_OK)
         return mistake("%s: the variant %s: %s", op, def->name, hone_last_error());
 
-    variant->builtin = author == HN_BY_HONE;
     variant->includes = variant->builtin ? 0 : hn_hash_includes(def->source, def->build_options);
     uint64_t hash = hn_hash_text(hash_source(variant), def->build_options);
     for (int knob = 0; knob < variant->knob_count; knob++)
-        hash = hn_hash_int(hn_hash_text(hash, def->knobs[knob].name), def->knobs[knob].flags);
+        hash =
+            hn_hash_int(hn_hash_text(hash, variant->knobs[knob].name), variant->knobs[knob].flags);
     variant->hash = hn_hash_int(hn_hash_int(hash, def->flags), def->revision);
     return HONE_OK;
 }

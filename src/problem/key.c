@@ -82,6 +82,11 @@ int64_t hone_round_extent(int64_t extent, int32_t steps)
     return step > 1 ? (extent + step - 1) & -step : extent;
 }
 
+int64_t hn_bucket_size(const hone_problem *problem, int64_t extent)
+{
+    return problem->op->real_inputs ? extent : hone_round_extent(extent, 1);
+}
+
 /* The order of the axes in memory as digits, then whether there are gaps: "0231", "01+". */
 static void add_layout(hone_bucket *bucket, const hone_tensor *tensor)
 {
@@ -116,9 +121,9 @@ static void add_default_bucket(const hone_problem *problem, hone_bucket *bucket)
         bucket->owner = problem->op->def.operands[operand].name;
         hone_bucket_word(bucket, "type", hone_dtype_name(tensor->dtype));
         for (int axis = 0; axis < tensor->rank; axis++) {
-            int64_t rounded = hone_round_extent(tensor->shape[axis], 1);
+            int64_t rounded = hn_bucket_size(problem, tensor->shape[axis]);
             bool repeats = previous && previous->rank == tensor->rank &&
-                           hone_round_extent(previous->shape[axis], 1) == rounded;
+                           hn_bucket_size(problem, previous->shape[axis]) == rounded;
             if (!repeats)
                 hone_bucket_extent(bucket, axis_names[axis], rounded);
         }

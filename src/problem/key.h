@@ -19,6 +19,9 @@ typedef struct hn_key {
 
 void hn_make_key(const hone_problem *problem, hn_key *key);
 
+/* Rounded up to a power of two. But a winner on real data was checked at no other size. */
+int64_t hn_bucket_size(const hone_problem *problem, int64_t extent);
+
 /* Whether a stored bucket differs from the key's only in numbers. Another type, layout or
  * expression wants another kernel. */
 bool hn_has_same_words(const hn_key *key, const char *bucket);

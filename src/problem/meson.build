@@ -1,2 +1,3 @@
-core_sources += files('attrs.c', 'candidate.c', 'definition.c', 'includes.c', 'key.c', 'operands.c', 'overlap.c', 'problem.c',
+core_sources += files('attrs.c', 'build_options.c', 'candidate.c', 'definition.c', 'image.c',
+                      'includes.c', 'key.c', 'operands.c', 'overlap.c', 'paste.c', 'problem.c',
                       'problem_json.c', 'recipe.c', 'registry.c', 'tensor.c')

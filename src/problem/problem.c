@@ -3,6 +3,7 @@
 
 #include "attrs.h"
 #include "base/error.h"
+#include "image.h"
 #include "overlap.h"
 #include "tensor.h"
 
@@ -79,12 +80,18 @@ hone_status hn_call_operator(const hn_registry *registry, const hone_call *call,
     return HONE_OK;
 }
 
+/* A definition that lists no types was written before there was f64. */
+static uint32_t allowed_types(const hone_operand_def *def)
+{
+    return def->types ? def->types : ~HONE_TYPE(HONE_F64);
+}
+
 static hone_status reject_type(const hone_problem *problem, const hone_operand_def *def,
                                hone_dtype dtype)
 {
     char allowed[128] = "";
     for (hone_dtype other = HONE_F32; hone_dtype_size(other); other++)
-        if (def->types & HONE_TYPE(other))
+        if (allowed_types(def) & HONE_TYPE(other))
             hn_append_name(allowed, sizeof allowed, hone_dtype_name(other));
     return hone_reject(problem, "%s is %s; its type must be one of %s", def->name,
                        hone_dtype_name(dtype), allowed);
@@ -105,8 +112,10 @@ static hone_status add_operand(hone_problem *problem, int operand, const hone_te
     const char *fault = hn_tensor_fault(tensor, &bytes);
     if (fault)
         return hone_reject(problem, "%s: %s", def->name, fault);
-    if (def->types && !(def->types & HONE_TYPE(tensor->dtype)))
+    if (!(allowed_types(def) & HONE_TYPE(tensor->dtype)))
         return reject_type(problem, def, tensor->dtype);
+    if (def->flags & HN_OPERAND_IMAGE)
+        HN_TRY(hn_check_image(problem, def, tensor, storage));
     if (storage && bytes > 0 && !storage->root)
         return hone_reject(problem, "%s has no buffer", def->name);
     if (storage && bytes > storage->bytes)
@@ -254,6 +263,9 @@ void hn_problem_to_call(const hone_problem *problem, const cl_mem *buffers, hn_o
         int leader = problem->leaders[operand];
         owned->tensors[operand] = problem->operands[operand];
         owned->tensors[operand].buffer = buffers ? buffers[leader] : NULL;
+        /* A trial's offset is into the image's guarded copy. */
+        if (op->images >> operand & 1)
+            owned->tensors[operand].offset = 0;
         owned->operands[operand] = &owned->tensors[leader];
     }
     size_t attr_count = 0;

@@ -31,6 +31,13 @@ struct hone_problem {
     hn_expression expression; /* of the operator's text attribute, if that is given */
 };
 
+typedef struct hn_image {
+    cl_mem_object_type type; /* 0 for a buffer */
+    cl_channel_type channel_type;
+    uint32_t channels;
+    uint32_t region[3]; /* width, height and depth */
+} hn_image;
+
 /* Where an operand's buffer lies: a sub-buffer is a range of its root. */
 typedef struct hn_storage {
     const void *root;
@@ -39,6 +46,7 @@ typedef struct hn_storage {
     /* How far past an aligned address it starts, if it wraps host memory. The problem's offsets
      * count from that address, so that they tell the true alignment. */
     int64_t skew;
+    hn_image image;
 } hn_storage;
 
 /* Checks the call's own fields, and finds its operator. */

@@ -16,7 +16,7 @@ static bool add_list(cJSON *object, const char *name, const int64_t *values, int
     return added;
 }
 
-static bool is_row_major(const hone_tensor *tensor)
+static bool has_usual_strides(const hone_tensor *tensor)
 {
     hone_tensor dense = hone_dense(NULL, tensor->dtype, tensor->rank, tensor->shape);
     for (int axis = 0; axis < tensor->rank; axis++)
@@ -46,7 +46,7 @@ static bool add_tensor(cJSON *tensors, const hone_problem *problem, int operand)
         return cJSON_AddStringToObject(object, "alias", defs[input].name);
 
     /* An output's strides are always given, since an inferred one need not be row-major. */
-    bool plain = is_row_major(tensor) && !hn_is_output(problem, operand);
+    bool plain = has_usual_strides(tensor) && !hn_is_output(problem, operand);
     int64_t offset = tensor->offset % OFFSET_PERIOD;
     return cJSON_AddStringToObject(object, "dtype", hone_dtype_name(tensor->dtype)) &&
            add_list(object, "shape", tensor->shape, tensor->rank) &&

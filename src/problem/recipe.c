@@ -4,8 +4,6 @@
 #include "base/hash.h"
 #include "tensor.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 /* What every driver can launch: NVIDIA's limit on the second and third dimensions is the lowest. */
@@ -33,19 +31,45 @@ static void mistake(hone_recipe *recipe, const char *reason)
     recipe->mistaken = true;
 }
 
-void hone_define(hone_recipe *recipe, const char *name, int64_t value)
+static void add_define(hone_recipe *recipe, hn_define added)
 {
-    if (recipe->define_count == HN_MAX_DEFINES || !name) {
+    if (recipe->define_count == HN_MAX_DEFINES || !added.name) {
         mistake(recipe, "it makes more than 32 defines, or one without a name");
         return;
     }
     for (int at = 0; recipe->step_count > 0 && at < recipe->define_count; at++) {
         const hn_define *earlier = &recipe->defines[at];
-        if (earlier->step < recipe->step_count && earlier->value != value &&
-            strcmp(earlier->name, name) == 0)
-            mistake(recipe, "it gives one define two values, but all its launches share a build");
+        const bool meet = earlier->is_own && added.is_own
+                              ? earlier->step == added.step
+                              : earlier->is_own || added.is_own || earlier->step < added.step;
+        if (meet && earlier->value != added.value && strcmp(earlier->name, added.name) == 0)
+            mistake(recipe, "it gives one define two values, but its launches share a build; "
+                            "hone_launch_define gives each its own");
     }
-    recipe->defines[recipe->define_count++] = (hn_define){name, value, recipe->step_count};
+    recipe->defines[recipe->define_count++] = added;
+}
+
+void hone_define(hone_recipe *recipe, const char *name, int64_t value)
+{
+    add_define(recipe, (hn_define){name, value, recipe->step_count, false});
+}
+
+static hn_step *latest_launch(hone_recipe *recipe)
+{
+    if (recipe->step_count > 0 && recipe->steps[recipe->step_count - 1].kind == HN_STEP_LAUNCH)
+        return &recipe->steps[recipe->step_count - 1];
+    mistake(recipe, "it adds an argument before hone_launch, or a launch's define");
+    return NULL;
+}
+
+void hone_launch_define(hone_recipe *recipe, const char *name, int64_t value)
+{
+    hn_step *step = latest_launch(recipe);
+    if (!step)
+        return;
+    add_define(recipe, (hn_define){name, value, recipe->step_count, true});
+    step->own_defines = hn_hash_int(hn_hash_text(step->own_defines, name), (uint64_t)value) | 1;
+    recipe->has_own_defines = true;
 }
 
 void hn_define_expression(hone_recipe *recipe, const hn_expression *expression)
@@ -64,7 +88,10 @@ hone_tensor hone_scratch(hone_recipe *recipe, hone_dtype dtype, int32_t rank, co
         return tensor;
     }
     tensor.offset = recipe->scratch_bytes >> __builtin_ctzll(hone_dtype_size(dtype));
-    recipe->scratch_bytes += (bytes + HN_SCRATCH_ALIGNMENT - 1) & -HN_SCRATCH_ALIGNMENT;
+    /* Users' variants may take a plain pointer to the next one. */
+    int64_t alignment = recipe->candidate->variant->builtin ? 0 : recipe->device->pointer_alignment;
+    alignment = alignment > HN_SCRATCH_ALIGNMENT ? alignment : HN_SCRATCH_ALIGNMENT;
+    recipe->scratch_bytes += (bytes + alignment - 1) & -alignment;
     return tensor;
 }
 
@@ -96,6 +123,7 @@ static hn_step *add_step(hone_recipe *recipe, hn_step_kind kind, const char *nam
     step->first = kind == HN_STEP_LAUNCH ? recipe->arg_count : recipe->tensor_count;
     step->count = 0;
     step->local_bytes = 0;
+    step->own_defines = 0;
     return step;
 }
 
@@ -144,39 +172,99 @@ void hone_launch_2d(hone_recipe *recipe, const char *kernel, int64_t items_x, in
     hone_launch(recipe, kernel, 2, (int64_t[]){items_x, items_y}, (int64_t[]){group_x, group_y});
 }
 
+void hone_launch_exact(hone_recipe *recipe, const char *kernel, int32_t dimensions,
+                       const int64_t *items, const int64_t *group)
+{
+    hone_launch(recipe, kernel, dimensions, items, group);
+    for (int at = 0; group && !recipe->refusal && at < dimensions; at++)
+        if (items[at] % group[at] != 0)
+            hone_refuse(recipe, "its global size is not a multiple of its work-group's");
+}
+
 static bool add_arg(hone_recipe *recipe, hn_arg arg)
 {
-    if (recipe->step_count == 0 || recipe->steps[recipe->step_count - 1].kind != HN_STEP_LAUNCH) {
-        mistake(recipe, "it adds an argument before hone_launch");
+    hn_step *step = latest_launch(recipe);
+    if (!step)
         return false;
-    }
     if (recipe->arg_count == HN_MAX_ARGS) {
         mistake(recipe, "it has more than 192 arguments");
         return false;
     }
-    recipe->steps[recipe->step_count - 1].count++;
+    step->count++;
     recipe->args[recipe->arg_count++] = arg;
     return true;
 }
 
 static bool is_own_view(hone_recipe *recipe, const hone_tensor *tensor)
 {
-    bool own =
-        hn_slot_of(tensor->buffer) >= 0 && tensor->rank >= 0 && hone_dtype_size(tensor->dtype);
+    const int slot = hn_slot_of(tensor->buffer);
+    bool own = slot >= 0 && tensor->rank >= 0 && hone_dtype_size(tensor->dtype);
+    if (own && (recipe->images >> slot & 1)) {
+        mistake(recipe, "it takes an image for a buffer; use hone_arg_image");
+        return false;
+    }
     if (!own && !recipe->refusal)
         mistake(recipe, "it passes a tensor that is no view of an operand or of its scratch");
     return own;
 }
 
-void hone_arg_tensor(hone_recipe *recipe, const hone_tensor *tensor)
+static inline void add_view(hone_recipe *recipe, hn_arg_kind kind, const hone_tensor *tensor)
 {
     if (!tensor)
-        add_arg(recipe, (hn_arg){.kind = HN_ARG_TENSOR, .slot = -1, .element_size = 1});
+        add_arg(recipe, (hn_arg){.kind = kind, .slot = -1, .element_size = 1});
     else if (is_own_view(recipe, tensor))
-        add_arg(recipe, (hn_arg){.kind = HN_ARG_TENSOR,
+        add_arg(recipe, (hn_arg){.kind = kind,
                                  .slot = (int16_t)hn_slot_of(tensor->buffer),
                                  .element_size = (int16_t)hone_dtype_size(tensor->dtype),
                                  .offset = tensor->offset});
+}
+
+void hone_arg_tensor(hone_recipe *recipe, const hone_tensor *tensor)
+{
+    add_view(recipe, HN_ARG_TENSOR, tensor);
+}
+
+bool hn_has_pointer(const hone_recipe *recipe, const hone_tensor *tensor)
+{
+    const int64_t start = tensor->offset * (int64_t)hone_dtype_size(tensor->dtype);
+    return (start & (recipe->device->pointer_alignment - 1)) == 0;
+}
+
+void hone_arg_pointer(hone_recipe *recipe, const hone_tensor *tensor)
+{
+    /* An empty view may lie at the very end of its buffer, where no sub-buffer can start. */
+    if (tensor && tensor->rank >= 0 && hone_element_count(tensor) == 0)
+        tensor = NULL;
+    add_view(recipe, HN_ARG_POINTER, tensor);
+    recipe->has_pointers = true;
+    if (tensor && !hn_has_pointer(recipe, tensor))
+        hone_refuse(recipe, "it takes a plain pointer, but a view's offset is not a multiple of "
+                            "the device's pointer_alignment");
+}
+
+void hone_arg_image(hone_recipe *recipe, const hone_tensor *tensor)
+{
+    const int slot = tensor ? hn_slot_of(tensor->buffer) : -1;
+    if (slot < 0 || !(recipe->images >> slot & 1))
+        mistake(recipe, "it passes hone_arg_image something that is no image operand");
+    else if (!recipe->device->images)
+        hone_refuse(recipe, "the device has no images");
+    else
+        add_arg(recipe, (hn_arg){.kind = HN_ARG_IMAGE, .slot = (int16_t)slot});
+}
+
+void hone_arg_sampler(hone_recipe *recipe, bool normalized, cl_addressing_mode addressing,
+                      cl_filter_mode filter)
+{
+    const bool repeats =
+        addressing == CL_ADDRESS_REPEAT || addressing == CL_ADDRESS_MIRRORED_REPEAT;
+    addressing -= CL_ADDRESS_NONE;
+    filter -= CL_FILTER_NEAREST;
+    if (addressing >= HN_SAMPLERS / 4 || filter > 1 || (repeats && !normalized))
+        mistake(recipe, "a sampler has an unknown mode, or repeats without normalized coordinates");
+    else
+        add_arg(recipe, (hn_arg){.kind = HN_ARG_SAMPLER,
+                                 .offset = (addressing * 2 + filter) * 2 + normalized});
 }
 
 static inline void add_value(hone_recipe *recipe, const void *value, size_t bytes)
@@ -239,6 +327,28 @@ static void add_step_tensor(hone_recipe *recipe, hn_step *step, const hone_tenso
     bool present = tensor && is_own_view(recipe, tensor);
     recipe->tensors[recipe->tensor_count++] = present ? *tensor : (hone_tensor){0};
     step->count++;
+}
+
+void hone_step_fill(hone_recipe *recipe, const hone_tensor *tensor, double value)
+{
+    if (!tensor || (tensor->rank >= 0 && hone_element_count(tensor) > 0 && !hn_is_dense(tensor))) {
+        mistake(recipe, "it fills a view that is absent or not dense");
+        return;
+    }
+    hn_step *step = add_step(recipe, HN_STEP_FILL, "fill");
+    if (step) {
+        step->value = value;
+        add_step_tensor(recipe, step, tensor);
+    }
+}
+
+void hn_step_copy(hone_recipe *recipe, const hone_tensor *to, const hone_tensor *from)
+{
+    hn_step *step = add_step(recipe, HN_STEP_COPY, "copy");
+    if (step) {
+        add_step_tensor(recipe, step, to);
+        add_step_tensor(recipe, step, from);
+    }
 }
 
 void hone_step_operator(hone_recipe *recipe, const hone_call *call)
@@ -305,6 +415,7 @@ bool hn_describe(const hn_candidate *candidate, const hone_problem *problem,
     memset(recipe, 0, offsetof(hone_recipe, steps));
     recipe->device = device;
     recipe->candidate = candidate;
+    recipe->images = problem->op->images;
     if (candidate->group_limit) {
         recipe->narrowed = hn_narrow_device(device, candidate->group_limit);
         recipe->device = &recipe->narrowed;
@@ -322,60 +433,6 @@ bool hn_describe(const hn_candidate *candidate, const hone_problem *problem,
     return !recipe->refusal;
 }
 
-uint64_t hn_build_hash(const hone_recipe *recipe)
-{
-    const hn_variant *variant = recipe->candidate->variant;
-    uint64_t hash = variant->hash ^ variant->includes;
-    for (int knob = 0; knob < variant->knob_count; knob++)
-        if (!(variant->def.knobs[knob].flags & HONE_KNOB_HOST))
-            hash = hn_hash_int(hash, (uint64_t)recipe->candidate->knobs[knob]);
-    for (const hn_define *define = recipe->defines; define < recipe->defines + recipe->define_count;
-         define++)
-        hash =
-            hn_hash_int(hash ^ hn_hash_int(0, hn_fold_word(define->name)), (uint64_t)define->value);
-    if (recipe->has_expression)
-        hash = hn_hash_int(hash, recipe->expression.hash);
-    const hone_device_info *device = recipe->device;
-    if (variant->builtin)
-        hash = hn_hash_int(hash, (uint64_t)device->subgroup_size << 1 | device->ordered_groups);
-    return hn_hash_int(hash, (uint64_t)device->nvidia_sm << 8 | device->kind);
-}
-
-static void append_define(char *options, const char *name, int64_t value)
-{
-    size_t length = strlen(options);
-    snprintf(options + length, HN_OPTIONS_BYTES - length, " -D%s=%" PRId64, name, value);
-}
-
-void hn_build_options(const hone_recipe *recipe, char options[HN_OPTIONS_BYTES])
-{
-    const hn_variant *variant = recipe->candidate->variant;
-    const char *own = variant->def.build_options;
-    /* Without -w, compilers count their warnings on the application's standard error. */
-    snprintf(options, HN_OPTIONS_BYTES, "-w %s", own ? own : "");
-    append_define(options, "HONE_CPU", recipe->device->kind == HONE_DEVICE_CPU);
-    append_define(options, "HONE_NVIDIA_SM", recipe->device->nvidia_sm);
-    /* NVIDIA's own cache of programs would not notice a changed header either. */
-    if (variant->includes)
-        append_define(options, "HONE_INCLUDES", (int64_t)(variant->includes >> 1));
-    if (variant->builtin) {
-        append_define(options, "HONE_SUBGROUP_SIZE", recipe->device->subgroup_size);
-        append_define(options, "HONE_ORDERED_GROUPS", recipe->device->ordered_groups);
-    }
-    for (int knob = 0; knob < variant->knob_count; knob++)
-        if (!(variant->def.knobs[knob].flags & HONE_KNOB_HOST))
-            append_define(options, variant->def.knobs[knob].name, recipe->candidate->knobs[knob]);
-    for (int at = 0; at < recipe->define_count; at++)
-        append_define(options, recipe->defines[at].name, recipe->defines[at].value);
-}
-
-void hn_build_prelude(const hone_recipe *recipe, char prelude[HN_EXPRESSION_SOURCE_BYTES])
-{
-    prelude[0] = '\0';
-    if (recipe->has_expression)
-        hn_expression_source(&recipe->expression, prelude);
-}
-
 hone_status hn_step_problem(const hone_problem *problem, const hone_recipe *recipe,
                             const hn_step *step, hone_problem *inner)
 {
@@ -390,6 +447,9 @@ hone_status hn_step_problem(const hone_problem *problem, const hone_recipe *reci
     hone_attr attrs[HN_MAX_STEP_ATTRS + 1];
     char text[HN_EXPRESSION_TEXT_BYTES];
     const bool is_known = hn_call_operator(problem->op->registry, &call, &op) == HONE_OK;
+    if (is_known && op->images)
+        return hn_fail(HONE_ERROR_DEFINITION, "%s: %s takes images, so it cannot be a step",
+                       problem->op->def.name, op->def.name);
     if (is_known && step->replacements) {
         memcpy(attrs, call.attrs, call.attr_count * sizeof *attrs);
         hn_expression_with(&problem->expression, step->replacements, text);

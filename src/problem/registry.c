@@ -14,6 +14,7 @@ enum { MAX_OPERATORS = 1024 };
 /* Every record is in a chain of these, to be freed with the registry. */
 typedef struct record {
     struct record *next;
+    bool is_variant;
     union {
         hn_operator op;
         hn_variant variant;
@@ -88,6 +89,7 @@ static hone_status define_variant(hn_registry *registry, const hn_operator *op,
     record *added = new_record(registry);
     if (!added)
         return hn_out_of_memory();
+    added->is_variant = true;
     *variant = &added->variant;
     return hn_define_variant(op->def.name, given, author, &added->variant);
 }
@@ -107,7 +109,8 @@ static hone_status append_variant(hn_registry *registry, hn_operator *op, const 
     return HONE_OK;
 }
 
-static hone_status add_operator(hn_registry *registry, const hone_operator *given, bool builtin)
+static hone_status add_operator(hn_registry *registry, const hone_operator *given, bool builtin,
+                                const double *tolerances)
 {
     record *added = new_record(registry);
     if (!added)
@@ -115,6 +118,8 @@ static hone_status add_operator(hn_registry *registry, const hone_operator *give
     hn_operator *op = &added->op;
     op->registry = registry;
     HN_TRY(hn_define_operator(given, builtin, op));
+    for (int operand = 0; operand < op->operand_count; operand++)
+        op->tolerances[operand] = tolerances ? tolerances[operand] : op->def.reference_tolerance;
     int position = position_of(registry, op->def.name);
     if (hn_registry_at(registry, position))
         return hn_fail(HONE_ERROR_DEFINITION, "%s: it is already registered", op->def.name);
@@ -149,8 +154,14 @@ static hone_status add_variant(hn_registry *registry, const char *name, const ho
 
 hone_status hn_registry_add_operator(hn_registry *registry, const hone_operator *op)
 {
+    return hn_registry_add_with_tolerances(registry, op, NULL);
+}
+
+hone_status hn_registry_add_with_tolerances(hn_registry *registry, const hone_operator *op,
+                                            const double tolerances[HONE_MAX_OPERANDS])
+{
     hn_mutex_lock(&registry->writing);
-    hone_status status = add_operator(registry, op, false);
+    hone_status status = add_operator(registry, op, false, tolerances);
     hn_mutex_unlock(&registry->writing);
     return status;
 }
@@ -172,7 +183,7 @@ hone_status hn_registry_create(const hone_operator *const *builtins, hn_registry
     hn_mutex_init(&(*registry)->writing);
     hone_status status = HONE_OK;
     for (; *builtins && status == HONE_OK; builtins++)
-        status = add_operator(*registry, *builtins, true);
+        status = add_operator(*registry, *builtins, true, NULL);
     if (status != HONE_OK) {
         hn_registry_destroy(*registry);
         *registry = NULL;
@@ -186,6 +197,8 @@ void hn_registry_destroy(hn_registry *registry)
         return;
     while (registry->records) {
         record *next = registry->records->next;
+        if (registry->records->is_variant)
+            free(registry->records->variant.pasted_source);
         free(registry->records);
         registry->records = next;
     }

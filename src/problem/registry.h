@@ -6,9 +6,14 @@
 
 enum { HN_NAME_BYTES = 64, HN_MAX_VARIANTS = 32 };
 
+#define HN_OPERAND_IMAGE (HONE_OPERAND_IMAGE_2D | HONE_OPERAND_IMAGE_3D)
+
 typedef struct hn_variant {
     hone_variant def;
     int knob_count;
+    hone_wide_knob knobs[HONE_MAX_WIDE_KNOBS]; /* from either list of `def` */
+    char *pasted_source;  /* def.source, if Hone's headers were pasted into the user's */
+    bool knows_subgroups; /* it is built with the device's sub-group size */
     bool builtin;
     uint64_t hash;     /* of its source, build options, flags and revision */
     uint64_t includes; /* the hash of the files that its source includes; 0 if there are none */
@@ -22,8 +27,11 @@ typedef struct hn_operator {
     const hn_registry *registry;
     int operand_count;
     int attr_count;
-    int expression_attr; /* -1 if it has none */
-    bool is_thorough;    /* an input has HONE_OPERAND_ANY_FINITE or HONE_OPERAND_ANY_VALUE */
+    int expression_attr;  /* -1 if it has none */
+    bool is_thorough;     /* an input has HONE_OPERAND_ANY_FINITE or HONE_OPERAND_ANY_VALUE */
+    uint32_t images;      /* a bit for each operand */
+    uint32_t real_inputs; /* those with HONE_OPERAND_REAL_DATA */
+    double tolerances[HONE_MAX_OPERANDS]; /* of each output, against the reference variant */
     int variant_count;
     const hn_variant *variants[HN_MAX_VARIANTS];
     const hn_variant *reference_variant;
@@ -37,6 +45,9 @@ hone_status hn_registry_create(const hone_operator *const *builtins, hn_registry
 void hn_registry_destroy(hn_registry *registry);
 
 hone_status hn_registry_add_operator(hn_registry *registry, const hone_operator *op);
+/* With a tolerance for each operand, in place of `reference_tolerance`. */
+hone_status hn_registry_add_with_tolerances(hn_registry *registry, const hone_operator *op,
+                                            const double tolerances[HONE_MAX_OPERANDS]);
 hone_status hn_registry_add_variant(hn_registry *registry, const char *op,
                                     const hone_variant *variant);
 

@@ -165,6 +165,17 @@ bool hn_is_dense(const hone_tensor *tensor)
     return flat.rank == 1 && flat.strides[0] == 1;
 }
 
+bool hn_is_row_major(const hone_tensor *tensor)
+{
+    int64_t stride = 1;
+    for (int axis = tensor->rank - 1; axis >= 0; axis--) {
+        if (tensor->shape[axis] > 1 && tensor->strides[axis] != stride)
+            return hone_element_count(tensor) == 0;
+        stride = next_stride(stride, tensor->shape[axis]);
+    }
+    return true;
+}
+
 hone_tensor hone_dense_like(const hone_tensor *tensor, hone_dtype dtype)
 {
     hone_tensor dense = hone_dense(NULL, dtype, tensor->rank, tensor->shape);

@@ -10,6 +10,8 @@ const char *hn_tensor_fault(const hone_tensor *tensor, int64_t *bytes);
 bool hn_same_shape(const hone_tensor *one, const hone_tensor *other);
 /* True if the elements fill a range of memory, each once, in any order of the axes. */
 bool hn_is_dense(const hone_tensor *tensor);
+/* Dense, with the axes in their own order. */
+bool hn_is_row_major(const hone_tensor *tensor);
 /* The axes from outermost to innermost in memory. Ties keep their order. */
 void hn_memory_order(const hone_tensor *tensor, int order[HONE_MAX_RANK]);
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "select.h"
+#include "verify/real_data.h"
 
 hone_status hn_check_submission(const hone_runtime *runtime, const char *name,
                                 hn_submission *submission)
@@ -79,6 +80,9 @@ hone_status hone_run(hone_runtime *runtime, const hone_call *call, cl_command_qu
         return hn_submit(runtime, NULL, NULL, 0, &request);
 
     hn_policy policy = hn_runtime_policy(runtime);
+    hn_real_call real = {call, &request.submission};
+    if (op->real_inputs)
+        policy.source = (hn_data_source){hn_copy_real_data, &real};
     hn_executable executable;
     hn_selection selection;
     executable.count = 0;

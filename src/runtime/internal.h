@@ -27,6 +27,7 @@ typedef struct hn_policy {
     bool resumes;    /* searches that were cut short */
     bool background; /* on the background thread */
     hn_turn_keeper keeper;
+    hn_data_source source; /* of this very call's data: not for its steps, nor for later */
 } hn_policy;
 
 hn_policy hn_runtime_policy(hone_runtime *runtime);

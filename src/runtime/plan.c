@@ -55,7 +55,7 @@ static hone_status warm_up(const hone_plan *plan, const hone_problem *problem)
     hn_stopwatch *stopwatch = NULL;
     hone_data *data = NULL;
     hn_harness *harness = NULL;
-    if (hn_harness_fits(device, problem) != HONE_OK)
+    if (problem->op->real_inputs || hn_harness_fits(device, problem) != HONE_OK)
         return HONE_OK;
     hone_status status = hn_stopwatch_create(device, &stopwatch);
     if (status == HONE_OK)

@@ -14,6 +14,7 @@ static hone_status tune_alone(const hn_policy *policy, hn_memo *memo, const hone
                                .force = policy->force && !atomic_exchange(&memo->forced, true),
                                .resumes = policy->resumes,
                                .keeper = policy->keeper,
+                               .source = policy->source,
                                .resolver = {policy->resolve, (void *)policy},
                                .progress = policy->progress,
                                .progress_user = policy->progress_user};

@@ -6,12 +6,15 @@
 #include "cache/store.h"
 #include "device/scratch.h"
 #include "internal.h"
+#include "manifest/manifest.h"
 #include "memo.h"
 #include "os/library.h"
 
+/* What definitions point into: a shared object, or a manifest. */
 typedef struct hn_plugin {
     struct hn_plugin *next;
     hn_library *library;
+    hn_manifest *manifest;
 } hn_plugin;
 
 struct hone_runtime {

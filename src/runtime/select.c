@@ -23,6 +23,7 @@ static hone_status resolve(void *policy, const hone_problem *problem, hn_executa
     if (++inner.depth > MAX_DEPTH)
         return hn_fail(HONE_ERROR_DEFINITION, "%s: operator steps nest over %d deep",
                        problem->op->def.name, MAX_DEPTH);
+    inner.source = (hn_data_source){0};
     hn_selection selection;
     return hn_select(&inner, problem, executable, &selection);
 }
@@ -263,7 +264,7 @@ static hone_status take_by_key(const lookup *self)
                        "%s: the cache has no winner for \"%s\" on %s, and the mode is strict%s",
                        memo->key.op, memo->key.bucket, policy->runtime->device->name,
                        hn_explain_miss(policy->runtime->tuner, self->problem, &memo->key).text);
-    return policy->mode == HONE_MODE_TUNE
+    return policy->mode == HONE_MODE_TUNE || self->problem->op->real_inputs
                ? take_default(self, HONE_ORIGIN_DEFAULT)
                : take_stand_in(self, &memo->nearest, hn_rank_nearest, HONE_ORIGIN_NEAREST);
 }

@@ -1,7 +1,8 @@
 #include <hone/tune.h>
 
 #include "base/error.h"
-#include "runtime.h"
+#include "call.h"
+#include "verify/real_data.h"
 
 static hone_status make_problem(hone_runtime *runtime, const hone_call *call, hone_problem *problem)
 {
@@ -10,6 +11,29 @@ static hone_status make_problem(hone_runtime *runtime, const hone_call *call, ho
         return hn_fail(HONE_ERROR_ARGUMENT, "the runtime is NULL");
     HN_TRY(hn_call_operator(runtime->registry, call, &op));
     return hn_problem_init(problem, op, call, NULL);
+}
+
+static hone_status tune_on_real_data(hn_policy policy, hn_memo *memo, const hone_problem *problem,
+                                     const hone_call *call)
+{
+    const hn_device *device = policy.runtime->device;
+    hn_storage storage;
+    for (size_t operand = 0; operand < call->operand_count; operand++) {
+        const hone_operand_def *def = &problem->op->def.operands[operand];
+        const hone_tensor *tensor = call->operands[operand];
+        if (tensor && (def->flags & HONE_OPERAND_REAL_DATA) &&
+            hn_inspect_buffer(device, tensor->buffer, def->flags, &storage) != HONE_OK)
+            return hone_reject(problem, "%s: %s", def->name, hone_last_error());
+    }
+    cl_int code;
+    const hn_submission submission = {
+        .queue = clCreateCommandQueue(device->context, device->id, 0, &code)};
+    HN_TRY(hn_cl(code, "clCreateCommandQueue"));
+    hn_real_call real = {call, &submission};
+    policy.source = (hn_data_source){hn_copy_real_data, &real};
+    const hone_status status = hn_tune_first(&policy, memo, problem);
+    clReleaseCommandQueue(submission.queue);
+    return status;
 }
 
 hone_status hone_tune(hone_runtime *runtime, const hone_call *call,
@@ -44,7 +68,8 @@ hone_status hone_tune(hone_runtime *runtime, const hone_call *call,
     HN_TRY(hn_get_memo(runtime, &problem, &memo));
     memo->forced = false;
     memo->too_large = false;
-    hone_status status = hn_tune_first(&policy, memo, &problem);
+    hone_status status = problem.op->real_inputs ? tune_on_real_data(policy, memo, &problem, call)
+                                                 : hn_tune_first(&policy, memo, &problem);
     return status == HONE_OK && memo->too_large ? HONE_ERROR_MEMORY : status;
 }
 

@@ -3,7 +3,9 @@
 #include "base/error.h"
 #include "base/hash.h"
 
-_Static_assert(HONE_MAX_KNOBS <= HN_MAX_AXES, "each knob needs an axis");
+_Static_assert(HONE_MAX_WIDE_KNOBS <= HN_MAX_AXES &&
+                   HONE_MAX_WIDE_KNOB_VALUES <= HN_MAX_AXIS_VALUES,
+               "each knob needs an axis");
 
 hn_candidate hn_entrant_at(const hn_entrants *entrants, const hn_point *point)
 {
@@ -75,7 +77,7 @@ static void enter_variant(hn_contest *contest, const hn_variant *variant)
 
     space->axis_count = (size_t)variant->knob_count;
     for (size_t k = 0; k < space->axis_count; k++) {
-        const hone_knob *knob = &variant->def.knobs[k];
+        const hone_wide_knob *knob = &variant->knobs[k];
         const bool is_free = (knob->flags & HONE_KNOB_HOST) != 0;
         if (hn_is_baseline(variant))
             space->axes[k] = (hn_axis){&first->knobs[k], 1, is_free};

@@ -44,11 +44,26 @@ void hn_forget_verdicts(hn_tuner *tuner)
     }
 }
 
+static bool is_default(const hn_tuner *tuner, const hone_problem *problem,
+                       const hn_candidate *candidate)
+{
+    hn_candidate usual;
+    hone_recipe recipe;
+    return hn_default_candidate(problem, &tuner->device->info, &usual, &recipe) &&
+           hn_same_candidate(candidate, &usual);
+}
+
 /* Only a wrong result is stored: a failed launch may be the device's bad moment. */
 static hone_status reach_verdict(hn_tuner *tuner, const hone_problem *problem,
                                  const hn_executable *executable, int first,
                                  const hn_resolver *resolver, hn_stored_verdict *stored)
 {
+    if (problem->op->real_inputs) {
+        if (!is_default(tuner, problem, &executable->nodes[first].candidate))
+            (void)snprintf(stored->reason, sizeof stored->reason,
+                           "only tuning has the real data to check it on");
+        return HONE_OK;
+    }
     hn_executable own = {.count = executable->count - first};
     memcpy(own.nodes, executable->nodes + first, (size_t)own.count * sizeof own.nodes[0]);
     hn_verdict verdict;

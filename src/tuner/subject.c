@@ -17,8 +17,10 @@ uint64_t hn_verdict_subject(const hone_problem *problem, const hn_executable *ex
     const hn_node *node = &executable->nodes[first];
     if (speaks_for_program(executable, first))
         return node->build_hash;
+    const int count = node->candidate.variant->knob_count;
     const uint64_t subject =
-        hn_hash_bytes(node->build_hash, node->candidate.knobs, sizeof node->candidate.knobs);
+        hn_hash_bytes(node->build_hash, node->candidate.knobs,
+                      (count > HONE_MAX_KNOBS ? count : HONE_MAX_KNOBS) * sizeof(int32_t));
     if (hn_problem_has_empty_operand(problem))
         return hn_hash_text(subject, problem->op->def.name);
     if (!is_stored)

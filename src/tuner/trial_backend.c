@@ -77,8 +77,8 @@ static hone_status build_reference(device_backend *self, const hn_resolver *reso
         return HONE_OK;
     if (!hn_variant_default(op->reference_variant, self->problem, &self->tuner->device->info,
                             &candidate, &recipe))
-        return hn_fail(HONE_ERROR_DEFINITION, "%s: its reference variant refuses this problem",
-                       op->def.name);
+        return hn_fail(HONE_ERROR_DEFINITION, "%s: its reference variant refuses this problem: %s",
+                       op->def.name, recipe.refusal);
     return device_build(&self->calls, &candidate, resolver, &self->reference);
 }
 

@@ -5,6 +5,7 @@
  * difference alone proves nothing: the reference computes each suspect, and decides.
  */
 #include "harness_layout.h"
+#include "images.h"
 
 #include "base/element.h"
 #include "base/error.h"
@@ -47,7 +48,7 @@ static bool is_close(hone_dtype dtype, const unsigned char *one, const unsigned 
     if (dtype == HONE_F32)
         return ((const uint32_t *)one)[at] - ((const uint32_t *)other)[at] + FLOAT_STEPS <=
                2 * FLOAT_STEPS;
-    return hn_dtype_is_float(dtype) &&
+    return (dtype == HONE_F16 || dtype == HONE_BF16) &&
            abs(((const uint16_t *)one)[at] - ((const uint16_t *)other)[at]) <= NARROW_STEPS;
 }
 
@@ -84,7 +85,7 @@ static hone_status find_suspects(const hn_harness *harness, comparison *self)
     const int leader = harness->problem->leaders[self->operand];
     const size_t bytes = self->data->bytes[leader];
     unsigned char *piece = malloc(bytes < PIECE_BYTES ? bytes : PIECE_BYTES);
-    hone_status status = piece ? HONE_OK : hn_out_of_memory();
+    hone_status status = piece ? hn_unload_image(harness, leader) : hn_out_of_memory();
     for (size_t start = 0; status == HONE_OK && start < bytes; start += PIECE_BYTES) {
         const size_t size = bytes - start < PIECE_BYTES ? bytes - start : PIECE_BYTES;
         status = hn_harness_read(harness, harness->buffers[leader], start, size, piece);

@@ -298,7 +298,26 @@ void hn_data_set(hone_data *data, int operand, const void *elements, hone_dtype 
 {
     const hone_tensor *tensor = hone_operand(&data->problem, operand);
     hone_tensor given = hone_dense(NULL, dtype, tensor->rank, tensor->shape);
-    copy_view(input_memory(data, operand), tensor, elements, &given);
+    hn_data_set_view(data, operand, elements, &given);
+}
+
+void hn_data_set_view(hone_data *data, int operand, const void *memory, const hone_tensor *view)
+{
+    copy_view(input_memory(data, operand), hone_operand(&data->problem, operand), memory, view);
+    data->given_inputs |= 1U << operand;
+}
+
+hone_status hn_data_is_complete(const hone_data *data)
+{
+    const hone_problem *problem = &data->problem;
+    const uint32_t missing =
+        problem->op->real_inputs & problem->given_operands & ~data->given_inputs;
+    if (!missing)
+        return HONE_OK;
+    return hone_reject(problem,
+                       "trials need the real data of %s: give its buffer to hone_run in tune mode "
+                       "or to hone_tune, or its \"file\" in a workload",
+                       problem->op->def.operands[__builtin_ctz(missing)].name);
 }
 
 void hn_data_get(const hone_data *data, int operand, void *elements, hone_dtype dtype)

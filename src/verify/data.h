@@ -45,6 +45,10 @@ typedef struct hn_data_source {
 
 /* Sets a whole input from its elements in row-major order. */
 void hn_data_set(hone_data *data, int operand, const void *elements, hone_dtype dtype);
+/* The same from a view of host memory, of the input's shape. */
+void hn_data_set_view(hone_data *data, int operand, const void *memory, const hone_tensor *view);
+/* HONE_ERROR_ARGUMENT if an input with HONE_OPERAND_REAL_DATA has not been set. */
+hone_status hn_data_is_complete(const hone_data *data);
 /* Gives all of an operand's elements in row-major order, converted to `dtype`. An output's are
  * those that hn_harness_verify last read; an input's are as they were before any run, even in
  * place. */

@@ -48,6 +48,7 @@ struct hone_data {
     bool is_hard; /* any output may rightly be NaN */
     const hn_listener *listener;
     bool out_of_memory;
+    uint32_t given_inputs; /* a bit for each that has the user's own data */
     /* By leader. Whole buffers, with their guard bands. */
     size_t bytes[HONE_MAX_OPERANDS];
     unsigned char *inputs[HONE_MAX_OPERANDS];

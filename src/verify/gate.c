@@ -4,6 +4,7 @@
 #include "base/element.h"
 #include "problem/tensor.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,7 +37,7 @@ static bool is_poison(const judged_output *output, int64_t position)
 
 static double largest_finite(hone_dtype dtype)
 {
-    return dtype == HONE_F16 ? 65504 : 0x1.FEp127;
+    return dtype == HONE_F16 ? 65504 : dtype == HONE_F64 ? DBL_MAX : 0x1.FEp127;
 }
 
 static bool agrees(hone_dtype dtype, double got, const hn_expectation *expected, double *tolerance)
@@ -114,6 +115,9 @@ static bool block_has_nan(const unsigned char *memory, hone_dtype dtype)
     if (dtype == HONE_F32) {
         for (int at = 0; at < SCAN_BLOCK; at++)
             found |= (((const int32_t *)memory)[at] & INT32_MAX) > 0x7F800000;
+    } else if (dtype == HONE_F64) {
+        for (int at = 0; at < SCAN_BLOCK; at++)
+            found |= isnan(((const double *)memory)[at]) != 0;
     } else {
         int16_t infinity = dtype == HONE_F16 ? 0x7C00 : 0x7F80;
         for (int at = 0; at < SCAN_BLOCK; at++)

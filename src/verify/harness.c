@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "device/scratch.h"
+#include "images.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,7 +32,8 @@ hone_status hn_harness_fits(const hn_device *device, const hone_problem *problem
             continue;
         double bytes = (double)hn_guarded_bytes(hone_operand(problem, operand));
         total +=
-            bytes * (leads(problem, operand, hn_is_input) + leads(problem, operand, hn_is_output));
+            bytes * ((problem->op->images >> operand & 1) + leads(problem, operand, hn_is_input) +
+                     leads(problem, operand, hn_is_output));
         largest = bytes > largest ? bytes : largest;
     }
     /* The caller has the same tensors on the device, and a CPU device shares the host's memory. */
@@ -110,6 +112,8 @@ static hone_status upload_inputs(const hn_harness *harness)
         if (harness->data->inputs[leader] && !(harness->pristine[leader] && shares_memory(harness)))
             HN_TRY(write_bytes(harness, buffer, harness->data->bytes[leader],
                                harness->data->inputs[leader]));
+        if (harness->data->inputs[leader] && !harness->pristine[leader])
+            HN_TRY(hn_load_image(harness, leader, harness->queue));
     }
     return HONE_OK;
 }
@@ -121,6 +125,9 @@ static hone_status create_buffers(hn_harness *harness)
         if (!is_leader(harness->problem, leader))
             continue;
         HN_TRY(create_buffer(harness, data->bytes[leader], &harness->buffers[leader]));
+        HN_TRY(hn_create_image(harness, leader));
+        harness->arguments[leader] =
+            harness->images[leader] ? harness->images[leader] : harness->buffers[leader];
         if (!leads(harness->problem, leader, hn_is_output))
             continue;
         if (data->inputs[leader])
@@ -130,27 +137,33 @@ static hone_status create_buffers(hn_harness *harness)
         if (!data->outputs[leader])
             return hn_out_of_memory();
     }
-    hn_problem_to_call(harness->problem, harness->buffers, &harness->call);
+    hn_problem_to_call(harness->problem, harness->arguments, &harness->call);
     return upload_inputs(harness);
 }
 
 hone_status hn_harness_restore(void *harness, cl_command_queue queue)
 {
     const hn_harness *self = harness;
-    for (int leader = 0; leader < HONE_MAX_OPERANDS; leader++)
-        if (self->pristine[leader])
-            HN_TRY(hn_cl(clEnqueueCopyBuffer(queue, self->pristine[leader], self->buffers[leader],
-                                             0, 0, self->data->bytes[leader], 0, NULL, NULL),
-                         "clEnqueueCopyBuffer"));
+    for (int leader = 0; leader < HONE_MAX_OPERANDS; leader++) {
+        if (!self->pristine[leader])
+            continue;
+        HN_TRY(hn_cl(clEnqueueCopyBuffer(queue, self->pristine[leader], self->buffers[leader], 0, 0,
+                                         self->data->bytes[leader], 0, NULL, NULL),
+                     "clEnqueueCopyBuffer"));
+        HN_TRY(hn_load_image(self, leader, queue));
+    }
     return HONE_OK;
 }
 
 hone_status hn_harness_reset(hn_harness *harness)
 {
-    for (int leader = 0; leader < HONE_MAX_OPERANDS; leader++)
-        if (harness->data->outputs[leader] && !harness->pristine[leader])
-            HN_TRY(poison(harness, harness->buffers[leader], harness->data->bytes[leader],
-                          hn_poison_byte(harness->problem->operands[leader].dtype)));
+    for (int leader = 0; leader < HONE_MAX_OPERANDS; leader++) {
+        if (!harness->data->outputs[leader] || harness->pristine[leader])
+            continue;
+        HN_TRY(poison(harness, harness->buffers[leader], harness->data->bytes[leader],
+                      hn_poison_byte(harness->problem->operands[leader].dtype)));
+        HN_TRY(hn_load_image(harness, leader, harness->queue));
+    }
     return hn_harness_restore(harness, harness->queue);
 }
 
@@ -178,7 +191,7 @@ static hone_status enqueue_prepared(void *harness, cl_command_queue queue, cl_ev
     const hn_harness *self = harness;
     hn_memory slots[HN_SLOT_COUNT];
     for (int slot = 0; slot < HONE_MAX_OPERANDS; slot++)
-        slots[slot] = (hn_memory){self->buffers[slot], 0};
+        slots[slot] = (hn_memory){self->arguments[slot], 0};
     slots[HN_SCRATCH_SLOT] =
         self->scratch_bytes ? (hn_memory){self->scratch, HN_GUARD_BYTES} : (hn_memory){NULL, 0};
     slots[HN_COUNTER_SLOT] = (hn_memory){self->counters, 0};
@@ -207,10 +220,13 @@ static hone_status run_poisoned(hn_harness *harness, const hn_executable *execut
 static hone_status read_outputs(const hn_harness *harness)
 {
     const hone_data *data = harness->data;
-    for (int leader = 0; leader < HONE_MAX_OPERANDS; leader++)
-        if (data->outputs[leader])
-            HN_TRY(hn_harness_read(harness, harness->buffers[leader], 0, data->bytes[leader],
-                                   data->outputs[leader]));
+    for (int leader = 0; leader < HONE_MAX_OPERANDS; leader++) {
+        if (!data->outputs[leader])
+            continue;
+        HN_TRY(hn_unload_image(harness, leader));
+        HN_TRY(hn_harness_read(harness, harness->buffers[leader], 0, data->bytes[leader],
+                               data->outputs[leader]));
+    }
     return HONE_OK;
 }
 
@@ -219,6 +235,7 @@ static hone_status check_input(hn_harness *harness, int leader, hn_verdict *verd
     size_t bytes = harness->data->bytes[leader];
     size_t size = bytes <= sizeof harness->watched ? bytes : HN_WATCHED_BYTES;
     size_t starts[] = {0, bytes - size};
+    HN_TRY(hn_unload_image(harness, leader));
     for (int end = 0; verdict->passed && end < (size == bytes ? 1 : 2); end++) {
         HN_TRY(hn_harness_read(harness, harness->buffers[leader], starts[end], size,
                                harness->watched));
@@ -352,6 +369,8 @@ static hone_status destroy_on_failure(hone_status status, hn_harness **harness)
 hone_status hn_harness_create_unchecked(const hn_device *device, hn_stopwatch *stopwatch,
                                         hone_data *data, hn_harness **harness)
 {
+    *harness = NULL;
+    HN_TRY(hn_data_is_complete(data));
     hn_harness *made = *harness = calloc(1, sizeof **harness);
     if (!made)
         return hn_out_of_memory();
@@ -381,6 +400,8 @@ void hn_harness_destroy(hn_harness *harness)
     for (int leader = 0; leader < HONE_MAX_OPERANDS; leader++) {
         if (harness->buffers[leader])
             clReleaseMemObject(harness->buffers[leader]);
+        if (harness->images[leader])
+            clReleaseMemObject(harness->images[leader]);
         if (harness->pristine[leader])
             clReleaseMemObject(harness->pristine[leader]);
     }

@@ -18,6 +18,8 @@ struct hn_harness {
     /* By leader. */
     cl_mem buffers[HONE_MAX_OPERANDS];
     cl_mem pristine[HONE_MAX_OPERANDS]; /* copies of the inputs that a run overwrites */
+    cl_mem images[HONE_MAX_OPERANDS];
+    cl_mem arguments[HONE_MAX_OPERANDS]; /* the image if there is one, or else the buffer */
     cl_mem scratch;
     cl_mem counters;
     int64_t scratch_capacity;

@@ -9,10 +9,10 @@ import pytest
 
 FLAGS = {
     "tune-warm": "tags case effort budget force misses shard variant seed jobs build-threads "
-    "run-limit build-limit plugin dry-run json device",
+    "run-limit build-limit plugin manifest dry-run json device",
     "tune-bench": "tags case list mode effort budget variant knobs untuned tuned iterations "
     "ceiling compare save save-slices output-json output-csv output-json-for-dashboard "
-    "benchmark-name plugin device",
+    "benchmark-name plugin manifest device",
     "tune-cache": "json op device id format binaries superseded drivers kernels misses damaged "
     "dry-run threshold",
 }

@@ -66,13 +66,21 @@ def test_the_apis_examples_are_cpp_too():
 
 def test_the_example_operator_tunes_as_a_plugin(tmp_path):
     plugin = tmp_path / "square.so"
-    build(c_examples(SOURCE / "docs/extending.md")[0], plugin)
+    (code,) = (
+        code for code in c_examples(SOURCE / "docs/extending.md") if "hone_plugin_v1" in code
+    )
+    build(code, plugin)
     workload = tmp_path / "square.json"
     case = {"name": "square", "op": "myapp.square", "tensors": {"x": [1001]}}
     workload.write_text(json.dumps({"version": 1, "cases": [case]}))
     flags = ["--plugin", plugin, "--budget=1", "--json", "--cache", tmp_path / "cache.db"]
     report = subprocess.check_output([BUILD / "tune/warm/tune-warm", workload, *flags])
     assert [case["status"] for case in json.loads(report)["cases"]] == ["tuned"]
+
+
+def test_the_manuals_blur_is_the_examples():
+    manifest = (SOURCE / "examples/blur/blur.json").read_text()
+    assert manifest in (SOURCE / "docs/extending.md").read_text()
 
 
 def anchors(page):

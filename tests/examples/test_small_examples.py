@@ -20,7 +20,7 @@ def test_a_second_process_makes_no_trial_and_no_source_build(run, tmp_path):
     assert served.stderr == ""
 
 
-def test_the_blur_is_tuned_as_a_plugin_and_served_in_the_program(run, tmp_path):
+def test_the_blur_is_tuned_from_its_manifest_and_served_in_the_program(run, tmp_path):
     height, width, radius = 45, 70, 2
     case = {
         "name": "small",
@@ -30,9 +30,9 @@ def test_the_blur_is_tuned_as_a_plugin_and_served_in_the_program(run, tmp_path):
     }
     workload = tmp_path / "blur.json"
     workload.write_text(json.dumps({"version": 1, "cases": [case]}))
-    plugin = ["--plugin", "examples/blur-plugin.so"]
-    run("tune/warm/tune-warm", workload, *plugin, "--budget=1")
-    run("bench/tune-bench", workload, *plugin, "--mode=strict", "--iterations=1")
+    manifest = ["--manifest", SOURCE / "examples/blur/blur.json"]
+    run("tune/warm/tune-warm", workload, *manifest, "--budget=1")
+    run("bench/tune-bench", workload, *manifest, "--mode=strict", "--iterations=1")
 
     image = np.random.default_rng(1).integers(0, 256, (height, width), np.uint8)
     done = run("examples/blur-image", width, height, radius, mode="strict", stdin=image.tobytes())

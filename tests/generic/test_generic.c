@@ -124,7 +124,7 @@ static void check_with_the_same_build(const pick *first, uint64_t *seed)
         draw_problem(first->problem.op, false, seed, &next.problem);
         hn_candidate other = draw_candidate(variant, seed);
         for (int knob = 0; knob < variant->knob_count; knob++)
-            if (variant->def.knobs[knob].flags & HONE_KNOB_HOST)
+            if (variant->knobs[knob].flags & HONE_KNOB_HOST)
                 next.candidate.knobs[knob] = other.knobs[knob];
         bool affordable = !test_is_simulated() || operations(&next.problem) <= SIMULATED_OPERATIONS;
         if (affordable && !hn_problem_has_no_output(&next.problem) &&

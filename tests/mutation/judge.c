@@ -61,7 +61,7 @@ static void print_original(const hone_recipe *recipe)
 {
     char options[HN_OPTIONS_BYTES];
     char prelude[HN_EXPRESSION_SOURCE_BYTES];
-    hn_build_options(recipe, options);
+    hn_build_options(recipe, NULL, options);
     hn_build_prelude(recipe, prelude);
     puts(options);
     for (int step = 0; step < recipe->step_count; step++)

@@ -83,7 +83,7 @@ static bool compile(const hone_recipe *recipe, const char *folder, char log[ASSE
 {
     char options[HN_OPTIONS_BYTES];
     char command[COMMAND_BYTES];
-    hn_build_options(recipe, options);
+    hn_build_options(recipe, NULL, options);
     snprintf(command, sizeof command,
              "'" CLANG "' -x cl -cl-std=CL1.2 -target nvptx64-nvidia-nvcl -march=sm_86 -O3 -S "
              "-Xclang -finclude-default-header -Xclang -mlink-builtin-bitcode -Xclang '" LIBCLC "' "

@@ -45,7 +45,7 @@ static void check_assembles(const hn_operator *op, const hone_recipe *recipe)
     ck_assert_ptr_nonnull(mkdtemp(folder));
     bool assembled = assemble_recipe(recipe, folder, log);
     remove_files(folder);
-    hn_build_options(recipe, options);
+    hn_build_options(recipe, NULL, options);
     /* So ptxas announces that it runs wgmma one at a time, or ignores setmaxnreg. */
     bool slowed = strstr(log, "Potential Performance Loss");
     ck_assert_msg(assembled && !slowed, "%s, %s with%.600s:\n%.2000s", op->def.name,

@@ -97,7 +97,7 @@ hn_candidate draw_candidate(const hn_variant *variant, uint64_t *seed)
 {
     hn_candidate candidate = {.variant = variant};
     for (int knob = 0; knob < variant->knob_count; knob++) {
-        const hone_knob *def = &variant->def.knobs[knob];
+        const hone_wide_knob *def = &variant->knobs[knob];
         candidate.knobs[knob] = def->values[hone_draw(seed, 0, def->count - 1)];
     }
     return candidate;

@@ -15,7 +15,7 @@ static void read_npy(const uint8_t *bytes, size_t size)
     hn_npy npy;
     if (!hn_npy_parse(bytes, size, &npy, &fault))
         return;
-    for (hone_dtype dtype = HONE_F32; dtype <= HONE_BYTES; dtype++) {
+    for (hone_dtype dtype = HONE_F32; dtype <= HONE_F64; dtype++) {
         const hone_tensor tensor = hone_dense(NULL, dtype, npy.rank, npy.shape);
         const size_t needed = hone_buffer_bytes(&tensor);
         void *buffer = needed > 0 && needed < MOST_BYTES ? malloc(needed) : NULL;

@@ -1,19 +1,12 @@
-/* Whole files: read as people save them, and written all or nothing. */
+/* Whole files: written all or nothing. */
 #ifndef HN_COMMON_FILES_H
 #define HN_COMMON_FILES_H
 
 #include <stddef.h>
 #include <stdio.h>
 
-#include "base/fault.h"
 #include "base/text.h"
-
-/* Reads a file or a pipe of at most `limit` bytes. The caller frees `*bytes`. */
-bool hn_file_read(const char *path, size_t limit, char **bytes, size_t *size, hn_fault *fault);
-
-/* Turns UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, into a UTF-8 string that the
- * caller frees. Returns NULL, naming the line, for anything else. */
-char *hn_text_decode(const char *bytes, size_t size, hn_fault *fault);
+#include "base/text_file.h"
 
 /* A file being written. A regular file appears under its name only once it is whole. */
 typedef struct hn_output {

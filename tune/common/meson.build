@@ -1,6 +1,6 @@
 tune_common_sources = files(
   'attrs.c', 'case_data.c', 'shapes.c', 'cli.c', 'files.c', 'json_file.c', 'npy.c', 'npy_header.c', 'session.c',
-  'spelling.c', 'sweep.c', 'table.c', 'tensors.c', 'workload.c')
+  'sweep.c', 'table.c', 'tensors.c', 'workload.c')
 tune_common = static_library('tune-common', tune_common_sources,
                              include_directories: internal_include, dependencies: library_deps)
 tune_common_dep = declare_dependency(link_with: tune_common, dependencies: internal_dep,

@@ -204,8 +204,9 @@ bool hn_npy_save(const char *path, const hone_tensor *tensor, const void *buffer
     hn_output output;
     if (!hn_output_open(&output, path, fault))
         return false;
-    const size_t item_size =
-        hn_dtype_is_float(tensor->dtype) ? sizeof(float) : hone_dtype_size(tensor->dtype);
+    const size_t item_size = HONE_TYPE(tensor->dtype) & HONE_FLOAT_TYPES
+                                 ? sizeof(float)
+                                 : hone_dtype_size(tensor->dtype);
     write_header(output.stream, tensor, item_size);
     write_elements(output.stream, tensor, buffer, item_size);
     return hn_output_close(&output, fault);

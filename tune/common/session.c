@@ -16,7 +16,7 @@ static int give_up(hn_session *session, int status)
 }
 
 static int start_runtime(hn_session *session, const hn_arguments *arguments,
-                         const hone_options *options, const hn_list *plugins)
+                         const hone_options *options, const hn_extensions *extensions)
 {
     hone_options chosen = HONE_OPTIONS_INIT;
     if (options)
@@ -28,14 +28,18 @@ static int start_runtime(hn_session *session, const hn_arguments *arguments,
     if (status != HONE_OK)
         return give_up(session, status == HONE_ERROR_ARGUMENT ? HN_EXIT_USAGE : HN_EXIT_FAILED);
 
-    for (size_t i = 0; plugins && i < plugins->count; i++)
-        if (hone_load_plugin(session->runtime, plugins->items[i]) != HONE_OK)
+    /* Manifests first, so that a plugin may add a variant to one. */
+    for (size_t i = 0; extensions && i < extensions->manifests.count; i++)
+        if (hone_load_manifest(session->runtime, extensions->manifests.items[i]) != HONE_OK)
+            return give_up(session, HN_EXIT_USAGE);
+    for (size_t i = 0; extensions && i < extensions->plugins.count; i++)
+        if (hone_load_plugin(session->runtime, extensions->plugins.items[i]) != HONE_OK)
             return give_up(session, HN_EXIT_USAGE);
     return HN_CLI_CONTINUE;
 }
 
 int hn_session_open(hn_session *session, const hn_arguments *arguments, const hone_options *options,
-                    const hn_list *plugins)
+                    const hn_extensions *extensions)
 {
     *session = (hn_session){0};
     const char *wanted = arguments->device ? arguments->device : getenv("HONE_DEVICE");
@@ -49,15 +53,15 @@ int hn_session_open(hn_session *session, const hn_arguments *arguments, const ho
         return HN_EXIT_FAILED;
     }
 
-    return start_runtime(session, arguments, options, plugins);
+    return start_runtime(session, arguments, options, extensions);
 }
 
 int hn_session_share(hn_session *session, const hn_session *other, const hn_arguments *arguments,
-                     const hone_options *options, const hn_list *plugins)
+                     const hone_options *options, const hn_extensions *extensions)
 {
     *session = (hn_session){.device = other->device, .context = other->context};
     clRetainContext(session->context);
-    return start_runtime(session, arguments, options, plugins);
+    return start_runtime(session, arguments, options, extensions);
 }
 
 void hn_session_close(hn_session *session)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "spelling.h"
+#include "base/spelling.h"
 
 static bool mentions(const cJSON *item, const char *name)
 {

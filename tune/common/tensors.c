@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/spelling.h"
 #include "fields.h"
 #include "npy.h"
-#include "spelling.h"
 
 typedef struct tensor_reader {
     hn_case *item;
@@ -18,14 +18,28 @@ bool hn_read_dtype(const hn_sweep *sweep, const cJSON *json, hone_dtype *dtype, 
 {
     const cJSON *name = hn_sweep_resolve(sweep, json);
     *dtype = cJSON_IsString(name) ? hn_dtype_spelt(name->valuestring) : 0;
-    return *dtype || hn_json_expected(name, "a type such as f32, f16, bf16, i32 or i64", fault) ||
+    return *dtype ||
+           hn_json_expected(name, "a type such as f32, f64, f16, bf16, i32 or i64", fault) ||
            hn_fault_at(fault, "dtype");
 }
 
-/* The case's type, unless the operand takes no floats at all: then the first that it takes. */
+static bool some_operand_takes(const hone_operator *op, hone_dtype dtype)
+{
+    const hone_operand_def *definition = op->operands;
+    while (definition->name && !(definition->types & HONE_TYPE(dtype)))
+        definition++;
+    return definition->name != NULL;
+}
+
+/* The case's type. But an operand that takes no floats gets the first type that it takes, and so
+ * does one with a single type, if the case's is the default or is meant for another operand. */
 static hone_dtype usual_dtype(const hn_case *item, const hone_operand_def *definition)
 {
-    if (definition->types == 0 || (definition->types & HONE_FLOAT_TYPES))
+    const bool has_own_type =
+        __builtin_popcount(definition->types) == 1 &&
+        (item->dtype == HONE_F32 || some_operand_takes(item->op, item->dtype));
+    if (definition->types == 0 ||
+        ((definition->types & (HONE_FLOAT_TYPES | HONE_TYPE(HONE_F64))) && !has_own_type))
         return item->dtype;
     return (hone_dtype)__builtin_ctz(definition->types);
 }
@@ -186,11 +200,32 @@ static bool read_operand(const tensor_reader *reader, const cJSON *tensors, size
 
     const bool is_input = definition->flags & HONE_OPERAND_IN;
     item->tensors[operand].dtype = usual_dtype(item, definition);
+    if (!is_input && item->operands[operand])
+        return true;
     if (!is_input && !infer(reader, operand, &item->tensors[operand]))
         return false;
     item->operands[operand] = &item->tensors[operand];
     return (!json && !is_input) || read_tensor(reader, json, operand) ||
            hn_fault_at(reader->fault, "tensors: %s", definition->name);
+}
+
+/* An output may have a size that no input tells, such as a histogram's bins. */
+static bool read_outputs_if_not_inferred(const tensor_reader *reader, const cJSON *tensors)
+{
+    hn_case *item = reader->item;
+    const hone_operand_def *definitions = item->op->operands;
+    for (size_t i = 0; i < item->call.operand_count; i++) {
+        const cJSON *json = hn_json_get(tensors, definitions[i].name);
+        const bool has_shape = json && (!cJSON_IsObject(json) || hn_json_get(json, "shape"));
+        if ((definitions[i].flags & HONE_OPERAND_IN) || !has_shape ||
+            infer(reader, i, &item->tensors[i]))
+            continue;
+        item->tensors[i].dtype = usual_dtype(item, &definitions[i]);
+        item->operands[i] = &item->tensors[i];
+        if (!read_tensor(reader, json, i))
+            return hn_fault_at(reader->fault, "tensors: %s", definitions[i].name);
+    }
+    return true;
 }
 
 bool hn_read_tensors(hn_case *item, hone_runtime *runtime, const hn_sweep *sweep, const cJSON *json,
@@ -209,6 +244,8 @@ bool hn_read_tensors(hn_case *item, hone_runtime *runtime, const hn_sweep *sweep
     for (size_t i = 0; i < count; i++)
         if ((definitions[i].flags & HONE_OPERAND_IN) && !read_operand(&reader, json, i))
             return false;
+    if (!read_outputs_if_not_inferred(&reader, json))
+        return false;
     size_t last_output = 0;
     for (size_t i = 0; i < count; i++) {
         if (!(definitions[i].flags & HONE_OPERAND_IN) && !read_operand(&reader, json, i))

@@ -134,7 +134,8 @@ static bool find_operator(const workload_reader *reader, const char *name, hn_ca
     const hn_operator *op = NULL;
     if (hn_registry_require(hn_runtime_registry(reader->runtime), name, &op) != HONE_OK)
         return hn_fault_set(reader->fault, "op: %s%s", hone_last_error(),
-                            strchr(name, '.') ? "; load its definition with --plugin" : "");
+                            strchr(name, '.') ? "; load its definition with --manifest or --plugin"
+                                              : "");
     item->op = &op->def;
     return true;
 }
@@ -149,8 +150,9 @@ static bool read_case_dtype(const hn_sweep *sweep, const cJSON *json, hn_case *i
     item->dtype = HONE_F32;
     if ((swept || given) && !hn_read_dtype(sweep, swept ? swept : given, &item->dtype, fault))
         return false;
-    return (HONE_TYPE(item->dtype) & HONE_FLOAT_TYPES) ||
-           hn_fault_set(fault, "dtype: %s is not f32, f16 or bf16; give it as a tensor's dtype",
+    return hn_dtype_is_float(item->dtype) ||
+           hn_fault_set(fault,
+                        "dtype: %s is not f32, f16, bf16 or f64; give it as a tensor's dtype",
                         hone_dtype_name(item->dtype));
 }
 
@@ -162,7 +164,7 @@ static void settle_case_dtype(hn_case *item)
         const hone_tensor *tensor = item->operands[i];
         if (tensor && tensor->dtype == item->dtype)
             return;
-        if (tensor && !first_float && (HONE_TYPE(tensor->dtype) & HONE_FLOAT_TYPES))
+        if (tensor && !first_float && hn_dtype_is_float(tensor->dtype))
             first_float = tensor->dtype;
     }
     if (first_float)

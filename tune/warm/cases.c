@@ -58,7 +58,9 @@ static void read_stored(hn_workload *workload, hone_runtime *runtime, const char
                    hn_problem_shapes(problem, '_').text, id >> 48);
     hn_fault fault;
     if (!hn_registry_find(hn_runtime_registry(runtime), op))
-        hn_cli_error("warning: skipping %s: its operator is not loaded; --plugin loads one", name);
+        hn_cli_error(
+            "warning: skipping %s: its operator is not loaded; --manifest or --plugin loads one",
+            name);
     else if (!warm_read_problem(workload, runtime, name, problem, &fault))
         hn_cli_error("warning: skipping %s: %s", name, fault.text);
 }
@@ -148,7 +150,8 @@ static bool read_if_stale(void *user, const hone_cache_entry *entry)
     hone_problem problem;
     if (!reader->op || !hn_problem_from_json(reader->op, winner->problem, &problem)) {
         hn_cli_error("warning: leaving a key of %s: %s", entry->op,
-                     reader->op ? "its problem is no longer valid" : "its plugin is not loaded");
+                     reader->op ? "its problem is no longer valid"
+                                : "its manifest or plugin is not loaded");
         return true;
     }
     if (!hn_find_variant(reader->op, winner->variant) && strchr(winner->variant, '.')) {

@@ -152,7 +152,7 @@ int warm_parse_options(int argc, char **argv, warm_options *options)
          .number = &options->run_limit},
         {"build-limit", "SECONDS", "when a build counts as hung (default: 180)",
          .number = &options->build_limit},
-        HN_PLUGIN_FLAG(&options->plugins),
+        HN_EXTENSION_FLAGS(&options->extensions),
         {"dry-run", NULL, "only list the cases and their keys", .on = &options->dry_run},
         {"json", NULL, "print the results as JSON", .on = &options->json},
         {"worker", "DEVICE", NULL, .text = &options->worker_device},

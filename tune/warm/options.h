@@ -2,6 +2,7 @@
 #ifndef HN_WARM_OPTIONS_H
 #define HN_WARM_OPTIONS_H
 
+#include "common/session.h"
 #include "common/workload.h"
 #include "os/file.h"
 
@@ -16,7 +17,7 @@ typedef struct warm_options {
     char **argv;
     hn_arguments arguments; /* its cache is this shard's file */
     hn_filter filter;
-    hn_list plugins;
+    hn_extensions extensions;
     hone_effort effort;
     double budget; /* 0: the effort's */
     bool force;

@@ -195,7 +195,7 @@ static int plan_for_device(const warm_options *options, const char *wanted, warm
     settings.mode = HONE_MODE_TUNE;
     const hn_arguments arguments = {.device = wanted};
     hn_session session;
-    const int status = hn_session_open(&session, &arguments, &settings, &options->plugins);
+    const int status = hn_session_open(&session, &arguments, &settings, &options->extensions);
     if (status != HN_CLI_CONTINUE)
         return status;
 

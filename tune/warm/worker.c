@@ -222,7 +222,7 @@ int warm_work(const warm_options *options)
     }
     const hn_arguments arguments = {options->arguments.cache, options->worker_device, 0, NULL};
     hn_session session;
-    const int status = hn_session_open(&session, &arguments, &settings, &options->plugins);
+    const int status = hn_session_open(&session, &arguments, &settings, &options->extensions);
     if (status != HN_CLI_CONTINUE)
         return status;
 

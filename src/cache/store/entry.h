@@ -2,7 +2,7 @@
 #ifndef HN_CACHE_ENTRY_H
 #define HN_CACHE_ENTRY_H
 
-#include "cache/db/arena.h"
+#include "base/arena.h"
 #include "cache/db/row.h"
 #include "cache/store.h"
 

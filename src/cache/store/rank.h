@@ -2,7 +2,7 @@
 #ifndef HN_CACHE_RANK_H
 #define HN_CACHE_RANK_H
 
-#include "cache/db/arena.h"
+#include "base/arena.h"
 #include "cache/store.h"
 
 /* Drops repeats from other layers, sets efforts and flags, sorts, and completes `info`. */

@@ -1,6 +1,6 @@
 /* The ways in which people write the names of types. */
-#ifndef HN_COMMON_SPELLING_H
-#define HN_COMMON_SPELLING_H
+#ifndef HN_SPELLING_H
+#define HN_SPELLING_H
 
 #include <hone/hone.h>
 

@@ -1,5 +1,5 @@
 #include "spelling.h"
-#include "base/text.h"
+#include "text.h"
 
 #include <string.h>
 
@@ -10,6 +10,7 @@ static const struct {
 } spellings[] = {
     {HONE_F32, {"f32", "float32", "fp32", "single"}},
     {HONE_F16, {"f16", "float16", "fp16", "half"}},
+    {HONE_F64, {"f64", "float64", "fp64", "double"}},
     {HONE_BF16, {"bf16", "bfloat16"}},
     {HONE_I32, {"i32", "int32"}},
     {HONE_I64, {"i64", "int64"}},

@@ -1,6 +1,6 @@
 /* Many small allocations that are freed together. A zeroed arena is empty. */
-#ifndef HN_CACHE_ARENA_H
-#define HN_CACHE_ARENA_H
+#ifndef HN_ARENA_H
+#define HN_ARENA_H
 
 #include <stdbool.h>
 #include <stddef.h>

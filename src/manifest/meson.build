@@ -1,0 +1,1 @@
+core_sources += files('callbacks.c', 'fields.c', 'launches.c', 'operator.c', 'variants.c')
