@@ -24,7 +24,15 @@ static const char *read_header(recording *recorded, const char *line)
     recorded->space.axis_count = knobs;
     for (size_t a = 0; a < knobs; a++)
         recorded->space.axes[a].values = recorded->values[a];
-    return NULL;
+
+    static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
+    if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        line += strlen(BYTE_ORDER_MARK);
+    char *end = recorded->header = calloc(strlen(line) + 1, 1);
+    for (; end && strchr(line, ','); line++)
+        if (!strchr(" \t\"", *line))
+            *end++ = *line;
+    return end ? NULL : "out of memory";
 }
 
 static const char *read_knob(recording *recorded, size_t axis, char **cursor, hn_point *point)
@@ -105,7 +113,9 @@ recording *recording_read(const char *path)
 
 void recording_free(recording *recorded)
 {
-    if (recorded)
-        hn_history_free(&recorded->rows);
+    if (!recorded)
+        return;
+    hn_history_free(&recorded->rows);
+    free(recorded->header);
     free(recorded);
 }

@@ -7,6 +7,7 @@
 typedef struct recording {
     hn_space space;
     int32_t values[HN_MAX_AXES][HN_MAX_AXIS_VALUES];
+    char *header; /* the knobs' names, each followed by a comma */
     hn_history rows;
 } recording;
 

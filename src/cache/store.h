@@ -93,7 +93,7 @@ typedef struct hn_entry {
 /* NULL if nothing is stored for this key, device and driver. */
 hn_entry *hn_store_load(hn_store *store, const hn_key *key, const hone_device_info *device);
 
-/* These three give lists, in which every entry has a usable trial. */
+/* These four give lists, in which every entry has a usable trial. */
 
 /* The same key and device under other drivers, the latest tuned first. */
 hn_entry *hn_store_other_drivers(hn_store *store, const hn_key *key,
@@ -105,6 +105,10 @@ hn_entry *hn_store_same_architecture(hn_store *store, const hn_key *key,
  * else the latest: those of the key's family first, and then the nearest first. */
 hn_entry *hn_store_nearest(hn_store *store, const hn_key *key, const hone_device_info *device,
                            size_t limit);
+/* Up to `limit` (at most 32) keys of the same family on other devices, of any vendor, the nearest
+ * first. A GPU gets a CPU's, or a CPU a GPU's, only if there is none of its own kind. */
+hn_entry *hn_store_other_devices(hn_store *store, const hn_key *key, const hone_device_info *device,
+                                 size_t limit);
 
 /* An entry of the operator under another revision, on this device, that has a stored problem which
  * `is_wanted` accepts. NULL if none has. */

@@ -71,6 +71,14 @@ bool hn_history_put(hn_history *history, const hn_point *point, double time)
     return true;
 }
 
+size_t hn_history_since_best(const hn_history *history)
+{
+    size_t since = 0;
+    for (size_t i = history->count; i-- > 0 && history->samples[i].time != history->best_time;)
+        since += !isnan(history->samples[i].time);
+    return since;
+}
+
 void hn_history_free(hn_history *history)
 {
     free(history->samples);

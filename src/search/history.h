@@ -4,11 +4,6 @@
 
 #include "search/search.h"
 
-typedef struct hn_observation {
-    hn_point point;
-    double time; /* NAN while chosen but not observed; INFINITY for a failure */
-} hn_observation;
-
 /* All zero is an empty history. */
 typedef struct hn_history {
     hn_observation *samples; /* oldest first */
@@ -23,6 +18,8 @@ const hn_observation *hn_history_find(const hn_history *history, const hn_point 
 
 /* Adds the point or replaces its time. False when out of memory. */
 bool hn_history_put(hn_history *history, const hn_point *point, double time);
+/* The samples that were observed after the fastest. */
+size_t hn_history_since_best(const hn_history *history);
 void hn_history_free(hn_history *history);
 
 #endif

@@ -1,1 +1,1 @@
-core_sources += files('history.c', 'model.c', 'search.c', 'statistics.c')
+core_sources += files('history.c', 'likeness.c', 'model.c', 'search.c', 'statistics.c')

@@ -8,32 +8,22 @@
 #include <string.h>
 
 static const double NOISE = 0.02;
-static const double OPTIMISM = 1.0; /* in standard deviations */
-static const double DECAY = 3.0;    /* divided among the axes that vary */
-static const double STRETCH = 0.4;
+static const double SPEED_SHARE = 0.2; /* of a score; the rest comes from the rank */
 
-/* The distance along an axis: this much for any change, and this much more across all of it. */
-static const float ANY_CHANGE = 0.25F;
-static const float WHOLE_RANGE = 0.9F;
+/* A search that has stopped gaining looks further afield. */
+static const double OPTIMISM = 1.0;
+static const double STALLED_OPTIMISM = 2.3;
+enum { STALLED_AFTER = 7 };
+
+/* The priors' total weight at first, and the samples after which half of it is assumed. */
+static const double PRIOR_WEIGHT = 1.5;
+static const double PRIOR_HALF_LIFE = 8;
+static const double PRIOR_VARIANCE = 0.09; /* of that total */
+/* Guided samples are all good, so their scores' zero is not the priors'. */
+static const double OFFSET_VARIANCE = 1;
 
 /* How a long history is thinned; the rest of the places go to a random draw. */
 enum { KEPT_FASTEST = HN_MODEL_SAMPLES / 2, KEPT_NEWEST = HN_MODEL_SAMPLES / 4 };
-
-static void place_values(hn_model *model)
-{
-    size_t varying = 0;
-    for (size_t a = 0; a < model->space->axis_count; a++) {
-        const hn_axis *axis = &model->space->axes[a];
-        varying += axis->count > 1;
-        for (size_t i = 0; i < axis->count; i++) {
-            size_t smaller = 0;
-            for (size_t j = 0; j < axis->count; j++)
-                smaller += axis->values[j] < axis->values[i];
-            model->positions[a][i] = smaller > 0 ? (float)smaller / (float)(axis->count - 1) : 0;
-        }
-    }
-    model->decay = varying > 0 ? DECAY / (double)varying : 0;
-}
 
 static bool ranks_before(double time, double other)
 {
@@ -82,31 +72,6 @@ static void choose_samples(hn_model *model, const hn_history *history, uint64_t 
         model->observed++;
 }
 
-static void measure_axis(hn_model *model, size_t axis, uint8_t at)
-{
-    const float *positions = model->positions[axis];
-    for (size_t i = 0; i < model->count; i++) {
-        const uint8_t other = model->samples[i].point.at[axis];
-        const float gap = fabsf(positions[at] - positions[other]);
-        model->distances[axis][i] = at == other ? 0 : ANY_CHANGE + WHOLE_RANGE * gap;
-    }
-    model->last.at[axis] = at;
-}
-
-/* Successive points mostly differ on an axis or two, so only those are measured again. */
-static void find_likeness(hn_model *model, const hn_point *point, double *likeness)
-{
-    float total[HN_MODEL_SAMPLES] = {0};
-    for (size_t a = 0; a < model->space->axis_count; a++) {
-        if (point->at[a] != model->last.at[a])
-            measure_axis(model, a, point->at[a]);
-        for (size_t i = 0; i < HN_MODEL_SAMPLES; i++)
-            total[i] += model->distances[a][i];
-    }
-    for (size_t i = 0; i < model->count; i++)
-        likeness[i] = expf((float)-model->decay * total[i]);
-}
-
 /* Two sums at once hide the latency of the additions. */
 static double dot(const double *a, const double *b, size_t count)
 {
@@ -135,21 +100,45 @@ static void solve_upper(const hn_model *model, double *vector, size_t count)
     }
 }
 
-static void factorise(hn_model *model)
+static double estimate(const hn_prior *prior, const hn_point *point)
+{
+    double covariances[HN_MODEL_SAMPLES];
+    const hn_belief assumed = hn_likeness_of(prior->likeness, point, covariances);
+    return assumed.mean + dot(prior->weights, covariances, prior->count);
+}
+
+/* As hn_likeness_of, with the priors' part, for the first `count` samples. */
+static hn_belief relate(const hn_model *model, const hn_point *point, size_t count,
+                        double *covariances, double *estimates)
+{
+    hn_belief belief = hn_likeness_of(model->likeness, point, covariances);
+    const size_t priors = model->prior_count;
+    if (priors == 0)
+        return belief;
+
+    const double trust = PRIOR_HALF_LIFE / (PRIOR_HALF_LIFE + (double)model->count);
+    for (size_t p = 0; p < priors; p++) {
+        estimates[p] = estimate(&model->priors[p], point);
+        belief.mean += trust * PRIOR_WEIGHT / (double)priors * estimates[p];
+    }
+    const double variance = PRIOR_VARIANCE / (double)priors;
+    for (size_t i = 0; i < count; i++)
+        covariances[i] += OFFSET_VARIANCE + variance * dot(estimates, model->estimates[i], priors);
+    belief.variance += OFFSET_VARIANCE + variance * dot(estimates, estimates, priors);
+    return belief;
+}
+
+/* Gives each sample's assumed mean too. */
+static void factorise(hn_model *model, double *means)
 {
     for (size_t i = 0; i < model->count; i++) {
         double *row = model->factor[i];
-        find_likeness(model, &model->samples[i].point, row);
+        const hn_belief belief =
+            relate(model, &model->samples[i].point, i, row, model->estimates[i]);
+        means[i] = belief.mean;
         solve_lower(model, row, i);
-        row[i] = sqrt(fmax(1 + NOISE - dot(row, row, i), NOISE));
+        row[i] = sqrt(fmax(belief.variance + NOISE - dot(row, row, i), NOISE));
     }
-}
-
-/* Differences among the fast matter more than among the slow. The mean stays at zero. */
-static double stretch(double score)
-{
-    const double lead = fmax(score, 0);
-    return score + STRETCH * (lead * lead - 0.5);
 }
 
 /* Equal times, such as all the failures, share their mean rank. */
@@ -161,38 +150,74 @@ static void score_ranks(const hn_model *model, double *scores)
         const double share_faster = (double)(first + end) / 2 / (double)model->observed;
         const double score = -hn_normal_quantile(share_faster);
         for (size_t i = first; i < end; i++)
-            scores[i] = stretch(score);
+            scores[i] = score;
     }
 }
 
-void hn_model_fit(hn_model *model, const hn_space *space, const hn_history *history,
-                  uint64_t *random)
+/* Ranks alone cannot tell a near tie from a large lead. */
+static void blend_in_speeds(const hn_model *model, double *scores)
 {
-    model->space = space;
-    place_values(model);
+    double speeds[HN_MODEL_SAMPLES];
+    const double count = (double)model->observed;
+    double mean = 0;
+    for (size_t i = 0; i < model->observed; i++) {
+        const double time = model->samples[i].time;
+        speeds[i] = isinf(time) ? 0 : model->samples[0].time / time;
+        mean += speeds[i] / count;
+    }
+    for (size_t i = 0; i < model->observed; i++)
+        speeds[i] -= mean;
+    const double deviation = sqrt(dot(speeds, speeds, model->observed) / count) + 1e-9;
+    for (size_t i = 0; i < model->observed; i++)
+        scores[i] += SPEED_SHARE * (speeds[i] / deviation - scores[i]);
+}
+
+void hn_model_fit(hn_model *model, const hn_space *space, const hn_history *history,
+                  const hn_prior *priors, size_t prior_count, uint64_t *random)
+{
+    model->priors = priors;
+    model->prior_count = prior_count;
+    const bool has_stalled = prior_count == 0 && hn_history_since_best(history) >= STALLED_AFTER;
+    model->optimism = has_stalled ? STALLED_OPTIMISM : OPTIMISM;
     choose_samples(model, history, random);
-    for (size_t a = 0; a < space->axis_count; a++)
-        measure_axis(model, a, 0);
-    factorise(model);
+    hn_likeness_set(model->likeness, space, model->samples, model->count);
+    double means[HN_MODEL_SAMPLES] = {0};
+    factorise(model, means);
 
     /* Pending samples have no weight: they lessen the doubt near them and leave the mean alone. */
     score_ranks(model, model->weights);
+    blend_in_speeds(model, model->weights);
+    for (size_t i = 0; i < model->observed; i++)
+        model->weights[i] -= means[i];
     solve_lower(model, model->weights, model->observed);
     solve_upper(model, model->weights, model->observed);
 }
 
-double hn_model_promise(hn_model *model, const hn_point *point, double to_beat)
+bool hn_model_as_prior(const hn_model *model, const hn_space *space, hn_prior *prior)
 {
-    double likeness[HN_MODEL_SAMPLES] = {0};
-    find_likeness(model, point, likeness);
-    const double mean = dot(model->weights, likeness, model->observed);
+    *prior = (hn_prior){.likeness = hn_likeness_create(space, 1), .count = model->observed};
+    if (!prior->likeness)
+        return false;
+    hn_likeness_set(prior->likeness, space, model->samples, prior->count);
+    memcpy(prior->weights, model->weights, sizeof prior->weights);
+    for (size_t i = 0; i < prior->count && i < HN_PRIOR_LEADERS; i++)
+        prior->leaders[i] = model->samples[i].point;
+    return true;
+}
+
+double hn_model_promise(const hn_model *model, const hn_point *point, double to_beat)
+{
+    double covariances[HN_MODEL_SAMPLES];
+    double estimates[HN_MAX_PRIORS];
+    hn_belief belief = relate(model, point, model->count, covariances, estimates);
+    belief.mean += dot(model->weights, covariances, model->observed);
 
     /* Each sample taken into account can only lower the variance. */
-    double variance = 1;
-    const double needed = fmax(to_beat - mean, 0) / OPTIMISM;
-    for (size_t i = 0; i < model->count && variance >= needed * needed; i++) {
-        likeness[i] = (likeness[i] - dot(model->factor[i], likeness, i)) / model->factor[i][i];
-        variance -= likeness[i] * likeness[i];
+    const double needed = fmax(to_beat - belief.mean, 0) / model->optimism;
+    for (size_t i = 0; i < model->count && belief.variance >= needed * needed; i++) {
+        const double *row = model->factor[i];
+        covariances[i] = (covariances[i] - dot(row, covariances, i)) / row[i];
+        belief.variance -= covariances[i] * covariances[i];
     }
-    return mean + OPTIMISM * sqrt(fmax(variance, 0));
+    return belief.mean + model->optimism * sqrt(fmax(belief.variance, 0));
 }

@@ -8,14 +8,22 @@
 #include <string.h>
 
 enum {
-    RANDOM_FIRST = 12, /* samples of a space before its model is trusted */
+    RANDOM_FIRST = 4,  /* samples of a space before its model is trusted */
     LEADER_CLIMBS = 4, /* climbs that start from the fastest samples */
-    RANDOM_CLIMBS = 2, /* climbs that start anywhere */
+    RANDOM_CLIMBS = 4, /* climbs that start anywhere */
     CLIMB_STEPS = 150, /* valid new points looked at in a climb */
     CLIMB_ATTEMPTS = 4 * CLIMB_STEPS,
     RANDOM_ATTEMPTS = 400,
+    ODD_REDRAWS = 3, /* of a random value that is an odd size */
     SCAN_STEPS = 4096,
     HOPELESS_SCANS = 32 /* a space in which so many find no point at all is taken to be empty */
+};
+
+enum {
+    PRIOR_SAMPLES = 4,   /* the fewest that say anything of a space */
+    STARTS_ALONE = 3,    /* after so many samples, a space's starts take turns with its priors */
+    PRIOR_PATIENCE = 10, /* samples with no gain, after which the priors may be misleading */
+    GUIDED_TURN = 3      /* from then on, they guide one choice in so many */
 };
 
 /* Builds slower than the best by more than this are not worth their free neighbours. */
@@ -23,6 +31,9 @@ static const double FREE_REACH = 2.0;
 
 typedef struct arm {
     hn_history history;
+    hn_history unguided; /* the part of it that a second search chose, which ignores the priors */
+    hn_prior *priors;
+    size_t prior_count;
     hn_point scan; /* every valid point before this one is in the history */
     bool exhausted;
     bool out_of_free;    /* until the next observation */
@@ -55,6 +66,11 @@ hn_search *hn_search_create(const hn_space *spaces, size_t space_count, hn_point
     hn_search *search = calloc(1, sizeof *search + space_count * sizeof(arm));
     if (!search)
         return NULL;
+    search->model.likeness = hn_likeness_create(spaces, space_count);
+    if (!search->model.likeness) {
+        free(search);
+        return NULL;
+    }
     search->spaces = spaces;
     search->space_count = space_count;
     search->is_valid = is_valid;
@@ -69,8 +85,9 @@ void hn_search_destroy(hn_search *search)
 {
     if (!search)
         return;
-    for (size_t i = 0; i < search->space_count; i++)
-        hn_history_free(&search->arms[i].history);
+    for (uint32_t i = 0; i < search->space_count; i++)
+        hn_search_forget(search, i);
+    free(search->model.likeness);
     free(search->starts);
     free(search);
 }
@@ -85,17 +102,60 @@ bool hn_search_start_at(hn_search *search, const hn_point *point)
     return true;
 }
 
+static double time_or_failure(double time)
+{
+    return time > 0 ? time : INFINITY;
+}
+
+static bool add_prior(hn_search *search, uint32_t space, const hn_history *results)
+{
+    arm *learner = &search->arms[space];
+    if (results->count < PRIOR_SAMPLES || learner->prior_count == HN_MAX_PRIORS)
+        return true;
+    hn_prior *priors = realloc(learner->priors, (learner->prior_count + 1) * sizeof *priors);
+    if (!priors)
+        return false;
+    learner->priors = priors;
+    hn_model_fit(&search->model, &search->spaces[space], results, NULL, 0, &search->random);
+    if (!hn_model_as_prior(&search->model, &search->spaces[space], &priors[learner->prior_count]))
+        return false;
+    learner->prior_count++;
+    return true;
+}
+
+bool hn_search_add_prior(hn_search *search, const hn_observation *results, size_t count)
+{
+    bool has_memory = true;
+    for (uint32_t space = 0; has_memory && space < search->space_count; space++) {
+        hn_history of_space = {0};
+        for (const hn_observation *one = results; has_memory && one < results + count; one++) {
+            if (one->point.space == space && !hn_history_find(&of_space, &one->point))
+                has_memory = hn_history_put(&of_space, &one->point, time_or_failure(one->time));
+        }
+        has_memory = has_memory && add_prior(search, space, &of_space);
+        hn_history_free(&of_space);
+    }
+    return has_memory;
+}
+
 void hn_search_forget(hn_search *search, uint32_t space)
 {
-    hn_history_free(&search->arms[space].history);
-    search->arms[space] = (arm){.scan.space = space};
+    arm *forgotten = &search->arms[space];
+    hn_history_free(&forgotten->history);
+    hn_history_free(&forgotten->unguided);
+    for (size_t i = 0; i < forgotten->prior_count; i++)
+        free(forgotten->priors[i].likeness);
+    free(forgotten->priors);
+    *forgotten = (arm){.scan.space = space};
 }
 
 bool hn_search_observe(hn_search *search, const hn_point *point, double time)
 {
     arm *observed = &search->arms[point->space];
     observed->out_of_free = false;
-    return hn_history_put(&observed->history, point, time > 0 ? time : INFINITY);
+    return hn_history_put(&observed->history, point, time_or_failure(time)) &&
+           (!hn_history_find(&observed->unguided, point) ||
+            hn_history_put(&observed->unguided, point, time_or_failure(time)));
 }
 
 static size_t draw_below(hn_search *search, size_t limit)
@@ -115,13 +175,21 @@ static hn_search_outcome choose(hn_search *search, const hn_point *point)
     return added ? HN_CHOICE_MADE : HN_CHOICE_NO_MEMORY;
 }
 
+static uint8_t draw_value(hn_search *search, const hn_axis *axis)
+{
+    size_t at = draw_below(search, axis->count);
+    for (int i = 0; i < ODD_REDRAWS && hn_is_odd_size(axis->values[at]); i++)
+        at = draw_below(search, axis->count);
+    return (uint8_t)at;
+}
+
 static bool draw_open_point(hn_search *search, uint32_t space, hn_point *point)
 {
     const hn_space *grid = &search->spaces[space];
     *point = (hn_point){.space = space};
     for (int attempt = 0; attempt < RANDOM_ATTEMPTS; attempt++) {
         for (size_t a = 0; a < grid->axis_count; a++)
-            point->at[a] = (uint8_t)draw_below(search, grid->axes[a].count);
+            point->at[a] = draw_value(search, &grid->axes[a]);
         if (is_open(search, point))
             return true;
     }
@@ -201,16 +269,35 @@ static void climb(hn_search *search, hn_point from, bool free_only, pick *best)
         *best = here;
 }
 
-static void fit(hn_search *search, uint32_t space)
+static void fit(hn_search *search, uint32_t space, bool is_unguided)
 {
-    hn_model_fit(&search->model, &search->spaces[space], &search->arms[space].history,
-                 &search->random);
+    const arm *fitted = &search->arms[space];
+    hn_model_fit(&search->model, &search->spaces[space],
+                 is_unguided ? &fitted->unguided : &fitted->history, fitted->priors,
+                 is_unguided ? 0 : fitted->prior_count, &search->random);
 }
 
-static bool follow_model(hn_search *search, uint32_t space, hn_point *point)
+/* Considers the priors' fastest points, and climbs from the most promising. */
+static void follow_priors(hn_search *search, pick *best)
 {
-    fit(search, space);
+    const hn_model *model = &search->model;
+    for (size_t p = 0; p < model->prior_count; p++) {
+        for (size_t i = 0; i < model->priors[p].count && i < HN_PRIOR_LEADERS; i++) {
+            const hn_point *leader = &model->priors[p].leaders[i];
+            const double promise = hn_model_promise(model, leader, best->promise);
+            if (promise > best->promise && is_open(search, leader))
+                *best = (pick){*leader, promise};
+        }
+    }
+    if (best->promise > -INFINITY)
+        climb(search, best->point, false, best);
+}
+
+static bool follow_model(hn_search *search, uint32_t space, bool is_unguided, hn_point *point)
+{
+    fit(search, space, is_unguided);
     pick best = {.promise = -INFINITY};
+    follow_priors(search, &best);
     for (size_t i = 0; i < LEADER_CLIMBS && i < search->model.count; i++)
         climb(search, search->model.samples[i].point, false, &best);
 
@@ -281,26 +368,53 @@ bool hn_search_has_starts(hn_search *search)
     return search->next_start < search->start_count;
 }
 
+/*
+ * Priors can lead a search to a region that is good on every device and best on none, and its model
+ * then stays there. So when it stalls, most choices go to a second search that starts afresh.
+ */
+static bool is_unguided_turn(const arm *chooser)
+{
+    return chooser->prior_count > 0 && hn_history_since_best(&chooser->history) >= PRIOR_PATIENCE &&
+           chooser->history.count % GUIDED_TURN != 0;
+}
+
+static hn_search_outcome choose_in(hn_search *search, uint32_t space, hn_point *point)
+{
+    arm *chooser = &search->arms[space];
+    const bool is_unguided = is_unguided_turn(chooser);
+    const bool too_early = is_unguided
+                               ? chooser->unguided.count < RANDOM_FIRST
+                               : chooser->prior_count == 0 && chooser->history.count < RANDOM_FIRST;
+    const bool found = (too_early && draw_open_point(search, space, point)) ||
+                       follow_model(search, space, is_unguided, point) ||
+                       scan_for_open_point(search, space, point);
+    if (found && is_unguided && !hn_history_put(&chooser->unguided, point, NAN))
+        return HN_CHOICE_NO_MEMORY;
+    return found ? choose(search, point) : HN_CHOICE_LOOKING;
+}
+
+static hn_search_outcome choose_start(hn_search *search, hn_point *point)
+{
+    const hn_point *start = &search->starts[search->next_start];
+    const arm *owner = &search->arms[start->space];
+    const size_t count = owner->history.count;
+    const bool is_priors_turn = owner->prior_count > 0 && count >= STARTS_ALONE && count % 2 == 1;
+    if (!is_priors_turn || !follow_model(search, start->space, false, point))
+        *point = *start;
+    return choose(search, point);
+}
+
 hn_search_outcome hn_search_next(hn_search *search, hn_point *point)
 {
-    if (hn_search_has_starts(search)) {
-        *point = search->starts[search->next_start];
-        return choose(search, point);
-    }
-
+    if (hn_search_has_starts(search))
+        return choose_start(search, point);
     const uint32_t space = neediest_space(search);
-    if (space == search->space_count)
-        return HN_CHOICE_NONE;
-    const bool too_early = search->arms[space].history.count < RANDOM_FIRST;
-    const bool found = (too_early && draw_open_point(search, space, point)) ||
-                       follow_model(search, space, point) ||
-                       scan_for_open_point(search, space, point);
-    return found ? choose(search, point) : HN_CHOICE_LOOKING;
+    return space < search->space_count ? choose_in(search, space, point) : HN_CHOICE_NONE;
 }
 
 static bool follow_model_freely(hn_search *search, uint32_t space, double reach, hn_point *point)
 {
-    fit(search, space);
+    fit(search, space, false);
     pick best = {.promise = -INFINITY};
     for (size_t i = 0; i < LEADER_CLIMBS && i < search->model.observed; i++) {
         if (search->model.samples[i].time <= reach)

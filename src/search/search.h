@@ -28,6 +28,11 @@ typedef struct hn_point {
     uint8_t at[HN_MAX_AXES];
 } hn_point;
 
+typedef struct hn_observation {
+    hn_point point;
+    double time; /* NAN while chosen but not observed; INFINITY for a failure */
+} hn_observation;
+
 /* Says whether a point exists. It is called some thousand times for each choice. */
 typedef bool (*hn_point_test)(void *user, const hn_point *point);
 
@@ -45,8 +50,16 @@ hn_search *hn_search_create(const hn_space *spaces, size_t space_count, hn_point
                             void *user, uint64_t seed);
 void hn_search_destroy(hn_search *search);
 
-/* Queues a point to be chosen before any of the search's own. False when out of memory. */
+/* Queues a point to be chosen before the search's own, or in turn with those that priors suggest.
+ * False when out of memory. */
 bool hn_search_start_at(hn_search *search, const hn_point *point);
+
+/*
+ * Learns from the results of a related search: on another device, or of another shape. Only their
+ * times' ratios matter, and of a repeated point only the first. A space heeds the first eight such
+ * searches that tried enough of it. False when out of memory.
+ */
+bool hn_search_add_prior(hn_search *search, const hn_observation *results, size_t count);
 
 /* Forgets a space's points, because the values on its axes have changed. */
 void hn_search_forget(hn_search *search, uint32_t space);

@@ -14,7 +14,7 @@ hn_candidate hn_entrant_at(const hn_entrants *entrants, const hn_point *point)
     return candidate;
 }
 
-static bool find_point(const hn_entrants *entrants, const hn_candidate *candidate, hn_point *point)
+bool hn_entrant_point(const hn_entrants *entrants, const hn_candidate *candidate, hn_point *point)
 {
     for (uint32_t i = 0; i < entrants->count; i++) {
         if (entrants->variants[i] == candidate->variant)
@@ -35,7 +35,7 @@ static bool accepts(void *user, const hn_point *point)
 hone_status hn_observe(hn_contest *contest, const hn_candidate *candidate, double time)
 {
     hn_point point;
-    if (find_point(&contest->entrants, candidate, &point) &&
+    if (hn_entrant_point(&contest->entrants, candidate, &point) &&
         !hn_search_observe(contest->search, &point, time))
         return hn_out_of_memory();
     return HONE_OK;
@@ -44,7 +44,7 @@ hone_status hn_observe(hn_contest *contest, const hn_candidate *candidate, doubl
 hone_status hn_start_at(hn_contest *contest, const hn_candidate *candidate)
 {
     hn_point point;
-    if (find_point(&contest->entrants, candidate, &point) &&
+    if (hn_entrant_point(&contest->entrants, candidate, &point) &&
         !hn_search_start_at(contest->search, &point))
         return hn_out_of_memory();
     return HONE_OK;

@@ -5,9 +5,11 @@
 #include "records.h"
 #include "trial_log.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { NEIGHBOUR_BUCKETS = 3, LEADERS_OF_THIS_KEY = 4, EARLY_SUGGESTIONS = 2 };
+enum { NEIGHBOUR_BUCKETS = 3, OTHER_DEVICES = 4, LEADERS_OF_THIS_KEY = 4, EARLY_SUGGESTIONS = 2 };
 
 static bool is_barred(const hone_cache_trial *trial)
 {
@@ -58,24 +60,55 @@ static hone_status start_at_leaders(hn_contest *contest, const hn_entry *entry, 
     return HONE_OK;
 }
 
+/* Costs, unlike times, compare among the problems of a bucket. */
+static hone_status learn_from(hn_contest *contest, const hn_entry *entry)
+{
+    hn_observation *results = calloc(entry->trial_count, sizeof *results);
+    if (!results)
+        return hn_out_of_memory();
+    size_t count = 0;
+    for (size_t i = 0; i < entry->trial_count; i++) {
+        const hone_cache_trial *trial = &entry->trials[i];
+        const bool is_timed = trial->status <= HONE_TRIAL_DROPPED && !is_barred(trial);
+        hn_candidate candidate;
+        if (hn_read_hint(contest->request->problem->op, trial, &candidate) &&
+            hn_entrant_point(&contest->entrants, &candidate, &results[count].point))
+            results[count++].time = is_timed ? trial->cost : INFINITY;
+    }
+    const bool learnt = hn_search_add_prior(contest->search, results, count);
+    free(results);
+    return learnt ? HONE_OK : hn_out_of_memory();
+}
+
+/* What a list of related entries is good for. */
+enum { AS_STARTS = 1, AS_PRIORS = 2 };
+
 /* Frees the list. */
-static hone_status start_at_winners(hn_contest *contest, hn_entry *entries)
+static hone_status consult(hn_contest *contest, hn_entry *entries, int uses)
 {
     hone_status status = HONE_OK;
-    for (const hn_entry *entry = entries; entry && status == HONE_OK; entry = entry->next)
-        status = start_at_leaders(contest, entry, 1);
+    for (const hn_entry *entry = entries; entry && status == HONE_OK; entry = entry->next) {
+        if (uses & AS_STARTS)
+            status = start_at_leaders(contest, entry, 1);
+        if (status == HONE_OK && (uses & AS_PRIORS))
+            status = learn_from(contest, entry);
+    }
     hn_entries_free(entries);
     return status;
 }
 
-static hone_status start_at_relatives(hn_contest *contest)
+/* Another architecture's winner is a poor guess, though its ranking of all its trials is a good
+ * guide. */
+static hone_status consult_relatives(hn_contest *contest)
 {
     hn_store *store = contest->tuner->store;
     const hn_key *key = contest->request->key;
     const hone_device_info *device = &contest->tuner->device->info;
-    HN_TRY(start_at_winners(contest, hn_store_other_drivers(store, key, device)));
-    HN_TRY(start_at_winners(contest, hn_store_same_architecture(store, key, device)));
-    return start_at_winners(contest, hn_store_nearest(store, key, device, NEIGHBOUR_BUCKETS));
+    HN_TRY(consult(contest, hn_store_other_drivers(store, key, device), AS_STARTS | AS_PRIORS));
+    HN_TRY(consult(contest, hn_store_same_architecture(store, key, device), AS_STARTS));
+    HN_TRY(consult(contest, hn_store_nearest(store, key, device, NEIGHBOUR_BUCKETS),
+                   AS_STARTS | AS_PRIORS));
+    return consult(contest, hn_store_other_devices(store, key, device, OTHER_DEVICES), AS_PRIORS);
 }
 
 /* Rank by rank across the variants, so that a short budget reaches each one's best guess. */
@@ -108,7 +141,7 @@ static hone_status queue_starts(hn_contest *contest, const hn_entry *stored)
     HN_TRY(hn_start_at(contest, &contest->default_candidate));
     if (stored)
         HN_TRY(start_at_leaders(contest, stored, LEADERS_OF_THIS_KEY));
-    HN_TRY(start_at_relatives(contest));
+    HN_TRY(consult_relatives(contest));
     HN_TRY(start_at_defaults(contest, false));
     HN_TRY(start_at_suggestions(contest, 0, EARLY_SUGGESTIONS));
     HN_TRY(start_at_defaults(contest, true));

@@ -170,6 +170,31 @@ START_TEST(devices_of_one_architecture_lend_their_winners)
     hn_entries_free(entries);
 }
 
+START_TEST(other_devices_lend_their_nearest_keys_and_their_own_kind_first)
+{
+    hone_device_info stranger = card;
+    stranger.vendor = "Other";
+    hone_device_info processor = stranger;
+    processor.name = "Processor";
+    processor.kind = HONE_DEVICE_CPU;
+    save(store, &key, passed("own", "", 1));
+    save_winner(store, &key, &processor, passed("processor", "", 1), HONE_EFFORT_QUICK);
+    hn_entry *entries = hn_store_other_devices(store, &key, &card, 2);
+    ck_assert(entries && !entries->next);
+    ck_assert_str_eq(entries->trials[0].variant, "processor");
+    hn_entries_free(entries);
+
+    const hn_key keys[] = {sum_key(64, 64), sum_key(16, 64), key, make_key("sum", "f16", 8, 64)};
+    for (int at = 0; at < COUNT_OF(keys); at++)
+        save_winner(store, &keys[at], &stranger, passed("stranger", "", 1), HONE_EFFORT_QUICK);
+    entries = hn_store_other_devices(store, &key, &card, 2);
+    ck_assert(entries && entries->next && !entries->next->next);
+    ck_assert_str_eq(entries->trials[0].variant, "stranger");
+    ck_assert_str_eq(entries->info.bucket, key.bucket);
+    ck_assert_str_eq(entries->next->info.bucket, keys[1].bucket);
+    hn_entries_free(entries);
+}
+
 START_TEST(the_nearest_buckets_are_tuned_ones_with_the_family_first)
 {
     const hn_key keys[] = {sum_key(16, 64), sum_key(64, 8), make_key("sum", "f16", 8, 64),
@@ -294,6 +319,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_pass_with_no_real_time_is_not_kept);
     tcase_add_test(tests, other_drivers_are_kept_apart_with_the_latest_first);
     tcase_add_test(tests, devices_of_one_architecture_lend_their_winners);
+    tcase_add_test(tests, other_devices_lend_their_nearest_keys_and_their_own_kind_first);
     tcase_add_test(tests, the_nearest_buckets_are_tuned_ones_with_the_family_first);
     tcase_add_test(tests, the_nearest_bucket_is_the_one_that_a_full_scan_finds);
     tcase_add_loop_test(tests, read_only_caches_serve_beneath_and_are_never_changed, 0, 2);

@@ -38,3 +38,27 @@ def test_a_bad_space_is_refused_with_its_line(tmp_path, text, complaint):
     done = replay(tmp_path, text)
     assert (done.returncode, done.stdout) == (2, "")
     assert complaint in done.stderr
+
+
+def bowl(values, scale):
+    rows = [(a, b, c) for a in values for b in values for c in values]
+    return "".join(
+        f"{a},{b},{c},{scale * (1 + abs(a - 2) + abs(b - 5) + abs(c - 3))}\n" for a, b, c in rows
+    )
+
+
+def test_a_prior_in_other_units_and_with_other_values_guides_the_search(tmp_path):
+    space = "a,b,c,time_ms\n" + bowl(range(1, 8), 1)
+    prior = tmp_path / "prior.csv"
+    prior.write_text('\ufeff"a", b,c,time\r\n' + bowl(range(8, 1, -1), 50), encoding="utf-8")
+    flags = ["--evaluations", "5", "--seeds", "3"]
+    assert float(replay(tmp_path, space, *flags).stdout.split()[-1]) < 0.6
+    assert float(replay(tmp_path, space, *flags, "--prior", prior).stdout.split()[-1]) == 1
+
+
+def test_a_prior_with_other_knobs_is_refused(tmp_path):
+    prior = tmp_path / "prior.csv"
+    prior.write_text("b,a,time_ms\n1,2,3\n")
+    done = replay(tmp_path, "a,b,time_ms\n1,2,3\n", "--prior", prior)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "has the knobs b,a," in done.stderr

@@ -53,6 +53,14 @@ START_TEST(every_valid_point_is_chosen_exactly_once)
 {
     const hn_space space = grid(3, 6);
     hn_search *search = hn_search_create(&space, 1, first_two_differ, NULL, (uint64_t)_i);
+    /* More priors than are heeded, with repeated, invalid and failed points. */
+    const hn_observation prior[] = {{{0, {1, 1, 0}}, 1},
+                                    {{0, {0, 1, 2}}, 2},
+                                    {{0, {0, 1, 2}}, 9},
+                                    {{0, {5, 1, 2}}, INFINITY},
+                                    {{0, {3, 4, 5}}, 0}};
+    for (int i = 0; i < 5 * _i; i++)
+        ck_assert(hn_search_add_prior(search, prior, COUNT_OF(prior)));
     bool seen[6][6][6] = {0};
     int count = 0;
     for (hn_point point; next(search, &point); count++) {
@@ -96,6 +104,53 @@ START_TEST(the_model_finds_the_bottom_of_a_large_bowl)
 {
     hn_point last;
     ck_assert_double_le(best_in_bowl((uint64_t)_i, 100, &last), 1.11);
+}
+END_TEST
+
+/* The trials of a search of a bowl whose bottom is at `bottom` on every axis, in other units. */
+static void add_bowl_as_prior(hn_search *search, int bottom)
+{
+    const hn_space space = grid(7, 8);
+    hn_search *earlier = hn_search_create(&space, 1, any_point, NULL, 99);
+    hn_observation trials[80];
+    for (hn_observation *trial = trials; trial < trials + COUNT_OF(trials); trial++) {
+        ck_assert(next(earlier, &trial->point));
+        trial->time = 1000;
+        for (size_t a = 0; a < space.axis_count; a++)
+            trial->time *= 1 + 0.05 * (double)(a + 1) * abs(trial->point.at[a] - bottom);
+        ck_assert(hn_search_observe(earlier, &trial->point, trial->time));
+    }
+    hn_search_destroy(earlier);
+    ck_assert(hn_search_add_prior(search, trials, COUNT_OF(trials)));
+}
+
+static double best_with_prior(int bottom, int evaluations)
+{
+    const hn_space space = grid(7, 8);
+    hn_search *search = hn_search_create(&space, 1, any_point, NULL, 0);
+    add_bowl_as_prior(search, bottom);
+    double best = INFINITY;
+    hn_point point;
+    for (int i = 0; i < evaluations && next(search, &point); i++) {
+        best = fmin(best, bowl(&point, 7));
+        ck_assert(hn_search_observe(search, &point, bowl(&point, 7)));
+    }
+    hn_search_destroy(search);
+    return best;
+}
+
+START_TEST(a_like_prior_leads_to_the_bottom_at_once)
+{
+    hn_point last;
+    ck_assert_double_gt(best_in_bowl(0, 6, &last), 1.5);
+    ck_assert_double_le(best_with_prior(2, 6), 1.22);
+}
+END_TEST
+
+START_TEST(a_misleading_prior_is_overcome)
+{
+    ck_assert_double_gt(best_with_prior(7, 2), 5);
+    ck_assert_double_le(best_with_prior(7, 100), 1.11);
 }
 END_TEST
 
@@ -202,6 +257,8 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, every_valid_point_is_chosen_exactly_once, 0, 3);
     tcase_add_test(tests, a_space_without_axes_has_one_point);
     tcase_add_loop_test(tests, the_model_finds_the_bottom_of_a_large_bowl, 0, 3);
+    tcase_add_test(tests, a_like_prior_leads_to_the_bottom_at_once);
+    tcase_add_test(tests, a_misleading_prior_is_overcome);
     tcase_add_test(tests, the_seed_decides_the_choices);
     tcase_add_test(tests, starts_come_first_unless_invalid_or_observed);
     tcase_add_test(tests, a_slow_space_gets_few_choices_but_some);

@@ -40,6 +40,10 @@ START_TEST(a_failed_allocation_loses_no_program_and_harms_no_later_search)
     bool all_have_failed = false;
     for (int nth = 1; !all_have_failed; nth++) {
         fake_world *world = fake_open(FAKE_SMALL, NULL, last_is_fastest);
+        /* So that there is a prior to learn from. */
+        fake_set_length(world, 4096);
+        assert_ok(fake_tune(world));
+        fake_set_length(world, 512);
         until_failure = nth;
         const hone_status status = fake_tune(world);
         all_have_failed = until_failure > 0;

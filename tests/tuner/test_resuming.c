@@ -248,6 +248,56 @@ START_TEST(a_card_of_the_same_architecture_lends_its_winner)
 }
 END_TEST
 
+static fake_behaviour valley(const hn_candidate *candidate, int run)
+{
+    const int32_t *knobs = candidate->knobs;
+    return (fake_behaviour){
+        .microseconds = 100 + 20 * (abs(knobs[0] - 6) + abs(knobs[1] - 3) + abs(knobs[2] - 5))};
+}
+
+/* Its bottom is a step away, so the other's winner alone does not find it. */
+static fake_behaviour next_valley(const hn_candidate *candidate, int run)
+{
+    hn_candidate moved = *candidate;
+    moved.knobs[2]++;
+    return valley(&moved, run);
+}
+
+enum { NO_PRIOR, SAME_BUCKET, OTHER_BUCKET, OTHER_KIND, SAME_DEVICE, PRIOR_CASES };
+
+START_TEST(a_shipped_cache_guides_a_short_search)
+{
+    fake_world *world = fake_open(FAKE_WIDE, cache_path, valley);
+    if (_i != SAME_DEVICE) {
+        world->device.info.vendor = "another vendor";
+        world->device.info.architecture = "another architecture";
+        world->device.info.name = "another card";
+    }
+    if (_i == OTHER_KIND)
+        world->device.info.kind = HONE_DEVICE_CPU;
+    if (_i == OTHER_BUCKET || _i == SAME_DEVICE)
+        fake_set_length(world, 4096);
+    world->request.effort = HONE_EFFORT_NORMAL;
+    world->request.budget_seconds = 6;
+    assert_ok(fake_tune(world));
+    fake_close(world);
+
+    if (_i != NO_PRIOR)
+        setenv("HONE_READ_ONLY_CACHES", cache_path, 1);
+    world = fake_open(FAKE_WIDE, NULL, next_valley);
+    unsetenv("HONE_READ_ONLY_CACHES");
+    world->request.budget_seconds = 1.2;
+    assert_ok(fake_tune(world));
+    ck_assert_int_le(world->builds, 11);
+    const double best = next_valley(&world->ranking.entries[0].candidate, 0).microseconds;
+    if (_i == NO_PRIOR)
+        ck_assert_double_gt(best, 120);
+    else
+        ck_assert_double_eq(best, 100);
+    fake_close(world);
+}
+END_TEST
+
 static bool let_the_holder_finish(void *user, const hone_progress *progress)
 {
     fake_world *holder = user;
@@ -342,6 +392,7 @@ void add_resuming_tests(Suite *suite)
     tcase_add_loop_test(tests, a_winner_lends_its_knobs_only_nearby_and_if_they_beat_the_suggestion,
                         0, 4);
     tcase_add_test(tests, a_baseline_that_won_on_a_small_problem_does_not_serve_a_huge_one);
+    tcase_add_loop_test(tests, a_shipped_cache_guides_a_short_search, 0, PRIOR_CASES);
     tcase_add_test(tests, a_card_of_the_same_architecture_lends_its_winner);
     tcase_add_test(tests, a_claimed_key_is_tuned_once);
     tcase_add_test(tests, two_deaths_ban_a_candidate_until_forced);

@@ -145,6 +145,7 @@ typedef struct survey {
     const hone_device_info *device;
     int64_t logs[HN_MAX_EXTENTS];
     bool same_family;
+    bool any_kind; /* of device */
     size_t limit;
     size_t count;
     neighbour found[MAX_NEIGHBOURS]; /* the closest first */
@@ -283,16 +284,21 @@ static void survey_buckets(hn_db *db, void *context)
          search->same_family ? KEYS_OF_FAMILY DOWNWARD : KEYS_OF_OTHER_FAMILIES DOWNWARD);
 }
 
+static survey survey_near(const hn_key *key, const hone_device_info *device, size_t limit)
+{
+    survey search = {
+        .key = key, .device = device, .limit = limit < MAX_NEIGHBOURS ? limit : MAX_NEIGHBOURS};
+    for (int at = 0; at < key->extent_count; at++)
+        search.logs[at] = hn_log_steps(key->extents[at]);
+    return search;
+}
+
 hn_entry *hn_store_nearest(hn_store *store, const hn_key *key, const hone_device_info *device,
                            size_t limit)
 {
-    survey search = {.key = key, .device = device};
-    for (int at = 0; at < key->extent_count; at++)
-        search.logs[at] = hn_log_steps(key->extents[at]);
-
+    survey search = survey_near(key, device, limit);
     hn_entry *entries = NULL;
     hn_entry **end = &entries;
-    search.limit = limit < MAX_NEIGHBOURS ? limit : MAX_NEIGHBOURS;
     for (int pass = 0; pass < 2 && search.limit > 0; pass++) {
         search.same_family = pass == 0;
         search.count = 0;
@@ -300,5 +306,37 @@ hn_entry *hn_store_nearest(hn_store *store, const hn_key *key, const hone_device
         end = load_found(store, &search, end);
         search.limit -= search.count;
     }
+    return entries;
+}
+
+/* ---- Similar buckets on any other device ---- */
+
+static void survey_devices(hn_db *db, void *context)
+{
+    survey *search = context;
+    const char *kind = search->device->kind == HONE_DEVICE_CPU ? "cpu" : "gpu";
+    sqlite3_stmt *keys = hn_query(
+        db, NULL,
+        "SELECT keys.id, extents FROM devices CROSS JOIN keys INDEXED BY keys_of_family"
+        " WHERE devices.id <> ? AND (kind = ? OR ?) AND device = devices.id AND family_id = ?",
+        HN_ARGS(hn_id(hn_device_id(search->device)), hn_text(kind), hn_number(search->any_kind),
+                hn_id(hn_family_id(search->key))));
+    while (hn_query_next(db, keys)) {
+        const int64_t distance = distance_to(search, hn_query_text(db, keys, 1));
+        if (distance <= farthest_wanted(search))
+            consider(db, search, hn_query_text(db, keys, 0), distance);
+    }
+}
+
+hn_entry *hn_store_other_devices(hn_store *store, const hn_key *key, const hone_device_info *device,
+                                 size_t limit)
+{
+    survey search = survey_near(key, device, limit);
+    for (int pass = 0; pass < 2 && search.count == 0 && limit > 0; pass++) {
+        search.any_kind = pass == 1;
+        hn_store_read(store, survey_devices, &search);
+    }
+    hn_entry *entries = NULL;
+    load_found(store, &search, &entries);
     return entries;
 }
