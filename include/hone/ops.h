@@ -257,6 +257,28 @@ HONE_API hone_status hone_indexed_matmul(hone_runtime *runtime, const hone_tenso
                                          cl_command_queue queue, cl_uint wait_count,
                                          const cl_event *wait_list, cl_event *event);
 
+/* ---- Convolution ---- */
+
+/* The lists have an entry for each spatial axis of x, outermost first. */
+typedef struct hone_conv_options {
+    size_t size;
+    int64_t stride[3];   /* 0: 1 */
+    int64_t dilation[3]; /* 0: 1 */
+    int64_t padding[3];
+    const int64_t *padding_end; /* NULL: as `padding` */
+    int64_t groups;             /* 0: 1 */
+    const char *epilogue;       /* these three are as in hone_matmul_options */
+    const hone_tensor *d;
+    const hone_tensor *e;
+} hone_conv_options;
+#define HONE_CONV_OPTIONS_INIT HONE_SIZED_(hone_conv_options)
+
+/* x is [N, C, 1 to 3 spatial axes], w is [K, C / groups, the window] and bias is [K], or NULL. */
+HONE_API hone_status hone_conv(hone_runtime *runtime, const hone_tensor *x, const hone_tensor *w,
+                               const hone_tensor *bias, const hone_conv_options *options,
+                               const hone_tensor *y, cl_command_queue queue, cl_uint wait_count,
+                               const cl_event *wait_list, cl_event *event);
+
 /* ---- Attention ---- */
 
 typedef enum hone_causal {

@@ -26,7 +26,8 @@ typedef enum hn_call_kind {
     HN_PRODUCT = 2,
     HN_NORM = 4,
     HN_PROJECTION = 8,
-    HN_ROPE = 16
+    HN_ROPE = 16,
+    HN_CONV = 32
 } hn_call_kind;
 
 typedef struct hn_graph_node {

@@ -10,6 +10,7 @@ subdir('gather')
 subdir('top_k')
 subdir('pool')
 subdir('matmul')
+subdir('conv')
 subdir('attention')
 subdir('vsa')
 

@@ -82,6 +82,7 @@ INLINE void pack_columns(block b, local float *panels)
     pack_elements(b, 0, whole_columns, panels);
 }
 
+#if WINDOWED != WINDOWED_B
 INLINE void pack_b(block b, local float *panels)
 {
     if (!B_K_INNER)
@@ -91,6 +92,7 @@ INLINE void pack_b(block b, local float *panels)
     else
         pack_elements(b, 0, 0, panels);
 }
+#endif
 
 /* a is packed a slab at a time, as strips of ROWS rows. Rows past its edge repeat the last one, and
  * their results are not stored. */
@@ -101,6 +103,7 @@ INLINE void pack_b(block b, local float *panels)
 #define STRIP_FLOATS (ROWS * (TILE_K + 16))
 #define STRIP_AT(row, k) ((row) * (TILE_K + 16) + (k))
 
+#if WINDOWED != WINDOWED_A
 INLINE void pack_a(block a, float *strip)
 {
     int whole = A_ACCESS != ACCESS_STRIDED ? a.columns / LANES * LANES : 0;
@@ -112,6 +115,7 @@ INLINE void pack_a(block a, float *strip)
             strip[STRIP_AT(row, k)] = load_term(A_LOADER, moved(line, 0, k));
     }
 }
+#endif
 
 /* Asks for the columns from `first` up to `end` of the strip below. */
 INLINE void fetch_next_strip(block a, int first, int end)
@@ -150,4 +154,8 @@ INLINE void fetch_next_strip(block a, int first, int end)
 {
 }
 
+#endif
+
+#ifdef WINDOWED
+#include "engines/contraction/cpu_windowed.cl"
 #endif

@@ -7,7 +7,9 @@
  * A_TYPE, A_K_INNER (whether lines run along k) and A_ACCESS (along them) describe a. So for b.
  * With FORMAT, b's lines are quantised, and reads of several terms start at a multiple of four.
  * With NORM, a's terms are normalised as they are read.
+ * With WINDOWED, one operand is made of an image's windows: see windowed.cl.
  */
+#include "engines/contraction/windowed.cl"
 #include "lib/access.h"
 #include "lib/types.cl"
 
@@ -53,6 +55,11 @@ typedef struct {
     int row;
     row_norms norms;
 #endif
+#ifdef WINDOWED
+    const hn_windows *windows;
+    bool has_windows; /* then `at` stays on the image's start */
+    int outer;
+#endif
 } cursor;
 
 INLINE int term_bytes(loader how)
@@ -70,8 +77,38 @@ INLINE cursor first_term(loader how, const global void *matrix, long outer_strid
     return first;
 }
 
+/* For a kernel whose arguments `p` may have windows. */
+#ifdef WINDOWED
+#define HAS_WINDOWS(how) (WINDOWED == ((how).is_a ? WINDOWED_A : WINDOWED_B))
+#define first_of_operand(how, p, ...) in_windows(how, &(p)->windows, first_term(how, __VA_ARGS__))
+INLINE cursor in_windows(loader how, const hn_windows *windows, cursor first)
+{
+    first.windows = windows;
+    first.has_windows = HAS_WINDOWS(how);
+    return first;
+}
+
+/* Where a term lies, unless it is padding. */
+INLINE bool find_in_image(loader how, cursor from, const global uchar **at)
+{
+    image_place pixel = place_of_pixel(from.windows, from.outer);
+    image_place tap = place_of_tap(from.windows, from.k);
+    *at = from.at + (long)(pixel.offset + tap.offset) * term_bytes(how);
+    return is_in_image(from.windows, pixel, tap);
+}
+#else
+#define first_of_operand(how, p, ...) first_term(how, __VA_ARGS__)
+#endif
+
 INLINE cursor moved(cursor from, long outer, long k)
 {
+#ifdef WINDOWED
+    if (from.has_windows) {
+        from.outer += outer;
+        from.k += k;
+        return from;
+    }
+#endif
     from.at += outer * from.outer_stride + (from.is_quantised ? 0 : k * from.k_stride);
 #if NORM
     from.row += outer;
@@ -131,20 +168,32 @@ INLINE float lane_of(float4 quad, int lane)
      : DECODES(how) ? PASTE(DECODE_, N)(from)                                                      \
                     : load(B_TYPE, N, (const global element_of(B_TYPE) *)(from).at))
 
+/* Returns zeros for padding, and otherwise leaves the cursor on the terms' address. */
+#ifdef WINDOWED
+#define LOOK_UP(how, from)                                                                         \
+    if (HAS_WINDOWS(how) && !find_in_image(how, from, &(from).at))                                 \
+    return 0.0f
+#else
+#define LOOK_UP(how, from)
+#endif
+
 INLINE float load_term(loader how, cursor from)
 {
+    LOOK_UP(how, from);
     return READ_TERMS(load_as, how, 1, from);
 }
 
-/* N terms that all exist, from a line that is contiguous. */
+/* N terms that all exist, from a line that is contiguous in memory. */
 #define load_terms(how, N, from) READ_TERMS(load_any_as, how, N, from)
 
 /* Four terms of a line. Those from `count` on are not read, and are zero. If the line is aligned,
  * the first must be a multiple of four along it. */
 INLINE float4 load_quad(loader how, cursor from, int count)
 {
-    if (how.access == ACCESS_ALIGNED || DECODES(how))
+    if (how.access == ACCESS_ALIGNED || DECODES(how)) {
+        LOOK_UP(how, from);
         return count > 0 ? READ_TERMS(load_as, how, 4, from) : 0.0f;
+    }
     float4 quad;
     quad.x = count > 0 ? load_term(how, from) : 0.0f;
     quad.y = count > 1 ? load_term(how, along_line(how, from, 1)) : 0.0f;
@@ -158,8 +207,10 @@ INLINE float8 load_octet(loader how, cursor from, int count)
 {
     if (DECODES(how))
         from.k &= -8; /* it is already, and now the compiler knows that both quads share a scale */
-    if (DECODES(how) || (how.access == ACCESS_ALIGNED && term_bytes(how) == 2))
+    if (DECODES(how) || (how.access == ACCESS_ALIGNED && term_bytes(how) == 2)) {
+        LOOK_UP(how, from);
         return count > 0 ? READ_TERMS(load_as, how, 8, from) : 0.0f;
+    }
     return (float8)(load_quad(how, from, count),
                     load_quad(how, along_line(how, from, 4), count - 4));
 }

@@ -51,8 +51,8 @@ INLINE matrices matrices_of_batch(const product *p, const global element_of(A_TY
             break;
     }
     IF_EXPERTS(b += choose_expert(&out, p->expert_count) * p->expert_stride;)
-    matrices at = {first_term(A_LOADER, a, p->a.row, p->a.column),
-                   first_term(B_LOADER, b, p->b.column, p->b.row), out};
+    matrices at = {first_of_operand(A_LOADER, p, a, p->a.row, p->a.column),
+                   first_of_operand(B_LOADER, p, b, p->b.column, p->b.row), out};
     return at;
 }
 

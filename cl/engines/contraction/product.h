@@ -22,6 +22,9 @@ typedef struct hn_kernel_product {
     hn_matrix_strides a, b, y, c, d, e, experts;
     int64_t expert_count;
     int64_t expert_stride; /* in b */
+#ifdef WINDOWED
+    hn_windows windows;
+#endif
 } hn_kernel_product;
 
 /* One of several products that share a. Its columns count from `start` among those of all. */

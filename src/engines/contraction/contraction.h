@@ -17,12 +17,14 @@
 
 #include "ops/common/formats.h"
 #include "ops/common/fused.h"
+#include "ops/common/index.h"
 #include "problem/builtin.h"
 
 #include <hone/ops.h>
 
 /* After stdint.h. */
 #include "../../../cl/engines/contraction/product.h"
+#include "../../../cl/engines/contraction/windowed.h"
 
 /* c, d and e are the extras, which the epilogue reads. `experts` has only batch axes. */
 enum {
@@ -62,7 +64,18 @@ typedef struct hn_matrix {
     hn_matrix_strides strides;
     hn_matrix_layout layout;
     hn_matrix_alignment alignment;
+    bool has_windows;
 } hn_matrix;
+
+/* What a is, if it is no matrix in memory. Its tensor then gives only its start, its shape and its
+ * batch strides. */
+typedef struct hn_windowing {
+    int32_t axes; /* 0 if a is a matrix */
+    bool taps_outer;
+    hn_matrix_layout layout; /* of the terms that lie close together */
+    bool is_aligned;         /* each tap's channels are whole, aligned vectors */
+    hn_windows windows;
+} hn_windowing;
 
 /* Products of the same few rows, whose columns are taken one after another. The operator views one
  * at a time. They may differ in n, in strides and in b's format, but not in types. */
@@ -102,6 +115,8 @@ typedef struct hn_product {
     hone_tensor views[PRODUCT_MATRICES]; /* room for tensors that are not operands as they came */
 
     hn_members members;
+    hn_windowing windowing;
+    const char *refusal; /* why no tiled variant can run it, or NULL */
 
     /* hn_product_analyse fills the rest. */
     int32_t batch_rank;
@@ -132,6 +147,8 @@ extern const hone_variant hn_product_stream_int8, hn_product_stream_mma, hn_prod
 #define HN_QUANTISED_VARIANTS                                                                      \
     &hn_product_stream_int8, &hn_product_stream_mma, &hn_product_stream_wgmma, &hn_product_wgmma,  \
         &hn_product_mma, &hn_product_cpu_stream, &hn_product_stream
+/* Those that take windows. */
+#define HN_WINDOW_VARIANTS &hn_product_mma, &hn_product_wgmma, &hn_product_cpu, &hn_product_tiled
 /* For indexed_matmul, which it calls in turn. */
 extern const hone_variant hn_product_sorted;
 

@@ -87,6 +87,9 @@ static bool describe_packed(void *user, const hone_problem *problem, const int32
     if (!hn_product_can_tile(recipe, &product, SMALLEST_TILE / 2, SMALLEST_TILE / 2, 1))
         return false;
 
+    /* cpu_windowed.cl packs any windows, in the one form for each side. */
+    if (product.windowing.axes)
+        (product.a.has_windows ? &product.a : &product.b)->layout = MATRIX_ROW_MAJOR;
     cpu_tile tile = choose_tile(&product, device->compute_units, knobs);
     int64_t step = even_size(product.k, hone_ceil_div(product.k, knobs[TILE_K]), ALIGNED_FLOATS);
     int64_t panel_bytes = step * tile.n * FLOAT_BYTES;

@@ -37,6 +37,8 @@ static bool fold_axis(hn_product *product, int shared, int64_t extent, const int
 {
     int64_t *size = shared == PRODUCT_B ? &product->m : &product->n;
     int64_t *into[PRODUCT_MATRICES];
+    if (product->windowing.axes)
+        return false;
     if (product->experts.tensor && (shared == PRODUCT_A || strides[PRODUCT_EXPERTS] != 0))
         return false;
     for (int i = 0; i < PRODUCT_MATRICES; i++) {
@@ -96,6 +98,12 @@ static hn_matrix_layout layout_of(const hn_matrix_strides *strides, int64_t rows
 static void classify(const hn_product *product, int64_t rows, int64_t columns, hn_matrix *matrix)
 {
     hn_matrix_strides *strides = &matrix->strides;
+    if (product->windowing.axes && matrix == &product->a) {
+        matrix->has_windows = true;
+        matrix->layout = product->windowing.layout;
+        matrix->alignment = product->windowing.is_aligned ? MATRIX_WHOLE_VECTORS : MATRIX_UNALIGNED;
+        return;
+    }
     matrix->layout = matrix->tensor ? layout_of(strides, rows, columns) : MATRIX_STRIDED;
     bool is_quantised = product->format && matrix == &product->b;
     if (is_quantised)
@@ -146,6 +154,8 @@ void hn_analyse_member(const hone_problem *problem, int member, hn_product *prod
     product->format = HONE_FORMAT_NONE;
     product->expert_count = product->expert_stride = 0;
     product->experts.tensor = NULL;
+    product->windowing.axes = 0;
+    product->refusal = NULL;
     op->view(problem, product);
     const hone_tensor *a = product->a.tensor, *y = product->y.tensor;
     product->m = y->shape[y->rank - 2];

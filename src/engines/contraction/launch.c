@@ -80,6 +80,11 @@ static const struct {
 void hn_define_loader(hone_recipe *recipe, const hn_product *product, int operand, bool k_inner,
                       hn_access access)
 {
+    if (product->matrices[operand].has_windows) {
+        hone_define(recipe, "WINDOWED", operand == PRODUCT_A ? WINDOWED_A : WINDOWED_B);
+        hone_define(recipe, "WINDOW_AXES", product->windowing.axes);
+        hone_define(recipe, "TAPS_OUTER", product->windowing.taps_outer);
+    }
     hone_define(recipe, macros[operand].type, product->matrices[operand].tensor->dtype);
     hone_define(recipe, macros[operand].access, access);
     hone_define(recipe, macros[operand].form, k_inner);
@@ -116,6 +121,16 @@ void hn_define_epilogue(hone_recipe *recipe, const hn_product *product, hn_acces
         hone_define(recipe, "EXPERTS", 1);
     if (product->epilogue)
         hn_define_expression(recipe, product->epilogue);
+}
+
+void hn_arg_with_windows(hone_recipe *recipe, const hn_product *product, const void *argument,
+                         size_t bytes)
+{
+    unsigned char both[sizeof(hn_kernel_product) + sizeof(hn_windows)];
+    const size_t more = product->windowing.axes ? sizeof(hn_windows) : 0;
+    memcpy(both, argument, bytes);
+    memcpy(both + bytes, &product->windowing.windows, more);
+    hone_arg_raw(recipe, both, bytes + more);
 }
 
 void hn_matrix_arguments(hone_recipe *recipe, const hn_product *product, const hn_split *split)
@@ -199,7 +214,7 @@ void hn_product_arguments(hone_recipe *recipe, const hn_product *product, const 
         .expert_stride = product->expert_stride,
     };
     memcpy(argument.batch_shape, product->batch_shape, sizeof argument.batch_shape);
-    hone_arg_raw(recipe, &argument, sizeof argument);
+    hn_arg_with_windows(recipe, product, &argument, sizeof argument);
     hn_matrix_arguments(recipe, product, split);
     if (product->members.count)
         describe_members(recipe, &product->members);
@@ -217,6 +232,8 @@ static bool fits_int(const hn_product *product, int64_t tile_m, int64_t tile_n, 
 bool hn_product_can_tile(hone_recipe *recipe, const hn_product *product, int64_t tile_m,
                          int64_t tile_n, int64_t parts)
 {
+    if (product->refusal)
+        return hone_refuse(recipe, product->refusal);
     if (product->k == 0 || !fits_int(product, tile_m, tile_n, parts))
         return hone_refuse(recipe, "k is 0, or a count does not fit 32 bits");
     if (product->members.count && (parts > 1 || product->k > DEEPEST_PART))

@@ -37,6 +37,9 @@ void hn_define_epilogue(hone_recipe *recipe, const hn_product *product, hn_acces
 
 /* Adds the arguments that PRODUCT_PARAMETERS declares in product.cl. */
 void hn_product_arguments(hone_recipe *recipe, const hn_product *product, const hn_split *split);
+/* A kernel's first argument, no larger than hn_kernel_product, which the windows follow. */
+void hn_arg_with_windows(hone_recipe *recipe, const hn_product *product, const void *argument,
+                         size_t bytes);
 /* Those of them that MATRIX_PARAMETERS declares. */
 void hn_matrix_arguments(hone_recipe *recipe, const hn_product *product, const hn_split *split);
 

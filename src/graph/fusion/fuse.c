@@ -16,7 +16,7 @@ typedef struct rule {
  * it first, since it cannot once it is an epilogue. A norm joins products once they have joined. */
 static const rule passes[][5] = {
     {{HN_MAP, HN_MAP, hn_map_then_map},
-     {HN_PRODUCT, HN_MAP, hn_product_then_map},
+     {HN_PRODUCT | HN_CONV, HN_MAP, hn_product_then_map},
      {HN_NORM, HN_MAP, hn_norm_then_map},
      {HN_MAP, HN_NORM, hn_map_then_norm}},
     {{HN_PRODUCT, HN_PRODUCT, hn_gate_then_product},
@@ -37,6 +37,7 @@ static hn_call_kind kind_of(const hn_graph_call *call)
         {"matmul", HN_PRODUCT},
         {"quantized_matmul", HN_PRODUCT},
         {"indexed_matmul", HN_PRODUCT},
+        {"conv", HN_CONV},
         {"softmax", HN_NORM},
         {"log_softmax", HN_NORM},
         {"rms_norm", HN_NORM},

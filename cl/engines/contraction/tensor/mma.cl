@@ -45,10 +45,34 @@ INLINE tile_reader start_reading(loader how, tile_form form, const tiling *p,
         moved(first_of_matrix(how, matrix, p), start.x, start.y), end - start};
 }
 
+#ifdef WINDOWED
+/* Eight channels are one piece, so the copy engine can take them, and can write the padding. */
+INLINE void copy_windows(loader how, tile_form form, const tile_reader *reader, local uchar *tile)
+{
+    int2 piece = first_piece(form);
+    UNROLLED
+    for (int first = 0; first < (int)form.rows; first += GROUP_ITEMS / pieces_in_row(form)) {
+        int row = first + piece.y;
+        const global uchar *source;
+        bool exists = find_in_image(how, moved(reader->corner, row, piece.x), &source) &
+                      (row < reader->left.x) & (piece.x < reader->left.y);
+        if (GROUP_ITEMS / pieces_in_row(form) <= form.rows || row < (int)form.rows)
+            copy_async(tile + byte_in_tile(form, row, piece.x),
+                       (const global element *)(exists ? source : reader->corner.at),
+                       exists ? 16 : 0);
+    }
+}
+#endif
+
 INLINE void read_slice(loader how, tile_form form, tile_reader *reader, local uchar *tile)
 {
     if (how.is_a ? A_DIRECT : B_DIRECT) {
-        load_tile(how, form, reader->corner, reader->left, tile, get_local_id(0), GROUP_ITEMS);
+#ifdef WINDOWED
+        if (HAS_WINDOWS(how) && how.access == ACCESS_ALIGNED)
+            copy_windows(how, form, reader, tile);
+        else
+#endif
+            load_tile(how, form, reader->corner, reader->left, tile, get_local_id(0), GROUP_ITEMS);
         reader->corner = moved(reader->corner, 0, TILE_K);
         reader->left.y -= TILE_K;
         return;

@@ -141,6 +141,6 @@ INLINE void load_tile(loader how, tile_form form, cursor corner, int2 left, loca
 
 INLINE cursor first_of_matrix(loader how, const global void *matrix, const tiling *p)
 {
-    return how.is_a ? first_term(how, matrix, p->a.row, p->a.column)
-                    : first_term(how, matrix, p->b.column, p->b.row);
+    return how.is_a ? first_of_operand(how, p, matrix, p->a.row, p->a.column)
+                    : first_of_operand(how, p, matrix, p->b.column, p->b.row);
 }

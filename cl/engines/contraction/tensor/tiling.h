@@ -21,6 +21,9 @@ typedef struct hn_tensor_tiling {
     hn_tensor_strides a, b, y, c, d, e, experts;
     int64_t expert_count;
     int64_t expert_stride; /* in b */
+#ifdef WINDOWED
+    hn_windows windows;
+#endif
 } hn_tensor_tiling;
 
 /* Of one operand that is copied first. The strides are the source's. */

@@ -112,6 +112,7 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
         product.m >= tall_shape[TILE_M];
     for (int knob = 0; knob < SPLIT; knob++)
         knobs[knob] = is_tall ? tall_shape[knob] : shapes[chosen][knob];
+    knobs[DIRECT] = product.windowing.axes > 0;
     fit_local_memory(knobs, device);
 
     int64_t tiles = hn_product_tiles(&product, knobs[TILE_M], knobs[TILE_N]);

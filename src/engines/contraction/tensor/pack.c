@@ -95,13 +95,15 @@ bool hn_pack_operands(hone_recipe *recipe, hn_product *product, hn_matrix_alignm
     copy jobs[] = {{&product->a, of_a, of_a.along_k, .target = &packed->a},
                    {&product->b, of_b, !of_b.along_k, .target = &packed->b}};
     for (int i = 0; i < 2; i++) {
-        jobs[i].is_needed =
-            jobs[i].matrix->alignment < needed || jobs[i].matrix->tensor->dtype != dtype;
+        jobs[i].is_needed = jobs[i].matrix->alignment < needed ||
+                            jobs[i].matrix->tensor->dtype != dtype || jobs[i].matrix->has_windows;
         packed->is_direct[i] = direct && jobs[i].is_needed;
     }
     bool loads = jobs[0].is_needed || jobs[1].is_needed;
     if (!direct && jobs[1].is_needed && product->experts.tensor)
         return hone_refuse(recipe, "it would copy every expert");
+    if (!direct && product->windowing.axes)
+        return hone_refuse(recipe, "it would copy every window");
     if (direct && !loads)
         return hone_refuse(recipe, "DIRECT is for operands that the copy engine cannot read");
     hn_define_loaders(recipe, product, loads ? ACCESS_ALIGNED : ACCESS_STRIDED);

@@ -67,6 +67,7 @@ void hn_tensor_arguments(hone_recipe *recipe, const hn_product *product, hn_tile
     };
     hn_define_epilogue(recipe, product, ACCESS_ALIGNED);
     hone_define(recipe, "SPLITS_K", split->parts > 1);
-    hone_arg_raw(recipe, &tiling, sizeof tiling);
+    _Static_assert(sizeof tiling <= sizeof(hn_kernel_product), "see hn_arg_with_windows");
+    hn_arg_with_windows(recipe, product, &tiling, sizeof tiling);
     hn_matrix_arguments(recipe, product, split);
 }

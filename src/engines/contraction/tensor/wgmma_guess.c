@@ -135,6 +135,7 @@ bool hn_wgmma_suggest(void *user, const hone_problem *problem, const hone_device
         return false;
 
     double cycles[TILINGS];
+    knobs[DIRECT] = product.windowing.axes > 0;
     for (int i = 0; i < TILINGS; i++)
         cycles[i] = try_tiling(product, device->compute_units, i, knobs);
     for (int32_t passed = 0; passed < rank; passed++)
