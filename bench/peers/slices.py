@@ -47,7 +47,10 @@ def operand_labels(case: Case, name: str, rank: int) -> list[str | None]:
         return [*batch_labels(rank - 2), *matrix[max(2 - rank, 0) :]]
     if case.op == "vsa_combine":
         return ["batch", "head", "row", None]
-    if case.op == "avg_pool":
+    if case.op == "conv":
+        has_batches = name not in ("w", "bias") and rank == len(case.inputs["x"].shape)
+        return ["batch" if has_batches else None, *[None] * (rank - 1)][:rank]
+    if case.op.endswith("_pool"):
         return ["batch", "channel", *[None] * (rank - 2)]
     if case.op.endswith("attention"):
         full: list[str | None] = ["batch", "head", None, None]

@@ -177,10 +177,38 @@ def pool(case: Case, x: torch.Tensor) -> torch.Tensor:
     return function(x, kernel, stride, padding, **options)
 
 
+def in_both_layouts(run: Callable[..., torch.Tensor], *tensors: torch.Tensor) -> Forms:
+    to_last = tensors[0].is_contiguous()
+    others = [
+        x.movedim(1, -1).contiguous().movedim(-1, 1) if to_last else x.contiguous() for x in tensors
+    ]
+    return {"same_layout": partial(run, *tensors), "other_layout": partial(run, *others)}
+
+
 def avg_pool(case: Case, inputs: Tensors) -> Forms:
-    x = inputs["x"]
-    other = x.movedim(1, -1).contiguous().movedim(-1, 1) if x.is_contiguous() else x.contiguous()
-    return {"same_layout": partial(pool, case, x), "other_layout": partial(pool, case, other)}
+    return in_both_layouts(partial(pool, case), inputs["x"])
+
+
+def max_pool(case: Case, inputs: Tensors) -> Forms:
+    options = {name: value for name, value in case.attrs.items() if name != "kernel"}
+    function = getattr(F, f"max_pool{inputs['x'].dim() - 2}d")
+    return in_both_layouts(lambda x: function(x, case.attrs["kernel"], **options), inputs["x"])
+
+
+def conv(case: Case, inputs: Tensors) -> Forms:
+    attrs, axes = case.attrs, inputs["x"].dim() - 2
+    options = {name: attrs[name] for name in ("stride", "dilation", "groups") if name in attrs}
+    before = (attrs.get("padding", [0]) * axes)[:axes]
+    after = (attrs.get("padding_end", before) * axes)[:axes]
+    ends = [end for pair in zip(before[::-1], after[::-1], strict=True) for end in pair]
+    finish = formula(attrs.get("epilogue", "x"))
+
+    def run(x: torch.Tensor, w: torch.Tensor) -> torch.Tensor:
+        x, padding = (x, before) if before == after else (F.pad(x, ends), 0)
+        y = getattr(F, f"conv{axes}d")(x, w, inputs.get("bias"), padding=padding, **options)
+        return torch.as_tensor(finish({**inputs, "x": y}))
+
+    return in_both_layouts(run, inputs["x"], inputs["w"])
 
 
 def vsa_combine(case: Case, inputs: Tensors) -> Forms:
@@ -291,6 +319,8 @@ OPERATORS: dict[str, Callable[[Case, Tensors], Forms]] = {
     "scatter": scatter,
     "top_k": top_k,
     "avg_pool": avg_pool,
+    "max_pool": max_pool,
+    "conv": conv,
     "vsa_combine": vsa_combine,
     "matmul": matmul,
     "quantized_matmul": quantized_matmul,

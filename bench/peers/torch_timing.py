@@ -64,6 +64,7 @@ class Stopwatch:
             keep_freed_memory()
         torch.backends.cuda.matmul.allow_tf32 = False
         torch.backends.cudnn.allow_tf32 = False
+        torch.backends.cudnn.benchmark = True
         self.on_gpu = on_gpu
         self.device = torch.device("cuda" if on_gpu else "cpu")
         flush_bytes = FLUSH_BYTES if on_gpu else min(2 * cache_bytes, FLUSH_BYTES)

@@ -83,14 +83,21 @@ typedef struct hone_pool_options {
     int64_t kernel[3];
     int64_t stride[3]; /* 0: the kernel's */
     int64_t padding[3];
-    int64_t divisor; /* 0: the window's size */
+    int64_t divisor; /* of an average; 0: the window's size */
     int32_t ceil_mode;
-    int32_t exclude_padding; /* from the window's size: count_include_pad is false */
+    int32_t exclude_padding;    /* from the window's size: count_include_pad is false */
+    int64_t dilation[3];        /* 0: 1 */
+    const int64_t *padding_end; /* NULL: as `padding` */
 } hone_pool_options;
 #define HONE_POOL_OPTIONS_INIT HONE_SIZED_(hone_pool_options)
 
 /* x is [N, C, 1 to 3 spatial axes]. The options are required. */
 HONE_API hone_status hone_avg_pool(hone_runtime *runtime, const hone_tensor *x,
+                                   const hone_pool_options *options, const hone_tensor *y,
+                                   cl_command_queue queue, cl_uint wait_count,
+                                   const cl_event *wait_list, cl_event *event);
+/* NaN wins, and padding never does. */
+HONE_API hone_status hone_max_pool(hone_runtime *runtime, const hone_tensor *x,
                                    const hone_pool_options *options, const hone_tensor *y,
                                    cl_command_queue queue, cl_uint wait_count,
                                    const cl_event *wait_list, cl_event *event);

@@ -5,7 +5,7 @@ under_oclgrind = find_program('under-oclgrind')
 
 # These share their kernels with another operator, and Oclgrind runs them every time.
 twins = ['mean', 'min', 'argmin', 'log_softmax', 'rms_norm', 'group_norm', 'fused_norm', 'add',
-         'indexed_matmul', 'fused_projection', 'block_sparse_attention']
+         'indexed_matmul', 'fused_projection', 'block_sparse_attention', 'max_pool']
 
 foreach name : op_names
   test('generic-' + name, find_program('env'), args: ['CK_RUN_CASE=' + name, generic],

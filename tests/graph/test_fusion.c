@@ -125,6 +125,21 @@ START_TEST(a_product_takes_the_maps_after_it)
 }
 END_TEST
 
+START_TEST(a_convolution_takes_its_residual_and_activation)
+{
+    open_rows();
+    const hone_tensor image = hone_dense(x.buffer, HONE_F32, SHAPE(2, 8, 4, 8)),
+                      result = hone_dense(y.buffer, HONE_F32, 4, image.shape),
+                      w = random_tensor(HONE_F32, SHAPE(8, 8, 3, 3)),
+                      sums = temporary(4, image.shape);
+    const hone_conv_options options = {.size = sizeof options, .padding = {1, 1}};
+    assert_ok(hone_conv(runtime, &image, &w, NULL, &options, &sums, RECORDED));
+    assert_ok(record_map("relu(a + b)", &sums, &image, &result));
+    check_fusion(&y, "0 conv + 1 map", 1e-5);
+    close_graph();
+}
+END_TEST
+
 START_TEST(a_softmax_takes_the_maps_around_it)
 {
     open_rows();
@@ -254,6 +269,7 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_value_that_is_needed_elsewhere_is_kept);
     tcase_add_test(tests, fusion_stops_at_the_limit_on_operands);
     tcase_add_loop_test(tests, a_product_takes_the_maps_after_it, 0, 2);
+    tcase_add_test(tests, a_convolution_takes_its_residual_and_activation);
     tcase_add_test(tests, a_softmax_takes_the_maps_around_it);
     tcase_add_test(tests, a_weight_with_leading_axes_leaves_a_norm_that_joins_a_product);
     tcase_add_test(tests, a_group_norm_takes_its_activation);

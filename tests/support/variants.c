@@ -130,3 +130,15 @@ int check_every_variant(const variant_test *test)
     ck_assert_msg(ran > 0, "no variant accepts %s", hn_problem_to_json(&problem));
     return ran;
 }
+
+hone_tensor test_channels_last(hone_dtype dtype, int32_t rank, const int64_t *shape)
+{
+    hone_tensor x = hone_dense(NULL, dtype, rank, shape);
+    int64_t step = shape[1];
+    for (int32_t axis = rank - 1; axis >= 2; axis--) {
+        x.strides[axis] = step;
+        step *= shape[axis];
+    }
+    x.strides[1] = 1;
+    return x;
+}

@@ -39,4 +39,7 @@ int check_every_variant(const variant_test *test);
  */
 void check_rejected(const variant_test *test, const char *part);
 
+/* [N, C, spatial axes], without a buffer. */
+hone_tensor test_channels_last(hone_dtype dtype, int32_t rank, const int64_t *shape);
+
 #endif

@@ -1,4 +1,4 @@
-/* Average pooling over a small window, for aligned rows of contiguous columns.
+/* Pooling over a small window, for aligned rows of contiguous columns.
  *
  * A work-item owns one vector of columns in each row of a window, and so the OUTPUTS neighbouring
  * outputs whose strides lie in it. It reads the few columns on either side of its vector singly. It
@@ -15,15 +15,15 @@
 INLINE void add_row(const global element *row, bool row_inside, const hn_pool_axis *width,
                     coordinate start, float sums[COLUMNS])
 {
-    lanes middle = {widen(read_if(row_inside & lies_inside(start, width), row + start))};
+    bool has_middle = row_inside & lies_inside(start, width);
+    lanes middle = {widen(read_if(has_middle, row + start))};
 #pragma unroll
     for (int column = -LEFT; column < VECTOR + RIGHT; column++) {
-        if (column >= 0 && column < VECTOR) {
-            sums[LEFT + column] += middle.of[column];
-        } else {
-            bool inside = row_inside & lies_inside(start + column, width);
-            sums[LEFT + column] += to_float1(read_one_if(inside, row + start + column));
-        }
+        bool is_middle = column >= 0 && column < VECTOR;
+        bool inside = is_middle ? has_middle : row_inside & lies_inside(start + column, width);
+        float term =
+            is_middle ? middle.of[column] : to_float1(read_one_if(inside, row + start + column));
+        sums[LEFT + column] = add_one(sums[LEFT + column], MAXIMUM && !inside ? NOTHING : term);
     }
 }
 
@@ -40,7 +40,7 @@ INLINE void write_outputs(global element *y, const hn_pool_shape *shape, place a
         float sum = sums[output * STRIDE_WIDTH];
 #pragma unroll
         for (int column = 1; column < WINDOW_WIDTH; column++)
-            sum += sums[output * STRIDE_WIDTH + column];
+            sum = add_one(sum, sums[output * STRIDE_WIDTH + column]);
         averages.of[output] = sum * find_window(shape, at).scale;
         if (!Y_ALIGNED && at.width < (position)shape->width.output)
             store1(to + output * (position)shape->width.y_step, averages.of[output]);
@@ -59,7 +59,10 @@ kernel void pool_columns(POOL_PARAMETERS)
     at.width *= OUTPUTS;
 
     const global element *plane = x + x_offset + plane_offset(&shape, at);
-    float sums[COLUMNS] = {0};
+    float sums[COLUMNS];
+#pragma unroll
+    for (int column = 0; column < COLUMNS; column++)
+        sums[column] = NOTHING;
 #pragma unroll
     for (int row = 0; row < WINDOW_DEPTH * WINDOW_HEIGHT; row++) {
         coordinate depth = window_start(&shape.depth, at.depth) + row / WINDOW_HEIGHT;

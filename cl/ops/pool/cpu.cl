@@ -10,7 +10,7 @@ INLINE void add_vectors(floats sums[WIDEST], float *sum, const global element *f
 {
 #pragma unroll
     for (int vector = 0; vector < count; vector++) {
-        sums[vector] += load_vector_any(from + vector * VECTOR);
+        sums[vector] = add_vector(sums[vector], load_vector_any(from + vector * VECTOR));
 #if HONE_CPU && defined(__x86_64__)
         /* A window hops between rows, which the processor's own prefetching does not follow. */
         if (vector * VECTOR % CACHE_LINE == 0)
@@ -18,5 +18,5 @@ INLINE void add_vectors(floats sums[WIDEST], float *sum, const global element *f
 #endif
     }
     if (count == 0)
-        *sum += load1(from);
+        *sum = add_one(*sum, load1(from));
 }

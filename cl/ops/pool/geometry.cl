@@ -1,4 +1,5 @@
-/* What the pooling kernels share: y = the sum of x over a window, divided by the window's size.
+/* What the pooling kernels share: y = the sum of x over a window, divided by the window's size;
+ * or with MAXIMUM, its largest element. "Sum" stands for either below.
  *
  * Every problem has three spatial axes here; the missing ones have extent 1. CHANNELS_LAST says
  * whether neighbouring work-items take neighbouring channels or neighbouring columns.
@@ -17,8 +18,27 @@ typedef int coordinate;
 #endif
 
 #define POOL_PARAMETERS                                                                            \
-    global element *restrict y, long y_offset, const global element *restrict x, long x_offset,    \
-        hn_pool_shape shape, hn_pool_grid grid
+    global element_of(Y_TYPE) *restrict y, long y_offset, const global element *restrict x,        \
+        long x_offset, hn_pool_shape shape, hn_pool_grid grid
+
+/* The sum of nothing, and a sum with one more term. NaN wins. */
+#if MAXIMUM
+#define NOTHING (-INFINITY)
+#define ADD(sum, term) (term > sum || term != term ? term : sum)
+#else
+#define NOTHING 0.0f
+#define ADD(sum, term) (sum + term)
+#endif
+
+INLINE float add_one(float sum, float term)
+{
+    return ADD(sum, term);
+}
+
+INLINE floats add_vector(floats sum, floats term)
+{
+    return ADD(sum, term);
+}
 
 typedef struct {
     position batch, channel, depth, height, width;
@@ -58,10 +78,12 @@ INLINE bool lies_inside(coordinate at, const hn_pool_axis *axis)
 INLINE range find_range(const hn_pool_axis *axis, position output, int count_padding)
 {
     coordinate start = window_start(axis, output);
-    coordinate stop =
-        min(start + (coordinate)axis->window, (coordinate)axis->input + (coordinate)axis->padding);
+    coordinate step = DILATED ? axis->dilation : 1;
+    coordinate stop = min(start + ((coordinate)axis->window - 1) * step + 1,
+                          (coordinate)axis->input + (coordinate)axis->padding_end);
     range found = {max(start, (coordinate)0), min(stop, (coordinate)axis->input), 0};
-    found.size = count_padding ? stop - start : found.end - found.first;
+    found.first += (step - (found.first - start) % step) % step;
+    found.size = ((count_padding ? stop - start : found.end - found.first) + step - 1) / step;
     return found;
 }
 
@@ -88,7 +110,7 @@ INLINE window find_window(const hn_pool_shape *shape, place at)
     found.height = find_range(&shape->height, at.height, shape->count_padding);
     found.width = find_range(&shape->width, at.width, shape->count_padding);
     float size = found.depth.size * found.height.size * found.width.size;
-    found.scale = reciprocal(shape->fixed_divisor != 0 ? shape->fixed_divisor : size);
+    found.scale = MAXIMUM ? 1 : reciprocal(shape->fixed_divisor != 0 ? shape->fixed_divisor : size);
     return found;
 }
 

@@ -1,4 +1,4 @@
-/* Average pooling with contiguous columns, for CPUs.
+/* Pooling with contiguous columns, for CPUs.
  *
  * A piece is up to `piece_width` outputs of one row of y, and a work-item owns `span` pieces. It
  * adds the window's input rows into one padded line, and then sums along that line.
@@ -15,8 +15,8 @@ typedef float16 loose_float16 __attribute__((aligned(4)));
 INLINE void sum_columns(float *to, const global element *column, const hn_pool_shape *shape,
                         const window *area, int count)
 {
-    floats sums[WIDEST] = {0};
-    float sum = 0;
+    floats sums[WIDEST] = {(floats)NOTHING, (floats)NOTHING, (floats)NOTHING, (floats)NOTHING};
+    float sum = NOTHING;
     for (coordinate depth = area->depth.first; depth < area->depth.end; depth++) {
 #pragma unroll 1
         for (coordinate height = area->height.first; height < area->height.end; height++)
@@ -29,14 +29,14 @@ INLINE void sum_columns(float *to, const global element *column, const hn_pool_s
         *to = sum;
 }
 
-/* The line holds `length` columns of x, from `left` on, with zeros for those outside it. */
+/* The line holds `length` columns of x, from `left` on, with NOTHING for those outside it. */
 INLINE void fill_line(float *line, const global element *plane, const hn_pool_shape *shape,
                       const window *area, coordinate left, int length)
 {
     int column = area->width.first - left;
     int end = min((long)length, shape->width.input - left);
     for (int zero = 0; zero < column; zero += 8)
-        *(loose_float8 *)(line + zero) = 0;
+        *(loose_float8 *)(line + zero) = NOTHING;
     for (; column + 8 * WIDEST <= end; column += 8 * WIDEST)
         sum_columns(line + column, plane + (left + column), shape, area, WIDEST);
     for (; column + 8 <= end; column += 8)
@@ -44,7 +44,7 @@ INLINE void fill_line(float *line, const global element *plane, const hn_pool_sh
     for (; column < end; column++)
         sum_columns(line + column, plane + (left + column), shape, area, 0);
     for (; column < length; column += 8)
-        *(loose_float8 *)(line + column) = 0;
+        *(loose_float8 *)(line + column) = NOTHING;
 }
 
 INLINE float8 load_every(const float *from, int stride)
@@ -66,11 +66,12 @@ INLINE float8 find_divisors(const hn_pool_shape *shape, const window *area, coor
     if (shape->fixed_divisor != 0)
         return shape->fixed_divisor;
     const hn_pool_axis *axis = &shape->width;
-    coordinate margin = shape->count_padding ? axis->padding : 0;
+    coordinate before = shape->count_padding ? axis->padding : 0;
+    coordinate after = shape->count_padding ? axis->padding_end : 0;
     float8 starts = LANE_NUMBERS * (float)axis->stride;
     float8 stops = starts + (float)axis->window;
-    float8 first = (float)(-margin - left);
-    float8 end = (float)(axis->input + margin - left);
+    float8 first = (float)(-before - left);
+    float8 end = (float)(axis->input + after - left);
     float8 widths = (stops < end ? stops : end) - (starts > first ? starts : first);
     return widths * (area->depth.size * area->height.size);
 }
@@ -87,11 +88,12 @@ INLINE void average_piece(global element *y, const global element *x, const hn_p
 
     global element *to = y + output_offset(shape, at);
     for (int output = 0; output < outputs; output += 8) {
-        lanes sums = {0};
+        lanes sums = {(floats)NOTHING};
 #pragma unroll 1
         for (int column = 0; column < shape->width.window; column++)
-            sums.all += load_every(line + output * stride + column, stride);
-        sums.all /= find_divisors(shape, &area, left + output * stride);
+            sums.all = add_vector(sums.all, load_every(line + output * stride + column, stride));
+        if (!MAXIMUM)
+            sums.all /= find_divisors(shape, &area, left + output * stride);
         if (output + 8 <= outputs) {
             store8_any(to + output, sums.all);
             continue;

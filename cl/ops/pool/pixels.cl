@@ -1,4 +1,4 @@
-/* Average pooling with contiguous channels, for CPUs.
+/* Pooling with contiguous channels, for CPUs.
  *
  * A work-item owns all channels of `span` consecutive pixels of y. For each, it goes through the
  * window with a few vectors of channels at a time in registers.
@@ -9,8 +9,8 @@
 INLINE void average_channels(global element *to, const global element *plane,
                              const hn_pool_shape *shape, const window *area, int count)
 {
-    floats sums[WIDEST] = {0};
-    float sum = 0;
+    floats sums[WIDEST] = {(floats)NOTHING, (floats)NOTHING, (floats)NOTHING, (floats)NOTHING};
+    float sum = NOTHING;
     for (coordinate depth = area->depth.first; depth < area->depth.end; depth++) {
         for (coordinate height = area->height.first; height < area->height.end; height++) {
 #pragma unroll 1

@@ -1,4 +1,4 @@
-/* Average pooling, for any problem on any device.
+/* Pooling, for any problem on any device.
  *
  * TEAM consecutive work-items own one output, and take its window's elements in turn. Each adds
  * short runs into a compensated total, so that the error does not grow with the window.
@@ -12,23 +12,23 @@
 INLINE float read_window(const global element *plane, const hn_pool_shape *shape,
                          const window *area, const hn_pool_reach *most, position index)
 {
-    coordinate width = area->width.first + peel(&index, most->width);
-    coordinate height = area->height.first + peel(&index, most->height);
-    coordinate depth = area->depth.first + index;
+    coordinate width = area->width.first + peel(&index, most->width) * shape->width.dilation;
+    coordinate height = area->height.first + peel(&index, most->height) * shape->height.dilation;
+    coordinate depth = area->depth.first + index * shape->depth.dilation;
     bool inside = width < area->width.end && height < area->height.end && depth < area->depth.end;
-    return inside ? load1(plane + input_offset(shape, depth, height, width)) : 0;
+    return inside ? load1(plane + input_offset(shape, depth, height, width)) : NOTHING;
 }
 
 INLINE float sum_share(const global element *plane, const hn_pool_shape *shape, const window *area,
                        const hn_pool_reach *most, position index, int team)
 {
-    float total = 0;
+    float total = NOTHING;
     float lost = 0;
     while (index < (position)most->elements) {
-        float run = lost;
+        float run = MAXIMUM ? total : lost;
         for (int term = 0; term < RUN && index < (position)most->elements; term++, index += team)
-            run += read_window(plane, shape, area, most, index);
-        float raised = total + run;
+            run = add_one(run, read_window(plane, shape, area, most, index));
+        float raised = MAXIMUM ? run : total + run;
         lost = isfinite(raised) ? run - (raised - total) : 0;
         total = raised;
     }
@@ -47,7 +47,7 @@ kernel void pool_plain(POOL_PARAMETERS, hn_pool_reach most, int team)
     const global element *plane = x + x_offset + plane_offset(&shape, at);
     float sum = real ? sum_share(plane, &shape, &area, &most, member, team) : 0;
     if (SHARED)
-        sum = team_sum(sum, team, exchange);
+        sum = MAXIMUM ? team_max(sum, team, exchange) : team_sum(sum, team, exchange);
     if (real && member == 0)
-        store1(y + y_offset + output_offset(&shape, at), sum * area.scale);
+        store_as(Y_TYPE, 1, y + y_offset + output_offset(&shape, at), sum * area.scale);
 }

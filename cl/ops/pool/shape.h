@@ -3,7 +3,7 @@
 #define HN_POOL_SHAPE_H
 
 typedef struct hn_pool_axis {
-    int64_t input, output, window, stride, padding;
+    int64_t input, output, window, stride, dilation, padding, padding_end;
     int64_t x_step, y_step;
 } hn_pool_axis;
 

@@ -1,4 +1,4 @@
-/* Average pooling over a small window, whose size is known when the kernel is built.
+/* Pooling over a small window, whose size is known when the kernel is built.
  *
  * A work-item owns VECTOR channels of TILE outputs, one below the other. It sums each input row
  * of their windows once, and adds that to every output whose window has the row.
@@ -14,18 +14,25 @@ typedef struct {
     coordinate depth, height, width;
 } corner;
 
+/* A maximum may take the edge's element again in place of padding, since its window has that too.
+ */
+INLINE coordinate nearest(coordinate at, const hn_pool_axis *axis)
+{
+    return MAXIMUM ? clamp(at, (coordinate)0, (coordinate)axis->input - 1) : at;
+}
+
 /* The tile's input rows are numbered through all of its slices. */
 INLINE void read_row(const global element *plane, const hn_pool_shape *shape, corner from, int row,
                      stored_vector values[WINDOW_WIDTH])
 {
-    coordinate depth = from.depth + row / TILE_ROWS;
-    coordinate height = from.height + row % TILE_ROWS;
+    coordinate depth = nearest(from.depth + row / TILE_ROWS, &shape->depth);
+    coordinate height = nearest(from.height + row % TILE_ROWS, &shape->height);
     bool row_inside = lies_inside(depth, &shape->depth) & lies_inside(height, &shape->height);
 #pragma unroll
     for (int column = 0; column < WINDOW_WIDTH; column++) {
-        bool inside = row_inside & lies_inside(from.width + column, &shape->width);
-        position offset = input_offset(shape, depth, height, from.width + column);
-        values[column] = read_if(inside, plane + offset);
+        coordinate width = nearest(from.width + column, &shape->width);
+        bool inside = MAXIMUM || row_inside & lies_inside(width, &shape->width);
+        values[column] = read_if(inside, plane + input_offset(shape, depth, height, width));
     }
 }
 
@@ -34,12 +41,12 @@ INLINE void add_row(const stored_vector values[WINDOW_WIDTH], int row, floats su
     floats sum = widen(values[0]);
 #pragma unroll
     for (int column = 1; column < WINDOW_WIDTH; column++)
-        sum += widen(values[column]);
+        sum = add_vector(sum, widen(values[column]));
 #pragma unroll
     for (int output = 0; output < TILE; output++) {
         int within = row % TILE_ROWS - output * STRIDE_HEIGHT;
         if (within >= 0 && within < WINDOW_HEIGHT)
-            sums[output] += sum;
+            sums[output] = add_vector(sums[output], sum);
     }
 }
 
@@ -70,7 +77,7 @@ kernel void pool_window(POOL_PARAMETERS)
     floats sums[TILE];
 #pragma unroll
     for (int output = 0; output < TILE; output++)
-        sums[output] = 0;
+        sums[output] = NOTHING;
 
     const global element *plane = x + x_offset + plane_offset(&shape, at);
     corner from = {window_start(&shape.depth, at.depth), window_start(&shape.height, at.height),

@@ -5,33 +5,28 @@ enum { VECTOR_BYTES = 16 };
 /* Kernels add a few of an axis's numbers, and multiples of its stride, in 32 signed bits. */
 #define NARROW_AXIS (INT64_C(1) << 26)
 
-/* A list of one serves every axis. */
-static int64_t list_entry(const hone_problem *problem, int attr, int32_t axis, int64_t fallback)
-{
-    const int64_t *values = NULL;
-    int32_t count = hone_attr_ints(problem, attr, &values);
-    if (count == 0)
-        return fallback;
-    return values[count == 1 ? 0 : axis - HN_POOL_FIRST_AXIS];
-}
-
 hn_pool_axis hn_pool_read_axis(const hone_problem *problem, int32_t axis)
 {
-    int64_t window = list_entry(problem, HN_POOL_KERNEL, axis, 0);
+    const hn_pool_operator *op = hn_pool_operator_of(problem);
+    int64_t window = hn_sliding_attr(problem, HN_POOL_KERNEL, axis, 0);
+    int64_t padding = hn_sliding_attr(problem, HN_POOL_PADDING, axis, 0);
     return (hn_pool_axis){.input = hone_operand(problem, HN_POOL_X)->shape[axis],
                           .window = window,
-                          .stride = list_entry(problem, HN_POOL_STRIDE, axis, window),
-                          .padding = list_entry(problem, HN_POOL_PADDING, axis, 0)};
+                          .stride = hn_sliding_attr(problem, HN_POOL_STRIDE, axis, window),
+                          .dilation =
+                              window > 1 ? hn_sliding_attr(problem, op->dilation, axis, 1) : 1,
+                          .padding = padding,
+                          .padding_end = hn_sliding_attr(problem, op->padding_end, axis, padding)};
 }
 
 static hn_pool_axis unpooled_axis(int64_t extent, int64_t x_step, int64_t y_step)
 {
-    return (hn_pool_axis){extent, extent, 1, 1, 0, x_step, y_step};
+    return (hn_pool_axis){extent, extent, 1, 1, 1, 0, 0, x_step, y_step};
 }
 
 static hn_pool_axis spatial_axis(const hone_problem *problem, const hn_pool *pool, int32_t axis)
 {
-    if (axis < HN_POOL_FIRST_AXIS)
+    if (axis < HN_FIRST_SPATIAL_AXIS)
         return unpooled_axis(1, 0, 0);
     hn_pool_axis spatial = hn_pool_read_axis(problem, axis);
     spatial.output = pool->y->shape[axis];
@@ -92,12 +87,17 @@ hn_pool hn_pool_of(const hone_problem *problem)
         .channels = x->shape[1],
         .x_channel = x->strides[1],
         .y_channel = y->strides[1],
-        .fixed_divisor = (float)hone_attr_int(problem, HN_POOL_DIVISOR),
-        .count_padding = (int32_t)hone_attr_int(problem, HN_POOL_COUNT_PADDING),
     };
+    pool.is_max = hn_pool_operator_of(problem)->is_max;
+    if (!pool.is_max) {
+        pool.shape.fixed_divisor = (float)hone_attr_int(problem, HN_POOL_DIVISOR);
+        pool.shape.count_padding = (int32_t)hone_attr_int(problem, HN_POOL_COUNT_PADDING);
+    }
+    pool.is_dilated = pool.shape.depth.dilation > 1 || pool.shape.height.dilation > 1 ||
+                      pool.shape.width.dilation > 1;
     pool.channels_last = x->shape[1] > 1 && x->strides[1] < x->strides[last];
     find_vectors(&pool);
-    if (last == HN_POOL_FIRST_AXIS)
+    if (last == HN_FIRST_SPATIAL_AXIS)
         give_height(&pool);
     pool.wide = hn_is_wide(x) || hn_is_wide(y) || axis_is_wide(&pool.shape.depth) ||
                 axis_is_wide(&pool.shape.height) || axis_is_wide(&pool.shape.width);

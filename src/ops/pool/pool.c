@@ -1,7 +1,9 @@
-/* avg_pool: its checks, bucket and typed call. */
+/* avg_pool and max_pool: their checks, bucket and typed calls. */
 #include "pool.h"
+#include "../common/call.h"
 #include "../common/sizes.h"
-#include "problem/builtin.h"
+#include "../common/views.h"
+#include "base/error.h"
 
 #include <hone/ops.h>
 #include <inttypes.h>
@@ -13,95 +15,93 @@ static const hone_operand_def operands[] = {
 };
 
 /* The bucket has the window and strides, in one form however they were given. */
-static const hone_attr_def attrs[] = {
-    HONE_ATTR("kernel", HONE_ATTR_INTS, HONE_ATTR_REQUIRED | HONE_ATTR_KEY_NONE, 0),
-    HONE_ATTR("stride", HONE_ATTR_INTS, HONE_ATTR_KEY_NONE, 0),
-    HONE_ATTR("padding", HONE_ATTR_INTS, HONE_ATTR_KEY_NONE, 0),
-    HONE_ATTR("ceil_mode", HONE_ATTR_BOOL, HONE_ATTR_KEY_NONE, 0),
+#define LIST(name, flags) HONE_ATTR(name, HONE_ATTR_INTS, HONE_ATTR_KEY_NONE | (flags), 0)
+#define FIRST_ATTRS                                                                                \
+    LIST("kernel", HONE_ATTR_REQUIRED), LIST("stride", 0), LIST("padding", 0),                     \
+        HONE_ATTR("ceil_mode", HONE_ATTR_BOOL, HONE_ATTR_KEY_NONE, 0)
+
+static const hone_attr_def average_attrs[] = {
+    FIRST_ATTRS,
     HONE_ATTR("count_include_pad", HONE_ATTR_BOOL, HONE_ATTR_KEY_NONE, 1),
     HONE_ATTR("divisor", HONE_ATTR_INT, HONE_ATTR_KEY_NONE, 0),
+    LIST("dilation", 0),
+    LIST("padding_end", 0),
     HONE_END,
 };
+static const hone_attr_def max_attrs[] = {FIRST_ATTRS, LIST("dilation", 0), LIST("padding_end", 0),
+                                          HONE_END};
 
-static hone_status check_list(const hone_problem *problem, int attr, int64_t lowest)
-{
-    const hone_tensor *x = hone_operand(problem, HN_POOL_X);
-    const int64_t *values = NULL;
-    int32_t count = hone_attr_ints(problem, attr, &values);
-    if (count > 1 && count != x->rank - HN_POOL_FIRST_AXIS)
-        return hone_reject(problem,
-                           "%s has %d values and x is %s; it must have one, or one for each "
-                           "spatial axis",
-                           attrs[attr].name, count, hone_shape_text(x).text);
-    for (int32_t entry = 0; entry < count; entry++) {
-        if (values[entry] < lowest || values[entry] > INT32_MAX)
-            return hone_reject(problem, "%s[%d] is %" PRId64 "; it must be from %" PRId64 " to %d",
-                               attrs[attr].name, entry, values[entry], lowest, INT32_MAX);
-    }
-    return HONE_OK;
-}
+static const hn_pool_operator average = {false, HN_POOL_DIVISOR + 1, HN_POOL_DIVISOR + 2};
+static const hn_pool_operator maximum = {true, HN_POOL_CEIL_MODE + 1, HN_POOL_CEIL_MODE + 2};
 
-static hone_status check_attrs(const hone_problem *problem)
+static hone_status check_attrs(const hn_pool_operator *op, const hone_problem *problem)
 {
     const int64_t *values = NULL;
     if (hone_attr_ints(problem, HN_POOL_KERNEL, &values) == 0)
         return hone_reject(problem, "kernel is empty; it must have a value");
-    if (hone_has_attr(problem, HN_POOL_DIVISOR) && hone_attr_int(problem, HN_POOL_DIVISOR) == 0)
+    if (!op->is_max && hone_has_attr(problem, HN_POOL_DIVISOR) &&
+        hone_attr_int(problem, HN_POOL_DIVISOR) == 0)
         return hone_reject(problem, "divisor is 0; leave it out to divide by the window's size");
-
-    hone_status status = check_list(problem, HN_POOL_KERNEL, 1);
-    if (status == HONE_OK)
-        status = check_list(problem, HN_POOL_STRIDE, 1);
-    return status == HONE_OK ? check_list(problem, HN_POOL_PADDING, 0) : status;
+    HN_TRY(hn_check_sliding_attr(problem, HN_POOL_KERNEL, "kernel", 1));
+    HN_TRY(hn_check_sliding_attr(problem, HN_POOL_STRIDE, "stride", 1));
+    HN_TRY(hn_check_sliding_attr(problem, HN_POOL_PADDING, "padding", 0));
+    HN_TRY(hn_check_sliding_attr(problem, op->dilation, "dilation", 1));
+    return hn_check_sliding_attr(problem, op->padding_end, "padding_end", 0);
 }
 
-static hone_status check_axis(const hone_problem *problem, const hn_pool_axis *axis, int32_t number)
+/* PyTorch's limit, or ONNX's if both ends are given. Either way a window reaches into x. */
+static hone_status check_padding(const hn_pool_operator *op, const hone_problem *problem,
+                                 const hn_pool_axis *axis, int32_t number)
 {
-    if (axis->input == 0)
-        return hone_reject(problem, "x is %s; no spatial axis may be empty",
-                           hone_shape_text(hone_operand(problem, HN_POOL_X)).text);
-    if (axis->padding > axis->window / 2)
+    const int64_t span = hn_window_span(axis->window, axis->dilation);
+    if (!hone_has_attr(problem, op->padding_end) && axis->padding > span / 2)
+        return hone_reject(
+            problem,
+            "padding is %" PRId64 " and kernel is %" PRId64
+            " on axis %d; padding must be at most half the kernel, unless padding_end is given",
+            axis->padding, span, number);
+    if (axis->padding >= span || axis->padding_end >= span)
         return hone_reject(problem,
-                           "padding is %" PRId64 " and kernel is %" PRId64
-                           " on axis %d; padding must be at most half the kernel",
-                           axis->padding, axis->window, number);
-    if (axis->window - 2 * axis->padding > axis->input)
-        return hone_reject(problem,
-                           "kernel is %" PRId64 " on axis %d, where x has %" PRId64
-                           " elements and padding %" PRId64 "; it must fit in the padded input",
-                           axis->window, number, axis->input, axis->padding);
+                           "padding is %" PRId64 " and padding_end is %" PRId64
+                           " on axis %d; both must be less than the kernel's span, %" PRId64,
+                           axis->padding, axis->padding_end, number, span);
     return HONE_OK;
 }
 
-static int64_t output_extent(const hn_pool_axis *axis, bool ceil_mode)
+static hone_status find_output(hone_problem *problem, const hn_pool_axis *axis, int32_t number,
+                               int64_t *extent)
 {
-    int64_t room = axis->input - (axis->window - 2 * axis->padding);
-    int64_t steps = room / axis->stride;
+    const int64_t span = hn_window_span(axis->window, axis->dilation);
+    const int64_t room = axis->input - (span - axis->padding - axis->padding_end);
+    const bool rounds_up = hone_attr_int(problem, HN_POOL_CEIL_MODE);
+    if (room < (rounds_up ? 1 - axis->stride : 0))
+        return hone_reject(problem,
+                           "kernel is %" PRId64 " on axis %d, where x has %" PRId64
+                           " elements and padding %" PRId64 "; it must fit in the padded input",
+                           span, number, axis->input, axis->padding);
+    /* Users' variants were written before any of these. */
+    if (room < 0 || axis->dilation > 1 || axis->padding_end != axis->padding ||
+        axis->padding > span / 2)
+        hn_require_variant_flags(problem, HN_VARIANT_BUILTIN);
     /* Ceil mode adds a partial window, unless that would start beyond the input. */
-    int64_t last_start = steps * axis->stride - axis->padding;
-    bool partial = room % axis->stride != 0 && axis->input - last_start > axis->stride;
-    return steps + 1 + (ceil_mode && partial);
+    const int64_t steps = room / axis->stride, last_start = steps * axis->stride - axis->padding;
+    *extent = steps + 1 +
+              (rounds_up && room % axis->stride > 0 && axis->input - last_start > axis->stride);
+    return HONE_OK;
 }
 
 static hone_status check(void *user, hone_problem *problem)
 {
-    const hone_tensor *x = hone_operand(problem, HN_POOL_X);
-    if (x->rank < 3 || x->rank > 5)
-        return hone_reject(problem, "x is %s; it must be [N, C] and 1 to 3 spatial axes",
-                           hone_shape_text(x).text);
-    hone_status status = check_attrs(problem);
-    if (status != HONE_OK)
-        return status;
-
-    hone_tensor pooled = *x;
-    for (int32_t number = HN_POOL_FIRST_AXIS; number < x->rank; number++) {
-        hn_pool_axis axis = hn_pool_read_axis(problem, number);
-        status = check_axis(problem, &axis, number);
-        if (status != HONE_OK)
-            return status;
-        pooled.shape[number] = output_extent(&axis, hone_attr_int(problem, HN_POOL_CEIL_MODE));
+    const hn_pool_operator *op = user;
+    HN_TRY(hn_check_images(problem));
+    HN_TRY(check_attrs(op, problem));
+    hone_tensor y = *hone_operand(problem, HN_POOL_X);
+    for (int32_t number = HN_FIRST_SPATIAL_AXIS; number < y.rank; number++) {
+        const hn_pool_axis axis = hn_pool_read_axis(problem, number);
+        HN_TRY(check_padding(op, problem, &axis, number));
+        HN_TRY(find_output(problem, &axis, number, &y.shape[number]));
     }
-    hone_tensor y = hone_dense_like(&pooled, x->dtype);
+    y = hone_dense_like(&y, op->is_max ? hn_output_type(problem, HN_POOL_Y, y.dtype) : y.dtype);
     return hone_expect_output(problem, HN_POOL_Y, &y);
 }
 
@@ -140,6 +140,10 @@ static void bucket(void *user, const hone_problem *problem, hone_bucket *bucket)
     }
     if (pool.wide)
         hone_bucket_int(bucket, "wide", 1);
+    if (pool.is_dilated)
+        hone_bucket_int(bucket, "dilated", 1);
+    if (pool.y->dtype != pool.x->dtype)
+        hone_bucket_word(bucket, "y.type", hone_dtype_name(pool.y->dtype));
 }
 
 static void work(void *user, const hone_problem *problem, hone_work *work)
@@ -148,45 +152,60 @@ static void work(void *user, const hone_problem *problem, hone_work *work)
     work->operations *= hn_pool_window_size(&pool.shape);
 }
 
-const hone_operator hn_op_avg_pool = {
-    .size = sizeof(hone_operator),
-    .name = "avg_pool",
-    .operands = operands,
-    .attrs = attrs,
-    .variants = hn_pool_variants,
-    .check = check,
-    .reference = hn_pool_reference,
-    .bucket = bucket,
-    .work = work,
-    .example = hn_pool_example,
-};
+#define POOL_OPERATOR(op, kind, attr_list)                                                         \
+    {                                                                                              \
+        .size = sizeof(hone_operator), .name = #op, .operands = operands, .attrs = (attr_list),    \
+        .variants = hn_##op##_variants, .check = check, .reference = hn_pool_reference,            \
+        .bucket = bucket, .work = work, .example = hn_pool_example, .user = (void *)&(kind)        \
+    }
+
+const hone_operator hn_op_avg_pool = POOL_OPERATOR(avg_pool, average, average_attrs);
+const hone_operator hn_op_max_pool = POOL_OPERATOR(max_pool, maximum, max_attrs);
+
+static hone_status run(hone_runtime *runtime, bool is_max, const hone_tensor *x,
+                       const hone_pool_options *options, const hone_tensor *y, HN_QUEUE_PARAMETERS)
+{
+    const char *op = is_max ? "max_pool" : "avg_pool";
+    if (!options)
+        return hone_reject(NULL, "%s: options is NULL; it must give the kernel", op);
+    hone_pool_options given;
+    HN_TRY(hone_copy_sized(&given, sizeof given, options,
+                           HONE_SIZE_THROUGH(hone_pool_options, exclude_padding),
+                           "hone_pool_options"));
+    const int32_t axes = hn_spatial_axes(x);
+    bool is_dilated = false;
+    for (int32_t axis = 0; axis < axes; axis++) {
+        given.stride[axis] = given.stride[axis] ? given.stride[axis] : given.kernel[axis];
+        given.dilation[axis] += given.dilation[axis] == 0;
+        is_dilated |= given.dilation[axis] != 1;
+    }
+
+    const hone_tensor *tensors[] = {x, y};
+    hone_attr values[HONE_MAX_ATTRS] = {
+        hone_ints("kernel", axes, given.kernel), hone_ints("stride", axes, given.stride),
+        hone_ints("padding", axes, given.padding), hone_bool("ceil_mode", given.ceil_mode)};
+    size_t count = HN_POOL_CEIL_MODE + 1;
+    if (!is_max)
+        values[count++] = hone_bool("count_include_pad", !given.exclude_padding);
+    if (given.divisor)
+        values[count++] = hone_int("divisor", given.divisor);
+    if (is_dilated)
+        values[count++] = hone_ints("dilation", axes, given.dilation);
+    if (given.padding_end)
+        values[count++] = hone_ints("padding_end", axes, given.padding_end);
+    return HN_RUN(op, tensors, values, count);
+}
 
 hone_status hone_avg_pool(hone_runtime *runtime, const hone_tensor *x,
                           const hone_pool_options *options, const hone_tensor *y,
-                          cl_command_queue queue, cl_uint wait_count, const cl_event *wait_list,
-                          cl_event *event)
+                          HN_QUEUE_PARAMETERS)
 {
-    if (!options)
-        return hone_reject(NULL, "avg_pool: options is NULL; it must give the kernel");
-    hone_pool_options given;
-    const hone_status copied =
-        hone_copy_sized(&given, sizeof given, options,
-                        HONE_SIZE_THROUGH(hone_pool_options, exclude_padding), "hone_pool_options");
-    if (copied != HONE_OK)
-        return copied;
+    return run(runtime, false, x, options, y, HN_QUEUE_ARGUMENTS);
+}
 
-    /* The check reports an x that is missing or of another rank. */
-    int32_t axes = x ? (int32_t)hn_clamp((int64_t)x->rank - HN_POOL_FIRST_AXIS, 1, 3) : 1;
-    for (int32_t axis = 0; axis < axes; axis++)
-        given.stride[axis] = given.stride[axis] ? given.stride[axis] : given.kernel[axis];
-
-    const hone_tensor *tensors[] = {x, y};
-    const hone_attr values[] = {hone_ints("kernel", axes, given.kernel),
-                                hone_ints("stride", axes, given.stride),
-                                hone_ints("padding", axes, given.padding),
-                                hone_bool("ceil_mode", given.ceil_mode),
-                                hone_bool("count_include_pad", !given.exclude_padding),
-                                hone_int("divisor", given.divisor)};
-    hone_call call = hone_make_call("avg_pool", tensors, 2, values, given.divisor ? 6 : 5);
-    return hone_run(runtime, &call, queue, wait_count, wait_list, event);
+hone_status hone_max_pool(hone_runtime *runtime, const hone_tensor *x,
+                          const hone_pool_options *options, const hone_tensor *y,
+                          HN_QUEUE_PARAMETERS)
+{
+    return run(runtime, true, x, options, y, HN_QUEUE_ARGUMENTS);
 }

@@ -32,6 +32,9 @@ static void launch(hone_recipe *recipe, const char *kernel, const hn_pool *pool,
                    const hn_pool_grid *grid, int64_t items, int64_t group)
 {
     hone_define(recipe, "DTYPE", pool->x->dtype);
+    hone_define(recipe, "Y_TYPE", pool->y->dtype);
+    hone_define(recipe, "MAXIMUM", pool->is_max);
+    hone_define(recipe, "DILATED", pool->is_dilated);
     hone_define(recipe, "VECTOR", pool->vector);
     hone_define(recipe, "WIDE", pool->wide);
     hone_define(recipe, "CHANNELS_LAST", pool->channels_last);
@@ -40,6 +43,12 @@ static void launch(hone_recipe *recipe, const char *kernel, const hn_pool *pool,
     hone_arg_tensor(recipe, pool->x);
     hone_arg_raw(recipe, &pool->shape, sizeof pool->shape);
     hone_arg_raw(recipe, grid, sizeof *grid);
+}
+
+static bool is_usual(hone_recipe *recipe, const hn_pool *pool)
+{
+    return (!pool->is_dilated && pool->y->dtype == pool->x->dtype) ||
+           hone_refuse(recipe, "only plain takes a dilation, or a y of another type");
 }
 
 static void define_window(hone_recipe *recipe, const hn_pool_shape *shape)
@@ -76,6 +85,8 @@ static bool describe_window(void *user, const hone_problem *problem, const int32
     const hone_device_info *device = hone_recipe_device(recipe);
     hn_pool pool = hn_pool_of(problem);
     const hn_pool_shape *shape = &pool.shape;
+    if (!is_usual(recipe, &pool))
+        return false;
     if (hn_pool_window_size(shape) > HN_POOL_SERIAL_SUM ||
         shape->width.window > MOST_UNROLLED_LOADS)
         return hone_refuse(recipe, "the window is too large");
@@ -146,6 +157,8 @@ static bool describe_columns(void *user, const hone_problem *problem, const int3
     const hn_pool_shape *shape = &pool.shape;
     if (hn_on_cpu(recipe))
         return hone_refuse(recipe, "for GPUs");
+    if (!is_usual(recipe, &pool))
+        return false;
     if (pool.row_vector == 1)
         return hone_refuse(recipe, "needs aligned rows, and a stride that divides their vectors");
     if (hn_pool_window_size(shape) > MOST_ELEMENTS)
@@ -189,7 +202,7 @@ static bool suits_cpu(hone_recipe *recipe, const hn_pool *pool)
         return hone_refuse(recipe, "for CPUs");
     if (hn_pool_window_size(&pool->shape) > HN_POOL_SERIAL_SUM)
         return hone_refuse(recipe, "the window is too large");
-    return true;
+    return is_usual(recipe, pool);
 }
 
 static bool describe_pixels(void *user, const hone_problem *problem, const int32_t *knobs,
@@ -252,7 +265,7 @@ static const hone_variant lines = {
     .describe = describe_lines,
 };
 
-/* ---- mean ---- */
+/* ---- mean and max ---- */
 
 static bool windows_lie_side_by_side(const hn_pool_axis *axis)
 {
@@ -261,11 +274,13 @@ static bool windows_lie_side_by_side(const hn_pool_axis *axis)
 }
 
 /* Windows that lie side by side are axes of a view, which a reduction handles. */
-static bool describe_mean(void *user, const hone_problem *problem, const int32_t *knobs,
-                          hone_recipe *recipe)
+static bool describe_reduction(void *user, const hone_problem *problem, const int32_t *knobs,
+                               hone_recipe *recipe)
 {
     enum { SMALLEST_WINDOW = 32 };
     hn_pool pool = hn_pool_of(problem);
+    if (!is_usual(recipe, &pool))
+        return false;
     if (hn_pool_window_size(&pool.shape) < SMALLEST_WINDOW)
         return hone_refuse(recipe, "the window is too small");
     if (pool.shape.fixed_divisor != 0 || !windows_lie_side_by_side(&pool.shape.depth) ||
@@ -277,7 +292,7 @@ static bool describe_mean(void *user, const hone_problem *problem, const int32_t
     hone_tensor y = *pool.y;
     int64_t reduced[3];
     int32_t count = 0;
-    for (int32_t axis = HN_POOL_FIRST_AXIS; axis < pool.x->rank; axis++, count++) {
+    for (int32_t axis = HN_FIRST_SPATIAL_AXIS; axis < pool.x->rank; axis++, count++) {
         int64_t outputs = pool.y->shape[axis];
         x = hn_split_axis(&x, axis + count, outputs, hn_pool_read_axis(problem, axis).window);
         y = hn_split_axis(&y, axis + count, outputs, 1);
@@ -285,7 +300,7 @@ static bool describe_mean(void *user, const hone_problem *problem, const int32_t
     }
     const hone_tensor *tensors[] = {&x, &y};
     hone_attr axes = hone_ints("axis", count, reduced);
-    hone_call call = hone_make_call("mean", tensors, 2, &axes, 1);
+    hone_call call = hone_make_call(pool.is_max ? "max" : "mean", tensors, 2, &axes, 1);
     hone_step_operator(recipe, &call);
     return true;
 }
@@ -293,7 +308,13 @@ static bool describe_mean(void *user, const hone_problem *problem, const int32_t
 static const hone_variant mean = {
     .size = sizeof(hone_variant),
     .name = "mean",
-    .describe = describe_mean,
+    .describe = describe_reduction,
+};
+
+static const hone_variant max = {
+    .size = sizeof(hone_variant),
+    .name = "max",
+    .describe = describe_reduction,
 };
 
 /* ---- plain ---- */
@@ -353,5 +374,6 @@ static const hone_variant plain = {
     .suggest = suggest_plain,
 };
 
-const hone_variant *const hn_pool_variants[] = {&mean,  &pixels, &lines, &columns,
-                                                &burst, &window, &plain, NULL};
+#define KERNELS &pixels, &lines, &columns, &burst, &window, &plain, NULL
+const hone_variant *const hn_avg_pool_variants[] = {&mean, KERNELS};
+const hone_variant *const hn_max_pool_variants[] = {&max, KERNELS};

@@ -4,18 +4,6 @@
 
 enum { CHANNELS = 2, MOST_VALUES = 9 };
 
-static hone_tensor channels_last(hone_dtype dtype, int32_t rank, const int64_t *shape)
-{
-    hone_tensor x = hone_dense(NULL, dtype, rank, shape);
-    int64_t step = shape[1];
-    for (int32_t axis = rank - 1; axis >= 2; axis--) {
-        x.strides[axis] = step;
-        step *= shape[axis];
-    }
-    x.strides[1] = 1;
-    return x;
-}
-
 static int pool_attrs(const hone_pool_options *options, int32_t axes, hone_attr *attrs)
 {
     attrs[0] = hone_ints("kernel", axes, options->kernel);
@@ -72,7 +60,7 @@ START_TEST(known_lines_are_right_in_both_layouts)
                                  .ceil_mode = line->ceil_mode,
                                  .exclude_padding = line->exclude_padding};
     hone_tensor layouts[] = {hone_dense(NULL, HONE_F32, SHAPE(1, CHANNELS, line->inputs)),
-                             channels_last(HONE_F32, SHAPE(1, CHANNELS, line->inputs))};
+                             test_channels_last(HONE_F32, SHAPE(1, CHANNELS, line->inputs))};
     for (int layout = 0; layout < COUNT_OF(layouts); layout++) {
         variant_test test = pool_test(&layouts[layout], options);
         test.inputs[0] = inputs;
@@ -89,7 +77,7 @@ START_TEST(ragged_volumes_are_right_with_channels_last)
     hone_pool_options options = {
         .kernel = {2, 3, 3}, .stride = {2, 2, 1}, .padding = {1, 1, 1}, .ceil_mode = true};
     for (int at = 0; at < COUNT_OF(shapes); at++) {
-        hone_tensor x = channels_last(HONE_BF16, 5, shapes[at]);
+        hone_tensor x = test_channels_last(HONE_BF16, 5, shapes[at]);
         options.exclude_padding = at % 2;
         variant_test test = pool_test(&x, options);
         check_every_variant(&test);
@@ -123,6 +111,61 @@ START_TEST(aligned_rows_are_right_up_to_a_last_partial_window)
         test.only_variant = "columns";
         check_every_variant(&test);
     }
+}
+END_TEST
+
+START_TEST(padding_never_wins_a_maximum_and_nan_always_does)
+{
+    static const double line[] = {-5, -5, -5, -5, -4, NAN, -5, -5}, maxima[] = {-5, -5, NAN, NAN};
+    double inputs[8 * COUNT_OF(line)], outputs[8 * COUNT_OF(maxima)];
+    for (int at = 0; at < COUNT_OF(inputs); at++) {
+        inputs[at] = line[at % COUNT_OF(line)];
+        outputs[at % COUNT_OF(outputs)] = maxima[at % COUNT_OF(maxima)];
+    }
+    const hone_tensor x = _i ? test_channels_last(HONE_F16, SHAPE(1, 8, 8))
+                             : hone_dense(NULL, HONE_F32, SHAPE(1, 8, 8));
+    ck_assert_int_ge(
+        check_every_variant(&(variant_test){
+            .op = "max_pool",
+            .operands = {&x},
+            .attrs = {hone_int("kernel", 3), hone_int("stride", 2), hone_int("padding", 1)},
+            .inputs = {inputs},
+            .expected = outputs}),
+        3);
+}
+END_TEST
+
+START_TEST(dilation_uneven_padding_and_overhanging_windows_are_right)
+{
+    const struct {
+        const char *op;
+        hone_attr attrs[3];
+        double y[5];
+    } cases[] = {
+        {"avg_pool",
+         {hone_int("kernel", 2), hone_int("stride", 1), hone_int("dilation", 2)},
+         {2.5, 5}},
+        {"avg_pool",
+         {hone_int("kernel", 3), hone_int("padding", 2), hone_int("padding_end", 0)},
+         {1. / 3, 14. / 3}},
+        {"avg_pool",
+         {hone_int("kernel", 3), hone_int("stride", 2), hone_int("padding_end", 1)},
+         {7. / 3, 4}},
+        {"avg_pool",
+         {hone_int("kernel", 5), hone_int("stride", 2), hone_bool("ceil_mode", true)},
+         {3.75}},
+        {"max_pool",
+         {hone_int("kernel", 2), hone_int("dilation", 3), hone_int("padding", 2)},
+         {2, 8, 4}},
+    };
+    const hone_tensor x = hone_dense(NULL, HONE_F32, SHAPE(1, 1, 4));
+    check_every_variant(
+        &(variant_test){.op = cases[_i].op,
+                        .operands = {&x},
+                        .attrs = {cases[_i].attrs[0], cases[_i].attrs[1], cases[_i].attrs[2]},
+                        .inputs = {(double[]){1, 2, 4, 8}},
+                        .expected = cases[_i].y,
+                        .tolerance = 1e-6});
 }
 END_TEST
 
@@ -168,10 +211,10 @@ static hone_status infer(const hone_tensor *x, const hone_attr *attrs, size_t co
 
 START_TEST(an_inferred_output_has_the_order_of_x_and_no_window_beyond_it)
 {
-    hone_tensor x = channels_last(HONE_F16, SHAPE(2, 8, 5, 4));
+    hone_tensor x = test_channels_last(HONE_F16, SHAPE(2, 8, 5, 4));
     hone_attr attrs[] = {hone_int("kernel", 2), hone_int("padding", 1),
                          hone_bool("ceil_mode", true)};
-    hone_tensor expected = channels_last(HONE_F16, SHAPE(2, 8, 3, 3));
+    hone_tensor expected = test_channels_last(HONE_F16, SHAPE(2, 8, 3, 3));
     hone_tensor y;
     assert_ok(infer(&x, attrs, COUNT_OF(attrs), &y));
     ck_assert_mem_eq(y.shape, expected.shape, 4 * sizeof y.shape[0]);
@@ -187,6 +230,7 @@ START_TEST(impossible_pooling_is_an_error)
     } cases[] = {
         {{hone_int("kernel", 7), hone_int("padding", 1)}, "fit in the padded input"},
         {{hone_int("kernel", 3), hone_int("padding", 2)}, "at most half the kernel"},
+        {{hone_int("kernel", 3), hone_int("padding_end", 3)}, "less than the kernel's span, 3"},
         {{hone_int("kernel", 2), hone_int("divisor", 0)}, "divisor is 0"},
         {{hone_int("kernel", 2), hone_int("stride", 0)}, "stride[0] is 0"},
         {{hone_int("kernel", 0), hone_int("stride", 1)}, "kernel[0] is 0"},
@@ -243,6 +287,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, ragged_volumes_are_right_with_channels_last);
     tcase_add_test(tests, ragged_rows_are_right_with_channels_first);
     tcase_add_loop_test(tests, aligned_rows_are_right_up_to_a_last_partial_window, 0, 2);
+    tcase_add_loop_test(tests, padding_never_wins_a_maximum_and_nan_always_does, 0, 2);
+    tcase_add_loop_test(tests, dilation_uneven_padding_and_overhanging_windows_are_right, 0, 5);
     tcase_add_test(tests, a_huge_window_loses_no_precision);
     tcase_add_test(tests, a_kernel_far_larger_than_the_input_reads_only_the_input);
     tcase_add_test(tests, an_inferred_output_has_the_order_of_x_and_no_window_beyond_it);
