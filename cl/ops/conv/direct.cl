@@ -3,20 +3,21 @@
  * A work-item owns VECTOR filters of TILE neighbouring pixels in a row of y. The filters all read
  * the same channels of x, if X_ACCESS is constant, and otherwise one channel each.
  *
- * WINDOW is the taps across, or 0 if that is left to run time. STRIDE is the stride across if there
- * is no dilation, so that the pixels can share the columns that they read; and otherwise 0. */
+ * WINDOW is the taps across, or 0 if that is left to run time. STRIDE is the stride across if the
+ * pixels are to share the columns that they read, which needs no dilation; and otherwise 0. */
 #include "ops/conv/output.cl"
 
 INLINE floats read_column(const hn_conv_shape *shape, const global element_of(X_TYPE) * row,
-                          coordinate column)
+                          coordinate column, bool may_overhang)
 {
-    return lies_inside(column, &shape->width)
+    return !may_overhang || lies_inside(column, &shape->width)
                ? fetch_x(X_ACCESS, row + column * (position)shape->x.width, shape->x.channel)
                : 0.0f;
 }
 
 INLINE void add_row(const hn_conv_shape *shape, const global element_of(X_TYPE) * row,
-                    const global element_of(W_TYPE) * taps, coordinate left, floats sums[TILE])
+                    const global element_of(W_TYPE) * taps, coordinate left, bool may_overhang,
+                    floats sums[TILE])
 {
 #if STRIDE
     floats weights[WINDOW];
@@ -25,7 +26,7 @@ INLINE void add_row(const hn_conv_shape *shape, const global element_of(X_TYPE) 
         weights[tap] = load_as(W_TYPE, VECTOR, taps + tap * (position)shape->w.width);
 #pragma unroll
     for (int column = 0; column < (TILE - 1) * STRIDE + WINDOW; column++) {
-        floats values = read_column(shape, row, left + column);
+        floats values = read_column(shape, row, left + column, may_overhang);
 #pragma unroll
         for (int pixel = 0; pixel < TILE; pixel++)
             if (column >= pixel * STRIDE && column - pixel * STRIDE < WINDOW)
@@ -37,8 +38,9 @@ INLINE void add_row(const hn_conv_shape *shape, const global element_of(X_TYPE) 
         coordinate column = left + tap * (coordinate)shape->width.dilation;
 #pragma unroll
         for (int pixel = 0; pixel < TILE; pixel++)
-            sums[pixel] +=
-                read_column(shape, row, column + pixel * (coordinate)shape->width.stride) * weights;
+            sums[pixel] += read_column(shape, row, column + pixel * (coordinate)shape->width.stride,
+                                       may_overhang) *
+                           weights;
     }
 #endif
 }
@@ -63,6 +65,10 @@ kernel void conv_direct(CONV_PARAMETERS)
         sums[pixel] = 0;
     position first_channel = divide(at.channel, shape.filters) * (position)shape.channels;
     coordinate left = input_of(&shape.width, at.width, 0);
+    /* On a GPU a second copy of the loop would only make neighbours wait for each other. */
+    bool may_overhang =
+        !HONE_CPU || !WINDOW || left < 0 ||
+        input_of(&shape.width, at.width + TILE - 1, WINDOW - 1) >= shape.width.input;
     place tap = {at.channel, 0, 0, 0, 0};
     for (tap.channel = 0; tap.channel < (position)shape.channels; tap.channel++) {
         for (tap.depth = 0; tap.depth < (coordinate)shape.depth.taps; tap.depth++) {
@@ -71,9 +77,15 @@ kernel void conv_direct(CONV_PARAMETERS)
                 place row = {at.batch, first_channel + tap.channel,
                              input_of(&shape.depth, at.depth, tap.depth),
                              input_of(&shape.height, at.height, tap.height), 0};
-                if (lies_inside(row.depth, &shape.depth) && lies_inside(row.height, &shape.height))
-                    add_row(&shape, x + x_offset + offset_of(&shape.x, row),
-                            w + w_offset + offset_of(&shape.w, tap), left, sums);
+                if (!lies_inside(row.depth, &shape.depth) ||
+                    !lies_inside(row.height, &shape.height))
+                    continue;
+                const global element_of(X_TYPE) *pixels = x + x_offset + offset_of(&shape.x, row);
+                const global element_of(W_TYPE) *taps = w + w_offset + offset_of(&shape.w, tap);
+                if (may_overhang)
+                    add_row(&shape, pixels, taps, left, true, sums);
+                else
+                    add_row(&shape, pixels, taps, left, false, sums);
             }
         }
     }

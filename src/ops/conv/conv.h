@@ -73,5 +73,6 @@ extern const hone_variant hn_conv_product, hn_conv_reordered, hn_conv_depthwise,
 
 /* A step that copies a view into scratch, whose axes lie in this order, the outermost first. */
 hone_tensor hn_conv_copy(hone_recipe *recipe, const hone_tensor *view, const int32_t *order);
+extern const int32_t hn_channels_last[];
 
 #endif

@@ -31,9 +31,9 @@ static void launch(hone_recipe *recipe, const hn_conv *conv, int32_t vector, int
 }
 
 /* A vector's filters read the same channels, or else one each, side by side. */
-static int32_t choose_vector(const hn_conv *conv, int32_t most)
+static int32_t choose_vector(const hn_conv *conv, int32_t most, bool on_cpu)
 {
-    if (hn_conv_is_depthwise(conv) && conv->x.strides[AXIS_C] != 1)
+    if (hn_conv_is_depthwise(conv) && conv->x.strides[AXIS_C] != 1 && !on_cpu)
         return 1;
     int32_t vector = most;
     while ((hn_conv_is_depthwise(conv) ? conv->groups : conv->filters) % vector != 0)
@@ -45,23 +45,30 @@ static bool describe_sliding(hn_conv *conv, const int32_t *knobs, hone_recipe *r
 {
     static const int32_t filters_last[] = {AXIS_C, AXIS_D, AXIS_H, AXIS_W, AXIS_N};
     const hn_conv_axis *width = &conv->axes[AXIS_W];
-    const int32_t vector = choose_vector(conv, knobs[MOST_VECTOR]);
+    const bool on_cpu = hn_on_cpu(recipe), is_depthwise = hn_conv_is_depthwise(conv);
+    const int32_t vector = choose_vector(conv, knobs[MOST_VECTOR], on_cpu);
     if (hone_element_count(&conv->w) == 0 || !hn_conv_is_narrow(conv))
         return hone_refuse(recipe, "w is empty, or an operand needs 64-bit offsets");
     if (width->taps > WIDEST_WINDOW || width->stride > WIDEST_WINDOW ||
         knobs[TILE] * vector > MOST_SUMS ||
         (knobs[TILE] - 1) * width->stride + width->taps > MOST_COLUMNS)
         return hone_refuse(recipe, "the tile is too large to unroll");
-    if (knobs[GROUP] == 1 && !hn_on_cpu(recipe))
+    if (knobs[GROUP] == 1 && !on_cpu)
         return hone_refuse(recipe, "groups of one are for CPUs");
 
     if (vector > 1 && hone_vector_width(&conv->w, AXIS_N, vector) < vector)
         conv->w = hn_conv_copy(recipe, &conv->w, filters_last);
+    /* A CPU needs its vectors more than it minds a copy. */
+    if (vector > 1 && is_depthwise && conv->x.strides[AXIS_C] != 1)
+        conv->x = hn_conv_copy(recipe, &conv->x, hn_channels_last);
+    /* It reads a pixel again for each tap almost for free, and has no registers to keep them in. */
+    const bool shares_columns = width->dilation == 1 && (is_depthwise || !on_cpu);
+    hone_define(recipe, "WIDE", on_cpu);
     hone_define(recipe, "WINDOW", width->taps);
-    hone_define(recipe, "STRIDE", width->dilation == 1 ? width->stride : 0);
+    hone_define(recipe, "STRIDE", shares_columns ? width->stride : 0);
     hone_define(recipe, "CHANNELS_LAST", hn_has_channels_last(&conv->y));
     hone_define(recipe, "X_ACCESS",
-                hn_conv_is_depthwise(conv) ? hn_channel_access(&conv->x, vector) : ACCESS_CONSTANT);
+                is_depthwise ? hn_channel_access(&conv->x, vector) : ACCESS_CONSTANT);
     launch(recipe, conv, vector, knobs[TILE], knobs[GROUP]);
     return true;
 }

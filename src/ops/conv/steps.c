@@ -4,7 +4,7 @@
 
 extern const char hn_cl_ops_conv_pad[];
 
-static const int32_t channels_last[] = {AXIS_N, AXIS_D, AXIS_H, AXIS_W, AXIS_C};
+const int32_t hn_channels_last[] = {AXIS_N, AXIS_D, AXIS_H, AXIS_W, AXIS_C};
 static const int32_t channels_first[] = {AXIS_N, AXIS_C, AXIS_D, AXIS_H, AXIS_W};
 
 static void run_with_epilogue(hone_recipe *recipe, const hn_conv *conv, hone_call call)
@@ -79,7 +79,7 @@ static hone_tensor copy_padded(hone_recipe *recipe, const hone_tensor *view)
     hone_tensor padded = *view;
     const int64_t pieces = hone_ceil_div(view->shape[AXIS_C], PIECE);
     padded.shape[AXIS_C] = pieces * PIECE;
-    padded = scratch_like(recipe, &padded, channels_last);
+    padded = scratch_like(recipe, &padded, hn_channels_last);
     const hn_conv_grid grid = {hn_make_divisor(pieces), hn_make_divisor(view->shape[AXIS_W]),
                                hn_make_divisor(view->shape[AXIS_H]),
                                hn_make_divisor(view->shape[AXIS_D]),
@@ -158,9 +158,10 @@ static bool describe_reordered(void *user, const hone_problem *problem, const in
         conv.x = copy_padded(recipe, &conv.x);
         conv.w = copy_padded(recipe, &conv.w);
     } else {
-        conv.x = copies_x ? hn_conv_copy(recipe, &conv.x, channels_last) : conv.x;
-        conv.w = copies_w ? hn_conv_copy(recipe, &conv.w, is_last ? channels_last : channels_first)
-                          : conv.w;
+        conv.x = copies_x ? hn_conv_copy(recipe, &conv.x, hn_channels_last) : conv.x;
+        conv.w = copies_w
+                     ? hn_conv_copy(recipe, &conv.w, is_last ? hn_channels_last : channels_first)
+                     : conv.w;
     }
     convolve(recipe, problem, &conv);
     return true;

@@ -59,11 +59,12 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 
     const bool is_last = hn_has_channels_last(&conv.x);
     const int32_t vector = knobs[CHANNELS];
-    if (vector > 1 && (!is_last || conv.channels % vector != 0 || conv.filters % vector != 0))
+    if (vector > 1 && (conv.channels % vector != 0 || conv.filters % vector != 0))
         return hone_refuse(recipe, "the channels are not whole vectors");
-    const hone_tensor x = add_planes(recipe, tiles, conv.channels, !is_last),
+    const bool is_turned = !is_last && vector == 1;
+    const hone_tensor x = add_planes(recipe, tiles, conv.channels, is_turned),
                       w = add_planes(recipe, conv.filters, conv.channels, false),
-                      y = add_planes(recipe, tiles, conv.filters, !is_last),
+                      y = add_planes(recipe, tiles, conv.filters, is_turned),
                       turned_w = hone_transpose(&w, 1, 2);
     hone_define(recipe, "CHANNELS_LAST", is_last);
     hone_define(recipe, "X_ACCESS", hn_channel_access(&conv.x, vector));
@@ -81,7 +82,10 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
                     int32_t rank, int32_t *knobs)
 {
     static const int32_t vectors[] = {8, 4, 1};
-    rank += device->kind != HONE_DEVICE_CPU;
+    hn_conv conv;
+    hn_conv_of(problem, &conv);
+    if (device->kind != HONE_DEVICE_CPU)
+        rank += hn_has_channels_last(&conv.x) ? 1 : 2;
     knobs[CHANNELS] = vectors[rank % 3];
     return rank < 3;
 }
