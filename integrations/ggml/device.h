@@ -5,7 +5,7 @@
  *     buffers.c     memory, and copies to and from it
  *     backend.c     keeps a Hone graph for each of ggml's, and replays it
  *     values.c      where each of ggml's tensors lives
- *     operators.c   the calls that each of ggml's operators becomes
+ *     operators.c   the calls that each of ggml's operators becomes, with rope.c and calls.c
  */
 #ifndef GH_DEVICE_H
 #define GH_DEVICE_H

@@ -1,35 +1,8 @@
-#include "translate.h"
+#include "calls.h"
 
-#include <ggml-impl.h>
 #include <hone/extend.h>
 
 #include <ctype.h>
-
-typedef const struct ggml_tensor node;
-
-#define LIST(type, ...) (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}) / sizeof(type)
-#define OPERANDS(...) LIST(const hone_tensor *, __VA_ARGS__)
-#define ATTRS(...) LIST(hone_attr, __VA_ARGS__)
-#define NO_ATTRS NULL, 0
-
-/* `y` is among the operands. */
-static bool call(gh_translator *self, const char *op, const hone_tensor *y,
-                 const hone_tensor *const *operands, size_t operand_count, const hone_attr *attrs,
-                 size_t attr_count)
-{
-    const hone_call made = hone_make_call(op, operands, operand_count, attrs, attr_count);
-    if (self->recorder)
-        return hone_run(self->device->runtime, &made, self->recorder, 0, NULL, NULL) == HONE_OK;
-    size_t output = operand_count - 1;
-    while (operands[output] != y)
-        output--;
-    return hone_infer(self->device->runtime, &made, output, &(hone_tensor){0}) == HONE_OK;
-}
-
-static float real_of(node *op, uint32_t parameter)
-{
-    return ggml_get_op_params_f32(op, parameter);
-}
 
 static bool is_float(node *tensor)
 {
@@ -37,94 +10,25 @@ static bool is_float(node *tensor)
            tensor->type == GGML_TYPE_BF16;
 }
 
-/* ---- Views ---- */
-
-static hone_tensor view(gh_translator *self, node *tensor)
-{
-    return gh_view(&self->values, tensor);
-}
-
-/* Adds or drops leading axes of 1. */
-static hone_tensor with_rank(hone_tensor all, int32_t rank)
-{
-    hone_tensor fitted = {all.buffer, all.dtype, rank, all.offset, {0}, {0}, {0}};
-    for (int32_t axis = 0; axis < rank; axis++) {
-        const int32_t from = axis + all.rank - rank;
-        fitted.shape[axis] = from < 0 ? 1 : all.shape[from];
-        fitted.strides[axis] = from < 0 ? 0 : all.strides[from];
-    }
-    return hone_element_count(&fitted) == hone_element_count(&all) ? fitted : (hone_tensor){0};
-}
-
-static hone_tensor view_at_rank(gh_translator *self, node *tensor, int32_t rank)
-{
-    return with_rank(view(self, tensor), rank);
-}
-
-/* Makes two axes of one. It counts from the end, as ggml does, so splitting leaves the numbers of
- * the inner axes alone. */
-static void split(hone_tensor *all, int ggml_axis, int64_t inner)
-{
-    const int32_t axis = all->rank - 1 - ggml_axis;
-    if (axis < 0)
-        return;
-    for (int32_t at = all->rank++; at > axis; at--) {
-        all->shape[at] = all->shape[at - 1];
-        all->strides[at] = all->strides[at - 1];
-    }
-    all->shape[axis] /= inner;
-    all->strides[axis] *= inner;
-    all->shape[axis + 1] = inner;
-}
-
-/* ggml repeats a short axis any whole number of times. This makes that a broadcast. `x` has the
- * shape of `y`, or is NULL. */
-static void tile(hone_tensor *pattern, hone_tensor *x, hone_tensor *y)
-{
-    for (int axis = MIN(pattern->rank, y->rank) - 1; axis >= 0; axis--) {
-        const int64_t extent = pattern->shape[pattern->rank - 1 - axis];
-        if (extent == 1 || extent == y->shape[y->rank - 1 - axis])
-            continue;
-        split(pattern, axis, extent);
-        split(y, axis, extent);
-        if (x)
-            split(x, axis, extent);
-    }
-}
-
-/* A contiguous tensor, in another shape. */
-static hone_tensor reshape(hone_tensor all, const hone_tensor *like)
-{
-    hone_tensor dense = hone_dense(all.buffer, all.dtype, like->rank, like->shape);
-    dense.offset = all.offset;
-    return dense;
-}
-
 /* ---- Maps ---- */
-
-static bool map(gh_translator *self, const char *expression, const hone_tensor *a,
-                const hone_tensor *b, float s, float t, const hone_tensor *y)
-{
-    return call(self, "map", y, OPERANDS(a, b, NULL, NULL, NULL, NULL, y),
-                ATTRS(hone_text("expression", expression), hone_real("s", s), hone_real("t", t)));
-}
 
 static bool copy(gh_translator *self, const hone_tensor *x, const hone_tensor *y)
 {
-    return x->dtype != HONE_U8 && y->dtype != HONE_U8 && map(self, "a", x, NULL, 0, 0, y);
+    return x->dtype != HONE_U8 && y->dtype != HONE_U8 && gh_map(self, "a", x, NULL, 0, 0, y);
 }
 
 static bool unary(gh_translator *self, node *op, const char *expression, float s, float t)
 {
-    const hone_tensor x = view(self, op->src[0]), y = view(self, op);
-    return expression && is_float(op) && map(self, expression, &x, NULL, s, t, &y);
+    const hone_tensor x = gh_view(&self->values, op->src[0]), y = gh_view(&self->values, op);
+    return expression && is_float(op) && gh_map(self, expression, &x, NULL, s, t, &y);
 }
 
 static bool binary(gh_translator *self, node *op, const char *expression)
 {
-    hone_tensor a = view(self, op->src[0]), b = view(self, op->src[1]), y = view(self, op);
-    tile(&b, &a, &y);
-    return is_float(op) && is_float(op->src[1]) && map(self, expression, &a, &b, 0, 0, &y);
+    hone_tensor a = gh_view(&self->values, op->src[0]), b = gh_view(&self->values, op->src[1]),
+                y = gh_view(&self->values, op);
+    gh_tile(&b, &a, &y);
+    return is_float(op) && is_float(op->src[1]) && gh_map(self, expression, &a, &b, 0, 0, &y);
 }
 
 static bool activation(gh_translator *self, node *op)
@@ -172,26 +76,27 @@ static bool gated_unit(gh_translator *self, node *op)
         [GGML_GLU_OP_SWIGLU_OAI] = "min(a, t) * sigmoid(s * min(a, t)) * (max(min(b, t), -t) + 1)",
         [GGML_GLU_OP_SWIGLU_CLAMP] = "silu(min(a, t)) * max(min(b, t), -t)"};
     const char *expression = expressions[ggml_get_glu_op(op)];
-    hone_tensor gate = view(self, op->src[0]), up = view(self, op->src[op->src[1] != NULL]);
-    const hone_tensor y = view(self, op);
+    hone_tensor gate = gh_view(&self->values, op->src[0]),
+                up = gh_view(&self->values, op->src[op->src[1] != NULL]);
+    const hone_tensor y = gh_view(&self->values, op);
     if (!op->src[1]) {
         const int64_t half = op->ne[0], is_swapped = op->op_params[1] != 0;
         gate = hone_slice(&gate, -1, is_swapped * half, half);
         up = hone_slice(&up, -1, !is_swapped * half, half);
     }
-    return expression && map(self, expression, &gate, &up, real_of(op, 2), real_of(op, 3), &y);
+    return expression && gh_map(self, expression, &gate, &up, real_of(op, 2), real_of(op, 3), &y);
 }
 
 /* The shapes may differ. Elements go in their order. */
 static bool duplicate(gh_translator *self, node *op)
 {
-    hone_tensor x = view(self, op->src[0]), y = view(self, op);
+    hone_tensor x = gh_view(&self->values, op->src[0]), y = gh_view(&self->values, op);
     if (ggml_are_same_shape(op, op->src[0]))
         return copy(self, &x, &y);
     if (ggml_is_contiguous(op))
-        y = reshape(y, &x);
+        y = gh_reshape(y, &x);
     else if (ggml_is_contiguous(op->src[0]))
-        x = reshape(x, &y);
+        x = gh_reshape(x, &y);
     else
         return false;
     return copy(self, &x, &y);
@@ -199,18 +104,18 @@ static bool duplicate(gh_translator *self, node *op)
 
 static bool repeat(gh_translator *self, node *op)
 {
-    hone_tensor x = view(self, op->src[0]), y = view(self, op), spread;
-    tile(&x, NULL, &y);
+    hone_tensor x = gh_view(&self->values, op->src[0]), y = gh_view(&self->values, op), spread;
+    gh_tile(&x, NULL, &y);
     return hone_broadcast(&x, y.rank, y.shape, &spread) && copy(self, &spread, &y);
 }
 
 static bool concatenate(gh_translator *self, node *op)
 {
     const int axis = op->op_params[0];
-    const hone_tensor y = view_at_rank(self, op, 4);
+    const hone_tensor y = gh_view_at_rank(self, op, 4);
     int64_t start = 0;
     for (int part = 0; part < 2; start += op->src[part++]->ne[axis]) {
-        const hone_tensor x = view_at_rank(self, op->src[part], 4),
+        const hone_tensor x = gh_view_at_rank(self, op->src[part], 4),
                           place = hone_slice(&y, -1 - axis, start, op->src[part]->ne[axis]);
         if (!copy(self, &x, &place))
             return false;
@@ -222,21 +127,21 @@ static bool concatenate(gh_translator *self, node *op)
 
 static bool norm(gh_translator *self, node *op, const char *name)
 {
-    const hone_tensor x = view(self, op->src[0]), y = view(self, op);
-    return call(self, name, &y, OPERANDS(&x, NULL, NULL, &y),
-                ATTRS(hone_real("eps", real_of(op, 0))));
+    const hone_tensor x = gh_view(&self->values, op->src[0]), y = gh_view(&self->values, op);
+    return gh_call(self, name, &y, OPERANDS(&x, NULL, NULL, &y),
+                   ATTRS(hone_real("eps", real_of(op, 0))));
 }
 
 static bool reduce_rows(gh_translator *self, node *op, const char *name)
 {
-    const hone_tensor x = view(self, op->src[0]), y = view(self, op);
-    return call(self, name, &y, OPERANDS(&x, &y), ATTRS(hone_int("axis", -1)));
+    const hone_tensor x = gh_view(&self->values, op->src[0]), y = gh_view(&self->values, op);
+    return gh_call(self, name, &y, OPERANDS(&x, &y), ATTRS(hone_int("axis", -1)));
 }
 
 /* ggml's may have rows to spare. */
 static hone_tensor view_mask(gh_translator *self, node *mask, int64_t rows)
 {
-    const hone_tensor all = view(self, mask);
+    const hone_tensor all = gh_view(&self->values, mask);
     return hone_slice(&all, -2, 0, rows);
 }
 
@@ -245,27 +150,27 @@ static bool softmax(gh_translator *self, node *op)
     const float scale = real_of(op, 0), slopes = real_of(op, 1);
     if (slopes != 0 || op->src[2])
         return false;
-    hone_tensor x = view(self, op->src[0]), y = view(self, op), mask = {0};
+    hone_tensor x = gh_view(&self->values, op->src[0]), y = gh_view(&self->values, op), mask = {0};
     if (op->src[1]) {
         mask = view_mask(self, op->src[1], op->ne[1]);
-        tile(&mask, &x, &y);
+        gh_tile(&mask, &x, &y);
     }
     if (op->src[1] || scale != 1) {
         const hone_tensor scores = gh_temporary_like(&self->values, &x);
-        if (!map(self, op->src[1] ? "a * s + b" : "a * s", &x, op->src[1] ? &mask : NULL, scale, 0,
-                 &scores))
+        if (!gh_map(self, op->src[1] ? "a * s + b" : "a * s", &x, op->src[1] ? &mask : NULL, scale,
+                    0, &scores))
             return false;
         x = scores;
     }
-    return call(self, "softmax", &y, OPERANDS(&x, &y), ATTRS(hone_int("axis", -1)));
+    return gh_call(self, "softmax", &y, OPERANDS(&x, &y), ATTRS(hone_int("axis", -1)));
 }
 
 static bool sort(gh_translator *self, node *op, bool is_ascending)
 {
-    const hone_tensor x = view(self, op->src[0]), y = view(self, op),
+    const hone_tensor x = gh_view(&self->values, op->src[0]), y = gh_view(&self->values, op),
                       keys = is_ascending ? gh_temporary_like(&self->values, &x) : x;
-    return is_float(op->src[0]) && (!is_ascending || map(self, "-a", &x, NULL, 0, 0, &keys)) &&
-           call(self, "top_k", &y, OPERANDS(&keys, &y), ATTRS(hone_int("k", op->ne[0])));
+    return is_float(op->src[0]) && (!is_ascending || gh_map(self, "-a", &x, NULL, 0, 0, &keys)) &&
+           gh_call(self, "top_k", &y, OPERANDS(&keys, &y), ATTRS(hone_int("k", op->ne[0])));
 }
 
 /* ---- Indices ---- */
@@ -287,119 +192,31 @@ static format format_of(node *weights)
 static bool gather(gh_translator *self, node *table, node *indices, const hone_tensor *y)
 {
     const format weights = format_of(table);
-    const hone_tensor x = view(self, table), rows = view_at_rank(self, indices, y->rank - 1);
-    return call(self, "gather", y, OPERANDS(&x, &rows, y),
-                ATTRS(hone_choice("format", weights.name)));
+    const hone_tensor x = gh_view(&self->values, table),
+                      rows = gh_view_at_rank(self, indices, y->rank - 1);
+    return gh_call(self, "gather", y, OPERANDS(&x, &rows, y),
+                   ATTRS(hone_choice("format", weights.name)));
 }
 
 static bool get_rows(gh_translator *self, node *op)
 {
-    const hone_tensor y = view(self, op);
+    const hone_tensor y = gh_view(&self->values, op);
     return gather(self, op->src[0], op->src[1], &y);
 }
 
 static bool add_by_index(gh_translator *self, node *op)
 {
-    const hone_tensor x = view(self, op->src[0]), y = view(self, op),
+    const hone_tensor x = gh_view(&self->values, op->src[0]), y = gh_view(&self->values, op),
                       biases = gh_temporary_like(&self->values, &y);
     return gather(self, op->src[1], op->src[2], &biases) &&
-           map(self, "a + b", &x, &biases, 0, 0, &y);
+           gh_map(self, "a + b", &x, &biases, 0, 0, &y);
 }
 
 static bool set_rows(gh_translator *self, node *op)
 {
-    const hone_tensor x = view(self, op->src[0]), y = view(self, op),
-                      rows = view_at_rank(self, op->src[1], y.rank - 1);
-    return call(self, "scatter", &y, OPERANDS(&x, &rows, &y), NO_ATTRS);
-}
-
-/* ---- Rope ---- */
-
-enum {
-    ROPE_DIMS = 1,
-    ROPE_MODE,
-    ROPE_TRAINED_CONTEXT = 4,
-    ROPE_BASE,
-    ROPE_SLOWING,
-    ROPE_EXTRAPOLATION,
-    ROPE_GAIN,
-    ROPE_FAST_TURNS,
-    ROPE_SLOW_TURNS,
-    ROPE_FIRST_COLUMN = 15
-};
-
-/* A stretched context slows the frequencies. YaRN spares the fast ones, and blends between. */
-static cl_mem make_frequencies(const gh_device *device, node *op)
-{
-    const int dims = op->op_params[ROPE_DIMS];
-    const double base = real_of(op, ROPE_BASE), slowing = real_of(op, ROPE_SLOWING);
-    float blend[2], *frequencies = malloc(dims / 2 * sizeof(float));
-    if (!frequencies)
-        return NULL;
-    ggml_rope_yarn_corr_dims(dims, op->op_params[ROPE_TRAINED_CONTEXT], (float)base,
-                             real_of(op, ROPE_FAST_TURNS), real_of(op, ROPE_SLOW_TURNS),
-                             ggml_rope_get_truncate(op), blend);
-    for (int pair = 0; pair < dims / 2; pair++) {
-        const double place = ((double)pair - blend[0]) / fmax(blend[1] - blend[0], 0.001);
-        const double spared = real_of(op, ROPE_EXTRAPOLATION) * (1 - fmin(fmax(place, 0), 1));
-        frequencies[pair] =
-            (float)(pow(base, -2.0 * pair / dims) * (slowing + spared * (1 - slowing)));
-    }
-    cl_mem buffer = clCreateBuffer(device->context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
-                                   dims / 2 * sizeof(float), frequencies, NULL);
-    free(frequencies);
-    return buffer;
-}
-
-/* NULL if they cannot be made. */
-static const hone_tensor *find_frequencies(gh_translator *self, node *op)
-{
-    for (const gh_rope_table *table = self->tables; table < self->tables + GH_ROPE_TABLES; table++)
-        if (table->node && table->node->src[2] == op->src[2] &&
-            memcmp(table->node->op_params, op->op_params, sizeof op->op_params) == 0)
-            return &table->frequencies;
-
-    const int64_t pairs = op->op_params[ROPE_DIMS] / 2;
-    gh_rope_table *table = &self->tables[self->tables_made++ % GH_ROPE_TABLES];
-    if (table->buffer)
-        clReleaseMemObject(table->buffer);
-    table->node = op;
-    table->buffer = self->recorder ? make_frequencies(self->device, op) : NULL;
-    const hone_tensor whole = table->frequencies = hone_dense(table->buffer, HONE_F32, 1, &pairs);
-    if (!op->src[2])
-        return &table->frequencies;
-    hone_tensor divisors = view_at_rank(self, op->src[2], 1);
-    divisors = hone_slice(&divisors, 0, 0, pairs);
-    table->frequencies = gh_temporary_like(&self->values, &whole);
-    return map(self, "a / b", &whole, &divisors, 0, 0, &table->frequencies) ? &table->frequencies
-                                                                            : NULL;
-}
-
-static hone_tensor view_by_heads(gh_translator *self, node *by_tokens)
-{
-    const hone_tensor all = view_at_rank(self, by_tokens, 4);
-    return hone_transpose(&all, 1, 2);
-}
-
-static bool rope(gh_translator *self, node *op)
-{
-    const int mode = op->op_params[ROPE_MODE], dims = op->op_params[ROPE_DIMS];
-    if ((mode != GGML_ROPE_TYPE_NORMAL && mode != GGML_ROPE_TYPE_NEOX) ||
-        op->op_params[ROPE_FIRST_COLUMN] != 0)
-        return false;
-    /* llama.cpp asks about such a rope, to choose where its weights go. */
-    if (dims == 0)
-        return duplicate(self, op);
-    double gain = real_of(op, ROPE_GAIN);
-    if (real_of(op, ROPE_EXTRAPOLATION) != 0)
-        gain *= 1 - 0.1 * logf(real_of(op, ROPE_SLOWING));
-    const hone_tensor x = view_by_heads(self, op->src[0]), y = view_by_heads(self, op),
-                      positions = view_at_rank(self, op->src[1], 1),
-                      *frequencies = find_frequencies(self, op);
-    return frequencies &&
-           call(self, "rope", &y, OPERANDS(&x, &positions, frequencies, &y),
-                ATTRS(hone_choice("style", mode == GGML_ROPE_TYPE_NEOX ? "halves" : "pairs"),
-                      hone_int("dims", dims), hone_real("scale", gain)));
+    const hone_tensor x = gh_view(&self->values, op->src[0]), y = gh_view(&self->values, op),
+                      rows = gh_view_at_rank(self, op->src[1], y.rank - 1);
+    return gh_call(self, "scatter", &y, OPERANDS(&x, &rows, &y), NO_ATTRS);
 }
 
 /* ---- Products ---- */
@@ -419,32 +236,34 @@ static hone_attr precision_of(node *op)
 
 static bool product(gh_translator *self, node *op)
 {
-    hone_tensor w = view(self, op->src[0]), a = view(self, op->src[1]), y = view(self, op);
+    hone_tensor w = gh_view(&self->values, op->src[0]), a = gh_view(&self->values, op->src[1]),
+                y = gh_view(&self->values, op);
     /* Neighbouring matrices of `a` may share their weights, as query heads share keys. */
     for (int axis = 3; axis >= 2; axis--) {
         const int64_t sharers = op->ne[axis] / op->src[0]->ne[axis];
         if (sharers == 1 || sharers == op->ne[axis])
             continue;
-        split(&w, axis, 1);
-        split(&a, axis, sharers);
-        split(&y, axis, sharers);
+        gh_split(&w, axis, 1);
+        gh_split(&a, axis, sharers);
+        gh_split(&y, axis, sharers);
     }
     if (!ggml_is_quantized(op->src[0]->type)) {
         const hone_tensor b = hone_transpose(&w, -2, -1);
-        return call(self, "matmul", &y, OPERANDS(&a, &b, NULL, &y), ATTRS(precision_of(op)));
+        return gh_call(self, "matmul", &y, OPERANDS(&a, &b, NULL, &y), ATTRS(precision_of(op)));
     }
     const format weights = format_of(op->src[0]);
-    return call(self, "quantized_matmul", &y, OPERANDS(&a, &w, &y),
-                ATTRS(hone_choice("format", weights.name), precision_of(op)));
+    return gh_call(self, "quantized_matmul", &y, OPERANDS(&a, &w, &y),
+                   ATTRS(hone_choice("format", weights.name), precision_of(op)));
 }
 
 static bool product_by_index(gh_translator *self, node *op)
 {
     const format weights = format_of(op->src[0]);
-    const hone_tensor w = view(self, op->src[0]), a = view(self, op->src[1]), y = view(self, op),
-                      experts = view_at_rank(self, op->src[2], 2);
-    return call(self, "indexed_matmul", &y, OPERANDS(&a, &w, &experts, &y),
-                ATTRS(hone_choice("format", weights.name), precision_of(op)));
+    const hone_tensor w = gh_view(&self->values, op->src[0]),
+                      a = gh_view(&self->values, op->src[1]), y = gh_view(&self->values, op),
+                      experts = gh_view_at_rank(self, op->src[2], 2);
+    return gh_call(self, "indexed_matmul", &y, OPERANDS(&a, &w, &experts, &y),
+                   ATTRS(hone_choice("format", weights.name), precision_of(op)));
 }
 
 static bool attention(gh_translator *self, node *op)
@@ -453,15 +272,42 @@ static bool attention(gh_translator *self, node *op)
     const float scale = real_of(op, 0), slopes = real_of(op, 1), softcap = real_of(op, 2);
     if (slopes != 0 || op->src[KEY_ROWS])
         return false;
-    const hone_tensor q = view_at_rank(self, op->src[Q], 4), k = view_at_rank(self, op->src[K], 4),
-                      v = view_at_rank(self, op->src[V], 4), y = view_by_heads(self, op),
+    const hone_tensor q = gh_view_at_rank(self, op->src[Q], 4),
+                      k = gh_view_at_rank(self, op->src[K], 4),
+                      v = gh_view_at_rank(self, op->src[V], 4), y = gh_view_by_heads(self, op),
                       mask = op->src[MASK] ? view_mask(self, op->src[MASK], op->src[Q]->ne[1]) : y,
-                      sinks = op->src[SINKS] ? view_at_rank(self, op->src[SINKS], 1) : y;
-    return call(self, "attention", &y,
-                OPERANDS(&q, &k, &v, op->src[MASK] ? &mask : NULL, &y, NULL,
-                         op->src[SINKS] ? &sinks : NULL),
-                ATTRS(hone_real("scale", scale), hone_real("softcap", softcap),
-                      hone_choice("precision", "half")));
+                      sinks = op->src[SINKS] ? gh_view_at_rank(self, op->src[SINKS], 1) : y;
+    return gh_call(self, "attention", &y,
+                   OPERANDS(&q, &k, &v, op->src[MASK] ? &mask : NULL, &y, NULL,
+                            op->src[SINKS] ? &sinks : NULL),
+                   ATTRS(hone_real("scale", scale), hone_real("softcap", softcap),
+                         hone_choice("precision", "half")));
+}
+
+/* ---- Images ---- */
+
+/* ggml gives the width first. */
+static hone_attr pair_of(node *op, const char *name, int first)
+{
+    return hone_ints(name, 2, (int64_t[]){op->op_params[first + 1], op->op_params[first]});
+}
+
+static bool convolve(gh_translator *self, node *op)
+{
+    const hone_tensor w = gh_view_at_rank(self, op->src[0], 4),
+                      x = gh_view_at_rank(self, op->src[1], 4), y = gh_view_at_rank(self, op, 4);
+    return gh_call(self, "conv", &y, OPERANDS(&x, &w, NULL, &y),
+                   ATTRS(pair_of(op, "stride", 0), pair_of(op, "padding", 2),
+                         pair_of(op, "dilation", 4),
+                         hone_int("groups", op->op == GGML_OP_CONV_2D_DW ? op->ne[2] : 1)));
+}
+
+static bool pool(gh_translator *self, node *op)
+{
+    const hone_tensor x = gh_view_at_rank(self, op->src[0], 4), y = gh_view_at_rank(self, op, 4);
+    return gh_call(
+        self, op->op_params[0] == GGML_OP_POOL_MAX ? "max_pool" : "avg_pool", &y, OPERANDS(&x, &y),
+        ATTRS(pair_of(op, "kernel", 1), pair_of(op, "stride", 3), pair_of(op, "padding", 5)));
 }
 
 static bool fits(const gh_device *device, node *op)
@@ -536,13 +382,18 @@ bool gh_translate(gh_translator *self, const struct ggml_tensor *op)
     case GGML_OP_ADD_ID:
         return add_by_index(self, op);
     case GGML_OP_ROPE:
-        return rope(self, op);
+        return gh_rope(self, op);
     case GGML_OP_MUL_MAT:
         return product(self, op);
     case GGML_OP_MUL_MAT_ID:
         return product_by_index(self, op);
     case GGML_OP_FLASH_ATTN_EXT:
         return attention(self, op);
+    case GGML_OP_CONV_2D:
+    case GGML_OP_CONV_2D_DW:
+        return convolve(self, op);
+    case GGML_OP_POOL_2D:
+        return pool(self, op);
     default:
         return false;
     }
