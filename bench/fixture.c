@@ -9,11 +9,13 @@
 
 enum { DATA_SEED = 0x5EED, FEWEST_SAMPLES = 5, MOST_SAMPLES = 31 };
 
-static hone_status build_reference(hn_fixture *fixture, const hn_variant *variant)
+static hone_status build_reference(hn_fixture *fixture)
 {
     hn_policy policy = hn_runtime_policy(fixture->runtime);
     const hn_resolver resolver = hn_policy_resolver(&policy);
-    const hn_candidate candidate = hn_fallback_candidate(variant);
+    hn_candidate candidate;
+    HN_TRY(hn_reference_candidate(&fixture->problem, hone_runtime_device(fixture->runtime),
+                                  &candidate));
     return hn_build(hn_runtime_programs(fixture->runtime), &candidate, &fixture->problem, &resolver,
                     &fixture->reference);
 }
@@ -30,7 +32,7 @@ hone_status hn_fixture_open(hn_fixture *fixture, hone_runtime *runtime, hn_stopw
     HN_TRY(hn_data_create(&fixture->problem, DATA_SEED, &fixture->data));
     HN_TRY(hn_load_case_files((void *)item, fixture->data));
     if (op->reference_variant)
-        HN_TRY(build_reference(fixture, op->reference_variant));
+        HN_TRY(build_reference(fixture));
     return hn_harness_create(device, stopwatch, fixture->data,
                              op->reference_variant ? &fixture->reference : NULL, &fixture->harness);
 }

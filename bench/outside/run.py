@@ -102,9 +102,10 @@ def measure(outside: Outside, build: Path, folder: Path, seconds: float) -> str:
         for choice in ("untuned", "tuned")
     )
     winner = passes[0]["tuned"]
+    knobs = " ".join(f"{name}={value}" for name, value in winner["knobs"].items())
     return (
         f"| {outside.name} | {default:.3g} | {tuned:.3g} | {statistics.median(gains):.2f} "
-        f"({min(gains):.2f} to {max(gains):.2f}) | {winner['variant']} {winner['knobs']} |"
+        f"({min(gains):.2f} to {max(gains):.2f}) | {winner['variant']} {knobs} |"
     )
 
 

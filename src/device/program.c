@@ -1,6 +1,7 @@
 #include "program_layout.h"
 
 #include "base/error.h"
+#include "parameters.h"
 #include "retarget.h"
 
 #include <inttypes.h>
@@ -90,6 +91,8 @@ static hone_status adopt(const hn_device *device, const hone_recipe *recipe, cl_
     (*program)->source_bytes = strlen(recipe->candidate->variant->def.source);
     hn_mutex_init(&(*program)->launching);
     status = create_kernels(*program);
+    for (cl_uint at = 0; status == HONE_OK && at < (*program)->kernel_count; at++)
+        status = hn_find_parameters(recipe, &(*program)->kernels[at]);
     if (status != HONE_OK) {
         hn_program_destroy(*program);
         *program = NULL;
@@ -308,8 +311,10 @@ void hn_program_destroy(hn_program *program)
     for (int at = 0; at < HN_SAMPLERS; at++)
         if (program->samplers[at])
             clReleaseSampler(program->samplers[at]);
-    for (cl_uint at = 0; at < program->kernel_count; at++)
+    for (cl_uint at = 0; at < program->kernel_count; at++) {
         clReleaseKernel(program->kernels[at].handle);
+        free(program->kernels[at].takes);
+    }
     clReleaseProgram(program->handle);
     hn_mutex_destroy(&program->launching);
     free(program->kernels);
@@ -376,6 +381,7 @@ static hone_status kernel_accepts(const hn_program *program, const hone_recipe *
             arg_count, step->name, built->arg_count,
             arg_count > (cl_uint)step->count ? "; a tensor is two, a pointer and a long offset"
                                              : "");
+    HN_TRY(hn_check_arguments(built, recipe, step));
 
     size_t group = group_of(step);
     if (group > built->max_group)

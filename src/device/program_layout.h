@@ -11,6 +11,7 @@ typedef struct hn_kernel {
     hn_program *part;
     cl_kernel handle;
     cl_uint arg_count;
+    hn_arg_kind *takes; /* for each parameter, or NULL */
     size_t max_group;
     cl_ulong local_bytes;
     char name[HN_KERNEL_NAME_BYTES];

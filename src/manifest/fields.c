@@ -57,6 +57,15 @@ int hn_position_of_name(const char *const *names, const char *name)
     return -1;
 }
 
+int hn_position_of_word(const char *const *words, const cJSON *json)
+{
+    const char *text = cJSON_GetStringValue(json);
+    int found = text ? hn_position_of_name(words, text) : -1;
+    for (int at = 0; text && found < 0 && words[at]; at++)
+        found = hn_equal_any_case(words[at], text) ? at : -1;
+    return found;
+}
+
 bool hn_check_count(hn_reader *reader, const cJSON *json, bool is_object, int least, int most)
 {
     if (is_object ? !cJSON_IsObject(json) : !cJSON_IsArray(json))
@@ -86,7 +95,7 @@ bool hn_read_choice(hn_reader *reader, const cJSON *object, const char *key,
 {
     const cJSON *json = hn_json_get(object, key);
     if (json)
-        *choice = cJSON_IsString(json) ? hn_position_of_name(words, json->valuestring) : -1;
+        *choice = hn_position_of_word(words, json);
     reader->digest = hn_hash_int(reader->digest, (uint64_t)*choice);
     if (*choice >= 0)
         return true;

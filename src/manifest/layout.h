@@ -89,7 +89,7 @@ struct hn_manifest {
     int operand_count;
     hone_operand_def operand_defs[HONE_MAX_OPERANDS + 1];
     hn_declared_tensor operands[HONE_MAX_OPERANDS];
-    double tolerances[HONE_MAX_OPERANDS];
+    hn_checking checking;
     int attr_count;
     hone_attr_def attrs[HONE_MAX_ATTRS + 1];
     int name_count; /* of attributes and sizes */

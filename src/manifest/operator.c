@@ -17,7 +17,7 @@ static bool read_attr(hn_reader *reader, const cJSON *json, hone_attr_def *def)
     static const char *const types[] = {"int", "real", "bool", NULL};
     static const char *const roles[] = {"exact", "rounded", "none", NULL};
     static const uint32_t role_flags[] = {0, HONE_ATTR_KEY_ROUNDED, HONE_ATTR_KEY_NONE};
-    int type = cJSON_IsString(json) ? hn_position_of_name(types, json->valuestring) : -1;
+    int type = hn_position_of_word(types, json);
     if (type < 0 && !cJSON_IsObject(json))
         return hn_json_expected(json, "int, real or bool, or an object with a type", reader->fault);
     if ((type < 0 && !hn_json_known_keys(json, keys, reader->fault)) ||
@@ -130,7 +130,7 @@ static bool read_checking(hn_reader *reader, const cJSON *json, int operand)
         return hn_json_expected(given, "a number from 0 to under 1", reader->fault) ||
                hn_fault_at(reader->fault, "tolerance");
     const double tolerance = given ? given->valuedouble : usual_tolerance(tensor->dtype);
-    reader->manifest->tolerances[operand] = tolerance;
+    reader->manifest->checking.tolerances[operand] = tolerance;
     reader->digest = hn_hash_bytes(reader->digest, &tolerance, sizeof tolerance);
 
     if (!hn_json_get(json, "range"))
@@ -192,6 +192,7 @@ static bool choose_reference(hn_reader *reader, const cJSON *root, hn_declared_v
     for (int at = 0; at < count; at++)
         variants[at].def.revision = (uint32_t)hn_hash_int(hash, variants[at].def.revision);
     reader->manifest->def.reference_variant = &reference->def;
+    reader->manifest->checking.has_stand_ins = !hn_json_get(root, "reference");
     return true;
 }
 
@@ -239,6 +240,7 @@ static bool read_root(hn_reader *reader, const cJSON *root)
                                     .bucket = hn_manifest_bucket,
                                     .generate = hn_manifest_generate,
                                     .user = manifest};
+    manifest->checking.checks_arguments = true;
     reader->names = manifest->names;
     return read_attrs(reader, hn_json_get(root, "attrs")) &&
            read_operands(reader, hn_json_get(root, "operands")) &&
@@ -259,11 +261,10 @@ static hone_status define(hn_registry *registry, const char *bytes, size_t size,
     cJSON_Delete(root);
     free(text);
 
-    const hone_status status =
-        reader.manifest->arena.failed ? hn_out_of_memory()
-        : !is_read                    ? hn_fail(HONE_ERROR_DEFINITION, "%s", fault.text)
-                   : hn_registry_add_with_tolerances(registry, &reader.manifest->def,
-                                                     reader.manifest->tolerances);
+    const hone_status status = reader.manifest->arena.failed ? hn_out_of_memory()
+                               : !is_read ? hn_fail(HONE_ERROR_DEFINITION, "%s", fault.text)
+                                          : hn_registry_add_checked(registry, &reader.manifest->def,
+                                                                    &reader.manifest->checking);
     if (status == HONE_OK)
         *manifest = reader.manifest;
     else

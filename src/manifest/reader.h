@@ -30,6 +30,8 @@ const char *hn_reader_print(hn_reader *reader, const char *format, ...) HONE_PRI
 bool hn_read_identifier(hn_reader *reader, const char *text, const char **name);
 /* -1 if it is not in the list, which ends in NULL. */
 int hn_position_of_name(const char *const *names, const char *name);
+/* The same for a JSON string, in any case. */
+int hn_position_of_word(const char *const *words, const cJSON *json);
 bool hn_check_count(hn_reader *reader, const cJSON *json, bool is_object, int least, int most);
 
 /* These read a member, and name it in a fault. If it is absent, a flag stays as it was, and so

@@ -41,7 +41,8 @@ void hn_build_options(const hone_recipe *recipe, const hn_step *launch,
     const hn_variant *variant = recipe->candidate->variant;
     const char *own = variant->def.build_options;
     /* Without -w, compilers count their warnings on the application's standard error. */
-    snprintf(options, HN_OPTIONS_BYTES, "-w %s", own ? own : "");
+    snprintf(options, HN_OPTIONS_BYTES, "-w %s%s",
+             variant->checks_arguments ? "-cl-kernel-arg-info " : "", own ? own : "");
     append_define(options, "HONE_CPU", recipe->device->kind == HONE_DEVICE_CPU);
     append_define(options, "HONE_NVIDIA_SM", recipe->device->nvidia_sm);
     /* NVIDIA's own cache of programs would not notice a changed header either. */

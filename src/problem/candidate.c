@@ -94,6 +94,22 @@ bool hn_default_candidate(const hone_problem *problem, const hone_device_info *d
     return false;
 }
 
+hone_status hn_reference_candidate(const hone_problem *problem, const hone_device_info *device,
+                                   hn_candidate *candidate)
+{
+    const hn_operator *op = problem->op;
+    hone_recipe recipe;
+    if (hn_variant_default(op->reference_variant, problem, device, candidate, &recipe))
+        return HONE_OK;
+    const char *refusal = recipe.refusal;
+    /* Only the definition's own variants: one that was added later must itself be checked. */
+    for (int at = 0; op->checking.has_stand_ins && op->def.variants[at]; at++)
+        if (hn_variant_default(op->variants[at], problem, device, candidate, &recipe))
+            return HONE_OK;
+    return hn_fail(HONE_ERROR_DEFINITION, "%s: its reference variant refuses this problem: %s",
+                   op->def.name, refusal);
+}
+
 /* `only` is a knob, or the count of them for all. */
 static hn_candidate lowered(hn_candidate candidate, int only, int steps)
 {

@@ -28,6 +28,9 @@ bool hn_variant_default(const hn_variant *variant, const hone_problem *problem,
 /* The default of the first variant, libraries aside, that accepts the problem. */
 bool hn_default_candidate(const hone_problem *problem, const hone_device_info *device,
                           hn_candidate *candidate, hone_recipe *recipe);
+/* What gives the right answer, for an operator with a reference variant. */
+hone_status hn_reference_candidate(const hone_problem *problem, const hone_device_info *device,
+                                   hn_candidate *candidate);
 
 /* Changes the knobs until the candidate accepts the problem within its `group_limit`. */
 bool hn_refit(hn_candidate *candidate, const hone_problem *problem, const hone_device_info *device,

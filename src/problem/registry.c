@@ -90,6 +90,7 @@ static hone_status define_variant(hn_registry *registry, const hn_operator *op,
     if (!added)
         return hn_out_of_memory();
     added->is_variant = true;
+    added->variant.checks_arguments = op->checking.checks_arguments && author != HN_BY_ANOTHER;
     *variant = &added->variant;
     return hn_define_variant(op->def.name, given, author, &added->variant);
 }
@@ -110,7 +111,7 @@ static hone_status append_variant(hn_registry *registry, hn_operator *op, const 
 }
 
 static hone_status add_operator(hn_registry *registry, const hone_operator *given, bool builtin,
-                                const double *tolerances)
+                                const hn_checking *checking)
 {
     record *added = new_record(registry);
     if (!added)
@@ -119,7 +120,9 @@ static hone_status add_operator(hn_registry *registry, const hone_operator *give
     op->registry = registry;
     HN_TRY(hn_define_operator(given, builtin, op));
     for (int operand = 0; operand < op->operand_count; operand++)
-        op->tolerances[operand] = tolerances ? tolerances[operand] : op->def.reference_tolerance;
+        op->checking.tolerances[operand] = op->def.reference_tolerance;
+    if (checking)
+        op->checking = *checking;
     int position = position_of(registry, op->def.name);
     if (hn_registry_at(registry, position))
         return hn_fail(HONE_ERROR_DEFINITION, "%s: it is already registered", op->def.name);
@@ -154,14 +157,14 @@ static hone_status add_variant(hn_registry *registry, const char *name, const ho
 
 hone_status hn_registry_add_operator(hn_registry *registry, const hone_operator *op)
 {
-    return hn_registry_add_with_tolerances(registry, op, NULL);
+    return hn_registry_add_checked(registry, op, NULL);
 }
 
-hone_status hn_registry_add_with_tolerances(hn_registry *registry, const hone_operator *op,
-                                            const double tolerances[HONE_MAX_OPERANDS])
+hone_status hn_registry_add_checked(hn_registry *registry, const hone_operator *op,
+                                    const hn_checking *checking)
 {
     hn_mutex_lock(&registry->writing);
-    hone_status status = add_operator(registry, op, false, tolerances);
+    hone_status status = add_operator(registry, op, false, checking);
     hn_mutex_unlock(&registry->writing);
     return status;
 }

@@ -15,11 +15,19 @@ typedef struct hn_variant {
     char *pasted_source;  /* def.source, if Hone's headers were pasted into the user's */
     bool knows_subgroups; /* it is built with the device's sub-group size */
     bool builtin;
-    uint64_t hash;     /* of its source, build options, flags and revision */
-    uint64_t includes; /* the hash of the files that its source includes; 0 if there are none */
+    bool checks_arguments; /* against the kernels' parameters, as a manifest's does */
+    uint64_t hash;         /* of its source, build options, flags and revision */
+    uint64_t includes;     /* the hash of the files that its source includes; 0 if there are none */
 } hn_variant;
 
 typedef struct hn_registry hn_registry;
+
+/* How a manifest is checked, which a hone_operator cannot say. */
+typedef struct hn_checking {
+    double tolerances[HONE_MAX_OPERANDS];
+    bool has_stand_ins; /* where the reference variant refuses, the next that accepts is right */
+    bool checks_arguments;
+} hn_checking;
 
 /* Adding a variant makes a new record, which hides the old one. */
 typedef struct hn_operator {
@@ -31,7 +39,7 @@ typedef struct hn_operator {
     bool is_thorough;     /* an input has HONE_OPERAND_ANY_FINITE or HONE_OPERAND_ANY_VALUE */
     uint32_t images;      /* a bit for each operand */
     uint32_t real_inputs; /* those with HONE_OPERAND_REAL_DATA */
-    double tolerances[HONE_MAX_OPERANDS]; /* of each output, against the reference variant */
+    hn_checking checking;
     int variant_count;
     const hn_variant *variants[HN_MAX_VARIANTS];
     const hn_variant *reference_variant;
@@ -45,9 +53,8 @@ hone_status hn_registry_create(const hone_operator *const *builtins, hn_registry
 void hn_registry_destroy(hn_registry *registry);
 
 hone_status hn_registry_add_operator(hn_registry *registry, const hone_operator *op);
-/* With a tolerance for each operand, in place of `reference_tolerance`. */
-hone_status hn_registry_add_with_tolerances(hn_registry *registry, const hone_operator *op,
-                                            const double tolerances[HONE_MAX_OPERANDS]);
+hone_status hn_registry_add_checked(hn_registry *registry, const hone_operator *op,
+                                    const hn_checking *checking);
 hone_status hn_registry_add_variant(hn_registry *registry, const char *op,
                                     const hone_variant *variant);
 

@@ -70,15 +70,10 @@ static void device_release(hn_trial_backend *backend, hn_executable *executable)
 
 static hone_status build_reference(device_backend *self, const hn_resolver *resolver)
 {
-    const hn_operator *op = self->problem->op;
     hn_candidate candidate;
-    hone_recipe recipe;
-    if (!op->reference_variant)
+    if (!self->problem->op->reference_variant)
         return HONE_OK;
-    if (!hn_variant_default(op->reference_variant, self->problem, &self->tuner->device->info,
-                            &candidate, &recipe))
-        return hn_fail(HONE_ERROR_DEFINITION, "%s: its reference variant refuses this problem: %s",
-                       op->def.name, recipe.refusal);
+    HN_TRY(hn_reference_candidate(self->problem, &self->tuner->device->info, &candidate));
     return device_build(&self->calls, &candidate, resolver, &self->reference);
 }
 
@@ -183,7 +178,8 @@ static hone_status examine_unsampled(device_backend *self, const hn_executable *
         witness = &self->reference;
     /* Candidates of one variant may share a mistake. */
     const bool is_independent =
-        witness && witness->nodes[0].candidate.variant != executable->nodes[0].candidate.variant;
+        self->reference.count ||
+        (witness && witness->nodes[0].candidate.variant != executable->nodes[0].candidate.variant);
     if (!is_independent && hn_problem_size(self->problem) <= AFFORDABLE_SIZE)
         return hn_harness_judge_whole(self->harness, verdict);
     return witness ? hn_harness_compare(self->harness, witness, verdict) : HONE_OK;

@@ -208,7 +208,7 @@ double hn_typical_magnitude(const hn_sample *sample)
 double hn_variant_tolerance(const hone_data *data, int operand, double value, double typical)
 {
     /* The reference was rounded to the output's type too. */
-    return data->problem.op->tolerances[operand] * (fabs(value) + typical) +
+    return data->problem.op->checking.tolerances[operand] * (fabs(value) + typical) +
            hn_rounding_error(hone_operand(&data->problem, operand)->dtype, fabs(value));
 }
 

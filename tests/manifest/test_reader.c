@@ -107,7 +107,8 @@ START_TEST(sizes_are_integers_and_float_arguments_are_not)
     /* GROUP is not in the source, so it is no macro. */
     char options[HN_OPTIONS_BYTES];
     hn_build_options(&recipe, launch, options);
-    ck_assert_str_eq(options, "-w -DX -DHONE_CPU=0 -DHONE_NVIDIA_SM=0 -DTILE=1 -DD=3 -DE=1");
+    ck_assert_str_eq(
+        options, "-w -cl-kernel-arg-info -DX -DHONE_CPU=0 -DHONE_NVIDIA_SM=0 -DTILE=1 -DD=3 -DE=1");
     ck_assert_int_eq(recipe.scratch_bytes, device.pointer_alignment);
 
     assert_fails(make_problem(10, 9, &problem), HONE_ERROR_ARGUMENT,
@@ -198,6 +199,7 @@ static const struct {
     {"GROUP <= 8", "GROUP <= 4", true},
     {"N / 3", "(N)/3.0", true},
     {"'f32'", "'float32'", true},
+    {"'2d'", "'2D'", true},
     {"'kernel': 'k', 'global': ['(N + GROUP - 1) / GROUP * GROUP']",
      "'global': ['(N + GROUP - 1) / GROUP * GROUP'], 'kernel': 'k'", true},
     {"[4, 2, 8]", "[2, 4, 8]", false},

@@ -321,6 +321,54 @@ START_TEST(a_space_may_have_32_knobs_of_many_values)
 }
 END_TEST
 
+static const char *const wrong_arguments[][2] = {
+    {"{'long': 1}, {'long': 1}", "gives a number as argument 1 of k, which takes a buffer there"},
+    {"'y', 'y'", "gives a buffer as argument 2 of k, which takes a number there"},
+    {"{'local': 8}, {'long': 1}", "gives local memory as argument 1 of k"},
+    {"'y'", "gives 1 arguments to k, which takes 2"}};
+
+/* The first variant takes only even sizes. */
+static hone_runtime *open_with_arguments(const char *arguments)
+{
+    char variant[512], text[2048];
+    snprintf(variant, sizeof variant,
+             "'source': 'kernel void k(global int *y, long n) { y[get_global_id(0)] = n; }',"
+             " 'launches': [{'kernel': 'k', 'global': ['N'], 'local': [1], 'args': [%s]}]",
+             arguments);
+    snprintf(
+        text, sizeof text,
+        "{'version': 1, 'operator': 'test.k', 'operands': {'y': {'access': 'out', 'dtype': 'i32', "
+        "'shape': ['N']}},"
+        " 'variants': [{'name': 'even', 'require': ['N %% 2 == 0'], %s}, {'name': 'any', %s}]}",
+        variant, variant);
+    return open_with(HONE_MODE_TUNE, NULL, text);
+}
+
+START_TEST(an_argument_of_the_wrong_kind_is_an_error_and_no_crash)
+{
+    hone_runtime *runtime = open_with_arguments(wrong_arguments[_i][0]);
+    const hone_tensor y = counting(HONE_I32, 7, 0);
+    const hone_tensor *operands[] = {&y};
+    const hone_call call = hone_make_call("test.k", operands, 1, NULL, 0);
+    assert_fails(run(runtime, &call), HONE_ERROR_BUILD, wrong_arguments[_i][1]);
+    test_release(&y);
+    hone_destroy(runtime);
+}
+END_TEST
+
+START_TEST(where_the_first_variant_refuses_the_next_is_the_reference)
+{
+    hone_runtime *runtime = open_with_arguments("'y', {'long': 'N'}");
+    const hone_tensor y = counting(HONE_I32, 7, 0);
+    const hone_tensor *operands[] = {&y};
+    const hone_call call = hone_make_call("test.k", operands, 1, NULL, 0);
+    assert_ok(run(runtime, &call));
+    assert_line(&y, 7, 0);
+    test_release(&y);
+    hone_destroy(runtime);
+}
+END_TEST
+
 static bool describe_in_c(void *user, const hone_problem *problem, const int32_t *knobs,
                           hone_recipe *recipe)
 {
@@ -372,6 +420,9 @@ Suite *test_suite(void)
     tcase_add_test(tests, images_are_tuned_checked_and_served);
     tcase_add_loop_test(tests, trials_use_a_copy_of_real_data, 0, 2);
     tcase_add_test(tests, a_space_may_have_32_knobs_of_many_values);
+    tcase_add_loop_test(tests, an_argument_of_the_wrong_kind_is_an_error_and_no_crash, 0,
+                        COUNT_OF(wrong_arguments));
+    tcase_add_test(tests, where_the_first_variant_refuses_the_next_is_the_reference);
     tcase_add_test(tests, a_variant_in_c_takes_plain_pointers_and_hones_headers);
     return suite;
 }
