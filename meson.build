@@ -3,11 +3,17 @@ project('hone', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=0.61',
 
 cc = meson.get_compiler('c')
 python = find_program('python3')
+on_windows = host_machine.system() == 'windows'
+on_macos = host_machine.system() == 'darwin'
 add_project_arguments(
   '-D_GNU_SOURCE', '-DCL_TARGET_OPENCL_VERSION=120',
   '-DHONE_VERSION="@0@"'.format(meson.project_version()),
   cc.get_supported_arguments('-Wshadow', '-Wstrict-prototypes', '-Wno-unused-parameter'),
   language: 'c')
+
+if on_macos
+  add_project_arguments('-DCL_SILENCE_DEPRECATION', language: 'c')
+endif
 
 # For the path of a cache hit: public functions may be inlined within their files, and GCC does not
 # copy tensors with x86's string instructions, which are slow to start.
@@ -17,8 +23,15 @@ hit_path_args = cc.get_supported_arguments('-fno-semantic-interposition',
 opencl = dependency('OpenCL')
 cjson = dependency('libcjson')
 libm = cc.find_library('m')
-library_deps = [opencl, cjson, libm, dependency('clblast'), dependency('sqlite3'),
-                dependency('threads'), cc.find_library('dl', required: false)]
+clblast = dependency('clblast', required: get_option('clblast'))
+add_project_arguments('-DHN_HAS_CLBLAST=@0@'.format(clblast.found().to_int()), language: 'c')
+sqlite = dependency('sqlite3')
+# What src/os needs.
+system_deps = on_windows ? [sqlite] : [dependency('threads'), cc.find_library('dl', required: false)]
+if on_macos
+  system_deps += cc.find_library('iconv')
+endif
+library_deps = [opencl, cjson, libm, clblast, sqlite, system_deps]
 public_include = include_directories('include')
 internal_include = include_directories('include', 'src')
 

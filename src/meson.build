@@ -32,9 +32,10 @@ core = static_library('hone-core', core_sources, include_directories: internal_i
                       dependencies: library_deps, c_args: hit_path_args, pic: true)
 
 version_script = meson.current_source_dir() / 'hone.map'
+export_args = ['-Wl,--version-script=' + version_script,
+               on_windows ? '-Wl,--export-all-symbols' : '-Wl,-Bsymbolic-functions']
 libhone = both_libraries('hone', link_whole: [core, ops, support], dependencies: library_deps,
-                         link_args: ['-Wl,--version-script=' + version_script,
-                                     '-Wl,-Bsymbolic-functions'],
+                         link_args: on_macos ? [] : export_args,
                          link_depends: version_script, version: meson.project_version(),
                          soversion: 0, install: true)
 
@@ -45,12 +46,12 @@ meson.override_dependency('hone', hone_dep)
 # For the commands, which also call the private exports of private.h.
 command_dep = declare_dependency(link_with: [support, libhone.get_shared_lib()],
                                  include_directories: internal_include,
-                                 dependencies: [opencl, cjson, libm, dependency('threads')])
+                                 dependencies: [opencl, cjson, libm, system_deps])
 
 # For tests and developers' benchmarks. The whole library is exported, so that plugins call this
 # copy.
 internal_dep = declare_dependency(link_whole: [core, ops, support], include_directories: internal_include,
-                                  dependencies: library_deps, link_args: '-rdynamic')
+                                  dependencies: library_deps, link_args: on_windows ? [] : '-rdynamic')
 
 install_subdir('../include/hone', install_dir: get_option('includedir'))
 import('pkgconfig').generate(libhone, description: 'Autotuning OpenCL kernel runtime',

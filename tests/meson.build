@@ -11,6 +11,9 @@ test_env = environment({
   'PYTHONDONTWRITEBYTECODE': '1',
 })
 
+# Elsewhere a plugin finds Hone's functions in the program that loads it.
+plugin_dep = on_windows ? hone_dep : hone_dep.partial_dependency(includes: true, compile_args: true)
+
 subdir('support')
 
 subdir('base')

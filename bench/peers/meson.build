@@ -6,6 +6,6 @@ foreach library : ['clblast', 'openblas']
   if found.found()
     peer_plugins += shared_module('peer-' + library, library + '.c', 'product.c', name_prefix: '',
                                   include_directories: public_include,
-                                  dependencies: [opencl, found, dependency('dl')])
+                                  dependencies: [opencl, found, system_deps])
   endif
 endforeach

@@ -25,7 +25,7 @@ typedef struct hone_cache hone_cache;
 #define HONE_CACHE_WRITE 1U  /* allow changes */
 #define HONE_CACHE_CREATE 2U /* allow changes, and make the file and its folders if need be */
 
-/* A NULL path means $HONE_CACHE, or else hone/cache.db in the XDG cache folder.
+/* A NULL path means $HONE_CACHE, or else hone/cache.db in the user's cache folder.
  * HONE_CACHE_IN_MEMORY gives a new, empty cache. With no flags, nothing is created or changed,
  * except that the unfinished write of a killed process is rolled back. Another program's file,
  * or a newer release's, is refused and left as it is. A file that is missing, and may not be

@@ -330,11 +330,13 @@ typedef struct hone_knob {
     int32_t reserved[3];
 } hone_knob;
 
+#define HONE_EXPAND_(text) text /* MSVC would pass __VA_ARGS__ on as one argument */
 #define HONE_17TH_(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, count, ...) count
 #define HONE_KNOB_(name, flags, fallback, ...)                                                     \
     {                                                                                              \
         name, flags, fallback,                                                                     \
-            HONE_17TH_(__VA_ARGS__, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0),     \
+            HONE_EXPAND_(HONE_17TH_(__VA_ARGS__, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3,  \
+                                    2, 1, 0)),                                                     \
             {__VA_ARGS__},                                                                         \
         {                                                                                          \
             0, 0, 0                                                                                \
@@ -457,7 +459,10 @@ HONE_API hone_status hone_load_manifest_text(hone_runtime *runtime, const char *
 /* ---- Plugins ---- */
 
 /* A plugin is a shared object that defines this function, and registers its definitions in it. */
-HONE_API hone_status hone_plugin_v1(hone_runtime *runtime);
+#ifdef _WIN32
+__declspec(dllexport)
+#endif
+    HONE_API hone_status hone_plugin_v1(hone_runtime *runtime);
 /* Loads a plugin and runs its code. It stays loaded until the runtime is destroyed. */
 HONE_API hone_status hone_load_plugin(hone_runtime *runtime, const char *path);
 

@@ -20,13 +20,20 @@
 #ifndef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 120
 #endif
+#ifdef __APPLE__
+#include <OpenCL/cl.h>
+#else
 #include <CL/cl.h>
+#endif
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-#if defined(__GNUC__)
+#if defined(__MINGW32__)
+#define HONE_API
+#define HONE_PRINTF(format_at, values_at) __attribute__((format(gnu_printf, format_at, values_at)))
+#elif defined(__GNUC__)
 #define HONE_API __attribute__((visibility("default")))
 #define HONE_PRINTF(format_at, values_at) __attribute__((format(printf, format_at, values_at)))
 #else
@@ -148,7 +155,7 @@ typedef void (*hone_log_function)(void *user, hone_log_level level, const char *
 
 typedef struct hone_options {
     size_t size;
-    const char *cache_path; /* $HONE_CACHE, or else hone/cache.db in the XDG cache folder */
+    const char *cache_path; /* $HONE_CACHE, or else hone/cache.db in the user's cache folder */
     const char *const *read_only_caches; /* paths ending in NULL, layered beneath the cache */
     hone_log_function log;               /* NULL: standard error, if $HONE_LOG is set */
     void *log_user;

@@ -13,6 +13,13 @@ bool hn_starts_with_any_case(const char *text, const char *prefix)
     return true;
 }
 
+bool hn_contains_any_case(const char *text, const char *part)
+{
+    while (*text && !hn_starts_with_any_case(text, part))
+        text++;
+    return *text || !*part;
+}
+
 bool hn_equal_any_case(const char *one, const char *other)
 {
     return strlen(one) == strlen(other) && hn_starts_with_any_case(one, other);

@@ -11,8 +11,9 @@ static inline bool hn_starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/* These two ignore the case of ASCII letters, whatever the locale. */
+/* These ignore the case of ASCII letters, whatever the locale. */
 bool hn_starts_with_any_case(const char *text, const char *prefix);
+bool hn_contains_any_case(const char *text, const char *part);
 bool hn_equal_any_case(const char *one, const char *other);
 
 /* Whether it is a name in C. */

@@ -29,7 +29,7 @@ bool hn_file_read(const char *path, size_t limit, char **bytes, size_t *size, hn
 {
     *bytes = NULL;
     *size = 0;
-    FILE *stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
+    FILE *stream = strcmp(path, "-") == 0 ? hn_binary_input() : hn_open_file(path, "rb");
     if (!stream)
         return hn_fault_set(fault, "cannot open it: %s", hn_describe_errno(errno).text);
     const bool read = read_stream(stream, limit, bytes, size, fault);

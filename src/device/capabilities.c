@@ -1,9 +1,9 @@
 #include "capabilities.h"
 
 #include "base/error.h"
+#include "extensions.h"
 #include "query.h"
 
-#include <CL/cl_ext.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,10 +40,10 @@ static hone_status find_nvidia_capabilities(cl_device_id id, hone_device_info *i
     cl_uint major;
     cl_uint minor;
     cl_bool ends_kernels;
-    HN_TRY(hn_query_device(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major, sizeof major));
-    HN_TRY(hn_query_device(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, &minor, sizeof minor));
+    HN_TRY(hn_query_device(id, HN_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major, sizeof major));
+    HN_TRY(hn_query_device(id, HN_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, &minor, sizeof minor));
     HN_TRY(
-        hn_query_device(id, CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV, &ends_kernels, sizeof ends_kernels));
+        hn_query_device(id, HN_DEVICE_KERNEL_EXEC_TIMEOUT_NV, &ends_kernels, sizeof ends_kernels));
     hn_set_nvidia_capabilities(info, (int32_t)(major * 10 + minor));
     info->watchdog = ends_kernels;
     return HONE_OK;
@@ -56,7 +56,7 @@ static int32_t find_subgroup_size(cl_device_id id)
     size_t sizes[MAX_SUBGROUP_SIZES] = {0};
     int32_t found = 0;
     /* PoCL lists the extension, but refuses its query. */
-    if (clGetDeviceInfo(id, CL_DEVICE_SUB_GROUP_SIZES_INTEL, sizeof sizes, sizes, NULL) !=
+    if (clGetDeviceInfo(id, HN_DEVICE_SUB_GROUP_SIZES_INTEL, sizeof sizes, sizes, NULL) !=
         CL_SUCCESS)
         return 0;
     for (int at = 0; at < MAX_SUBGROUP_SIZES; at++)

@@ -2,9 +2,9 @@
 
 #include "base/error.h"
 #include "capabilities.h"
+#include "extensions.h"
 #include "query.h"
 
-#include <CL/cl_ext.h>
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -75,7 +75,7 @@ static void find_model(hn_device *device)
         query_text(device->id, CL_DEVICE_VERSION, text) == HONE_OK)
         model = strstr(text, "Adreno");
     else if (strncmp(device->name, "gfx", 3) == 0 &&
-             query_text(device->id, CL_DEVICE_BOARD_NAME_AMD, text) == HONE_OK)
+             query_text(device->id, HN_DEVICE_BOARD_NAME_AMD, text) == HONE_OK)
         model = text;
     if (model && *model)
         memcpy(device->name, hn_split_device_name(model).lasting, sizeof device->name);

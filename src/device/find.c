@@ -65,7 +65,7 @@ static bool matches(cl_device_id device, int index, const char *wanted)
         return is_of_type(device, CL_DEVICE_TYPE_GPU);
     char name[HN_DEVICE_TEXT_BYTES];
     get_name(device, name);
-    return strcasestr(name, wanted) != NULL;
+    return hn_contains_any_case(name, wanted);
 }
 
 static hone_status reject(const char *wanted, const cl_device_id *devices, int count)

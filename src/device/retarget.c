@@ -20,13 +20,17 @@ typedef struct span {
 /* The end of the text if the word is not in it. */
 static const char *find(span text, const char *word)
 {
-    const char *found = memmem(text.start, (size_t)(text.end - text.start), word, strlen(word));
-    return found ? found : text.end;
+    const size_t length = strlen(word);
+    for (const char *at = text.start; (size_t)(text.end - at) >= length; at++)
+        if (*at == *word && memcmp(at, word, length) == 0)
+            return at;
+    return text.end;
 }
 
 static char *append(char *out, span text)
 {
-    return mempcpy(out, text.start, (size_t)(text.end - text.start));
+    const size_t length = (size_t)(text.end - text.start);
+    return (char *)memcpy(out, text.start, length) + length;
 }
 
 static char *append_directives(char *out, span body)

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "os/clock.h"
 #include "os/lock.h"
+#include "os/process.h"
 
 #include <stdlib.h>
 
@@ -44,7 +45,7 @@ hone_status hn_stopwatch_create(const hn_device *device, hn_stopwatch **stopwatc
         clReleaseCommandQueue(queue);
         return hn_out_of_memory();
     }
-    const char *path = getenv("HONE_TIMING_LOCK");
+    const char *path = hn_variable("HONE_TIMING_LOCK");
     **stopwatch = (hn_stopwatch){.device = device, .queue = queue};
     if (path && path[0])
         hn_file_lock_open(&(*stopwatch)->turns, path);

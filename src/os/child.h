@@ -5,10 +5,11 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Carries whole messages, both ways. Several threads may send at once. */
 typedef struct hn_channel {
-    int native;
+    intptr_t reading, writing;
 } hn_channel;
 
 /* These give false, or a size of 0, once the other side has gone. */
@@ -18,7 +19,8 @@ size_t hn_channel_receive(hn_channel channel, void *message, size_t room);
 /* ---- In the parent ---- */
 
 typedef struct hn_child {
-    long id; /* 0 when there is none */
+    long id;      /* 0 when there is none */
+    void *handle; /* on Windows */
     hn_channel channel;
     bool has_news; /* a message, or its end: see hn_wait_for_news */
 } hn_child;
@@ -27,8 +29,8 @@ typedef struct hn_child {
 bool hn_keep_environment(void);
 
 /* Executes this program afresh. `arguments` ends in NULL, and `setting` is one more NAME=value for
- * its environment, or NULL. Its standard output is our standard error. It ends with the thread that
- * started it. Returns 0 or an errno. */
+ * its environment, or NULL. Its standard output is our standard error. It ends when we do, or on
+ * Linux with the thread that started it. Returns 0 or an errno. */
 int hn_child_start(hn_child *child, char *const *arguments, char *setting);
 
 /* Sets each child's `has_news`, as soon as one has any, or when the time is up. */

@@ -15,7 +15,14 @@ typedef struct hn_error_text {
 /* As strerror, for any thread. */
 hn_error_text hn_describe_errno(int number);
 
-/* ---- Paths ---- */
+/* ---- Paths, which are UTF-8 on Windows too ---- */
+
+/* Between the paths of a list, as in PATH. */
+#ifdef _WIN32
+#define HN_PATH_LIST_SEPARATOR ";"
+#else
+#define HN_PATH_LIST_SEPARATOR ":"
+#endif
 
 bool hn_path_is_absolute(const char *path);
 /* How much of the path names its folder, with the separator: 0 for a bare name. */
@@ -44,6 +51,11 @@ int hn_create_folders(const char *path);
 int hn_create_private(const char *path);
 /* Renames a file in one step, over any that has the new name. */
 int hn_replace_file(const char *from, const char *to);
+
+/* As fopen, with "rb", "wb" or "wbx". */
+FILE *hn_open_file(const char *path, const char *mode);
+/* Standard input, which then gives its bytes as they are. */
+FILE *hn_binary_input(void);
 
 /* For reading. `size` is that of the file, and not 0. */
 int hn_map_file(const char *path, size_t size, const void **bytes);

@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* As getenv, for a value that may be a path. */
+const char *hn_variable(const char *name);
+
 long hn_process_id(void);
 /* True only if that is known. */
 bool hn_process_has_ended(long id);

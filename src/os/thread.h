@@ -2,22 +2,42 @@
 #ifndef HN_OS_THREAD_H
 #define HN_OS_THREAD_H
 
-#include <pthread.h>
 #include <stdbool.h>
+#include <stdint.h>
+
+#ifdef _WIN32
+/* Room for Windows's own types, whose header takes too many names. */
+typedef void *hn_native_mutex, *hn_native_condition, *hn_native_recursive_mutex[6];
+typedef uintptr_t hn_native_thread;
+#define HN_NATIVE_MUTEX_INIT 0
+#else
+#include <pthread.h>
+typedef pthread_mutex_t hn_native_mutex, hn_native_recursive_mutex;
+typedef pthread_cond_t hn_native_condition;
+typedef pthread_t hn_native_thread;
+#define HN_NATIVE_MUTEX_INIT PTHREAD_MUTEX_INITIALIZER
+#endif
+
+/* Drivers' compilers need deep stacks, and only Linux gives threads those by default. */
+enum { HN_THREAD_STACK_BYTES = 8 << 20, HN_LONGEST_WAIT_SECONDS = 3600 };
 
 typedef struct hn_mutex {
-    pthread_mutex_t native;
+    hn_native_mutex native;
 } hn_mutex;
 
 /* For a static mutex, which needs neither hn_mutex_init nor hn_mutex_destroy. */
 #define HN_MUTEX_INIT                                                                              \
     {                                                                                              \
-        PTHREAD_MUTEX_INITIALIZER                                                                  \
+        HN_NATIVE_MUTEX_INIT                                                                       \
     }
 
 void hn_mutex_init(hn_mutex *mutex);
 void hn_mutex_destroy(hn_mutex *mutex);
 
+#ifdef _WIN32
+void hn_mutex_lock(hn_mutex *mutex);
+void hn_mutex_unlock(hn_mutex *mutex);
+#else
 /* Inline, since a cache hit takes a lock to launch its kernel. */
 static inline void hn_mutex_lock(hn_mutex *mutex)
 {
@@ -28,10 +48,11 @@ static inline void hn_mutex_unlock(hn_mutex *mutex)
 {
     pthread_mutex_unlock(&mutex->native);
 }
+#endif
 
 /* The thread that holds it may lock it again. */
 typedef struct hn_recursive_mutex {
-    pthread_mutex_t native;
+    hn_native_recursive_mutex native;
 } hn_recursive_mutex;
 
 void hn_recursive_mutex_init(hn_recursive_mutex *mutex);
@@ -40,7 +61,7 @@ void hn_recursive_mutex_lock(hn_recursive_mutex *mutex);
 void hn_recursive_mutex_unlock(hn_recursive_mutex *mutex);
 
 typedef struct hn_condition {
-    pthread_cond_t native;
+    hn_native_condition native;
 } hn_condition;
 
 void hn_condition_init(hn_condition *condition);
@@ -53,7 +74,7 @@ void hn_condition_wait_until(hn_condition *condition, hn_mutex *mutex, double de
 
 /* It must stay where it is until it is joined. */
 typedef struct hn_thread {
-    pthread_t native;
+    hn_native_thread native;
     void (*run)(void *argument);
     void *argument;
 } hn_thread;

@@ -46,7 +46,7 @@ static void scan_file(scan *self, const char *folder, size_t folder_length, cons
     (void)snprintf(path, sizeof path, "%.*s%s%.*s", (int)folder_length, folder,
                    folder_length ? "/" : "", (int)strcspn(name, "\">\n"), name);
     const hn_file_facts facts = hn_inspect_file(path);
-    FILE *file = facts.is_regular ? fopen(path, "rb") : NULL;
+    FILE *file = facts.is_regular ? hn_open_file(path, "rb") : NULL;
     if (!file)
         return;
     char *text = calloc(facts.bytes + 1, 1);

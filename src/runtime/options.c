@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "os/process.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -69,7 +70,7 @@ hone_status hn_resolve_options(const hone_options *given, hone_options *options)
     if (options->effort == HONE_EFFORT_DEFAULT)
         options->effort = HONE_EFFORT_QUICK;
     if (!options->cache_path)
-        options->cache_path = getenv("HONE_CACHE");
+        options->cache_path = hn_variable("HONE_CACHE");
     if (options->cache_path && !options->cache_path[0])
         options->cache_path = NULL;
     return HONE_OK;

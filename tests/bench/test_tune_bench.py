@@ -175,7 +175,7 @@ def test_bad_usage_is_explained_and_nothing_is_written(folder, flag, complaint):
 
 def test_the_shipped_workloads_are_valid(folder):
     folder.write()
-    for pattern, count in [("*.json", 241), ("pytorch/*.json", 720), ("models/*.json", 76)]:
+    for pattern, count in [("*.json", 257), ("pytorch/*.json", 720), ("models/*.json", 76)]:
         files = (SOURCE / "bench/workloads").glob(pattern)
         assert len(folder.bench("--list", *files).stdout.splitlines()) == 1 + count
 

@@ -1,5 +1,5 @@
 cache_support = static_library(
-  'cache-support', 'fuzz_import.c', 'hazards.c', 'records.c',
+  'cache-support', 'fuzz_import.c', 'records.c', on_windows ? [] : 'hazards.c',
   dependencies: test_dep.partial_dependency(includes: true, compile_args: true))
 
 wrap_heap = '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=free'

@@ -1,4 +1,4 @@
-pose = shared_module('pose', 'pose.c', dependencies: [opencl, dependency('dl')])
+pose = shared_module('pose', 'pose.c', dependencies: [opencl, system_deps])
 executable('driven-app', 'app.c', dependencies: command_dep)
 
 foreach name : ['drivers', 'production']

@@ -8,8 +8,9 @@ twins = ['mean', 'min', 'argmin', 'log_softmax', 'rms_norm', 'group_norm', 'fuse
          'indexed_matmul', 'fused_projection', 'block_sparse_attention', 'max_pool']
 
 foreach name : op_names
-  test('generic-' + name, find_program('env'), args: ['CK_RUN_CASE=' + name, generic],
-       env: test_env, timeout: 3600,
+  one_case = test_env
+  one_case.set('CK_RUN_CASE', name)
+  test('generic-' + name, generic, env: one_case, timeout: 3600,
        suite: ['generic', 'unsanitized'] + (name in twins ? ['full'] : []))
   test('oclgrind-' + name, under_oclgrind, args: ['env', 'CK_RUN_CASE=' + name, generic],
        env: test_env, timeout: 3600, suite: 'oclgrind')

@@ -13,7 +13,7 @@ ISO_C = set(
     "assert ctype errno float inttypes limits locale math stdalign stdarg stdatomic stdbool stddef "
     "stdint stdio stdlib string time".split()
 )
-LIBRARIES = {"sqlite3", "clblast_c", "cjson/cJSON", "getopt", "CL/cl_ext"}
+LIBRARIES = {"sqlite3", "clblast_c", "cjson/cJSON", "getopt"}
 
 
 def files(*folders):
@@ -27,7 +27,9 @@ def test_only_the_os_folder_includes_system_headers():
         (path.name, header)
         for path in files("src", "tune")
         for header in re.findall(r"#include <(.*)\.h>", path.read_text())
-        if path.parent.name != "os" and header not in ISO_C | LIBRARIES and "hone/" not in header
+        if "os" not in path.relative_to(SOURCE).parts
+        and header not in ISO_C | LIBRARIES
+        and "hone/" not in header
     ]
     assert strays == []
 

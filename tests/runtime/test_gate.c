@@ -1,4 +1,5 @@
 /* The correctness gate, on real kernels that are wrong in one way each. */
+#include "base/text.h"
 #include "support/axpy.h"
 #include "support/personas.h"
 
@@ -91,7 +92,7 @@ START_TEST(each_fault_is_caught_and_does_not_spoil_the_next_check)
                                 &harness));
     for (int fault = 1; fault < COUNT_OF(complaints); fault++) {
         hn_verdict verdict = judge(harness, &problem, fault);
-        ck_assert_msg(!verdict.passed && strcasestr(verdict.reason, complaints[fault]),
+        ck_assert_msg(!verdict.passed && hn_contains_any_case(verdict.reason, complaints[fault]),
                       "fault %d: %s", fault, verdict.reason);
         verdict = judge(harness, &problem, 0);
         ck_assert_msg(verdict.passed, "after fault %d: %s", fault, verdict.reason);

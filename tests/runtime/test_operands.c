@@ -146,7 +146,7 @@ END_TEST
 
 START_TEST(host_memory_of_any_alignment_is_read_right)
 {
-    float *memory = aligned_alloc(64, 2 * LENGTH * sizeof(float));
+    static _Alignas(64) float memory[2 * LENGTH];
     for (int skew = 0; skew < 6; skew++) {
         for (int at = 0; at < LENGTH; at++)
             memory[skew + at] = (float)at;
@@ -157,7 +157,6 @@ START_TEST(host_memory_of_any_alignment_is_read_right)
         ck_assert(axpy_holds(&call, 2));
         test_release(&x);
     }
-    free(memory);
 }
 END_TEST
 

@@ -1,21 +1,23 @@
 #include "files.h"
 
 #include "main.h"
+#include "os/clock.h"
+#include "os/file.h"
+#include "os/process.h"
 
 #include <ftw.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MAX_PATHS = 16, FOLDER_BYTES = PATH_MAX / 2 };
+enum { MAX_PATHS = 16, FOLDER_BYTES = HN_PATH_BYTES / 2 };
 
 static char folder[FOLDER_BYTES];
 static pid_t owner;
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
 {
-    return remove(path);
+    return kind == FTW_DP ? rmdir(path) : remove(path);
 }
 
 static void remove_folder(void)
@@ -26,16 +28,17 @@ static void remove_folder(void)
 
 const char *test_path(const char *name)
 {
-    static char paths[MAX_PATHS][PATH_MAX];
+    static char paths[MAX_PATHS][HN_PATH_BYTES];
     static int next;
     if (!folder[0]) {
         const char *parent = getenv("TMPDIR");
-        snprintf(folder, sizeof folder, "%s/hone-test-XXXXXX", parent ? parent : "/tmp");
-        ck_assert_ptr_nonnull(mkdtemp(folder));
+        snprintf(folder, sizeof folder, "%s/hone-test-%ld-%.0f", parent ? parent : "/tmp",
+                 hn_process_id(), hn_wall_seconds() * 1e6);
+        ck_assert_int_eq(hn_create_folders(folder), 0);
         owner = getpid();
         atexit(remove_folder);
     }
     char *path = paths[next++ % MAX_PATHS];
-    snprintf(path, PATH_MAX, "%s/%s", folder, name);
+    snprintf(path, HN_PATH_BYTES, "%s/%s", folder, name);
     return path;
 }

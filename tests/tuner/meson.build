@@ -1,5 +1,4 @@
-faulty_plugin = shared_module('faulty', 'faulty.c', include_directories: public_include,
-                              dependencies: opencl.partial_dependency(compile_args: true))
+faulty_plugin = shared_module('faulty', 'faulty.c', dependencies: plugin_dep)
 
 test('tuner',
      executable('test_tuner', 'fake.c', 'faulty.c', 'suite.c', 'test_allocation.c',

@@ -67,9 +67,10 @@ static char *read_text(const char *path, hn_fault *fault)
     if (size >= strlen("SQLite") && memcmp(bytes, "SQLite", strlen("SQLite")) == 0)
         hn_fault_set(fault, "it is a database, not an export; tune-cache merge takes caches");
     /* An export holds a driver's bytes as they were stored, UTF-8 or not. */
-    else if (size > 1 && bytes[0] == '{' && !memchr(bytes, '\0', size))
-        text = strndup(bytes, size);
-    else
+    else if (size > 1 && bytes[0] == '{' && !memchr(bytes, '\0', size)) {
+        if ((text = calloc(size + 1, 1)))
+            memcpy(text, bytes, size);
+    } else
         text = hn_text_decode(bytes, size, fault);
     free(bytes);
     return text;
@@ -78,7 +79,7 @@ static char *read_text(const char *path, hn_fault *fault)
 static bool gather_export(const request *given, const char *path, hone_cache *gathered)
 {
     hn_fault fault;
-    char *text = read_text(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &fault);
+    char *text = read_text(path, &fault);
     const bool imported = text && hone_cache_import(gathered, text, strlen(text),
                                                     moving_flags(given), NULL) == HONE_OK;
     if (!imported)

@@ -51,7 +51,7 @@ int open_existing(const char *path, uint32_t flags, hone_cache **cache)
 static bool is_database(const char *path)
 {
     static const char magic[] = "SQLite format 3";
-    FILE *file = hn_inspect_file(path).is_regular ? fopen(path, "rb") : NULL;
+    FILE *file = hn_inspect_file(path).is_regular ? hn_open_file(path, "rb") : NULL;
     if (!file)
         return false;
 

@@ -24,10 +24,9 @@ static const char *invalidity_of(const hone_cache_trial *trial)
 static void add_timestamp(cJSON *result, int64_t date_ms)
 {
     const time_t seconds = (time_t)(date_ms / 1000);
-    struct tm parts;
+    const struct tm *parts = gmtime(&seconds);
     char text[64];
-    if (gmtime_r(&seconds, &parts) &&
-        strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S+00:00", &parts))
+    if (parts && strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S+00:00", parts))
         cJSON_AddStringToObject(result, "timestamp", text);
 }
 

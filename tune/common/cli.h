@@ -2,6 +2,7 @@
 #ifndef HN_COMMON_CLI_H
 #define HN_COMMON_CLI_H
 
+#include <hone/hone.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -56,10 +57,10 @@ typedef struct hn_arguments {
 int hn_cli_parse(const hn_command *command, int argc, char **argv, hn_arguments *arguments);
 
 /* Prints "COMMAND: message" and a newline to standard error, with control characters escaped. */
-void hn_cli_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void hn_cli_error(const char *format, ...) HONE_PRINTF(1, 2);
 
 /* As hn_cli_error, then points to --help. Returns HN_EXIT_USAGE. */
-int hn_cli_usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+int hn_cli_usage_error(const char *format, ...) HONE_PRINTF(1, 2);
 
 /* Flushes standard output. Returns `status`, or HN_EXIT_FAILED if the results were not written. */
 int hn_cli_finish(int status);

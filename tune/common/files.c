@@ -31,7 +31,8 @@ bool hn_output_open(hn_output *output, const char *path, hn_fault *fault)
             return cannot_write(path, fault);
         snprintf(output->temporary, size, "%s.%ld.part", path, hn_process_id());
     }
-    output->stream = output->temporary ? fopen(output->temporary, "wbx") : fopen(path, "wb");
+    output->stream =
+        output->temporary ? hn_open_file(output->temporary, "wbx") : hn_open_file(path, "wb");
     if (output->stream)
         return true;
     cannot_write(path, fault);

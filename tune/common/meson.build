@@ -6,4 +6,5 @@ tune_common = static_library('tune-common', tune_common_sources,
 tune_common_dep = declare_dependency(link_with: tune_common, dependencies: internal_dep,
                                      include_directories: include_directories('..'))
 tune_command_dep = declare_dependency(link_with: tune_common, dependencies: command_dep,
+                                      sources: command_resources,
                                       include_directories: include_directories('..'))

@@ -2,6 +2,7 @@
 #ifndef HN_COMMON_TABLE_H
 #define HN_COMMON_TABLE_H
 
+#include <hone/hone.h>
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -13,7 +14,7 @@ hn_table *hn_table_create(const char *const *headings);
 void hn_table_free(hn_table *table);
 
 /* Adds the next cell. A row ends when it has a cell for each heading. */
-void hn_table_cell(hn_table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void hn_table_cell(hn_table *table, const char *format, ...) HONE_PRINTF(2, 3);
 
 /* Adds a time such as "34.5 us" or "2.10 ms"; "-" unless it is finite and above zero. */
 void hn_table_time(hn_table *table, double microseconds);

@@ -1,4 +1,6 @@
 /* A case's tensors: views of the operator's operands, with their data files and aliases. */
+#include "os/file.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,7 +9,7 @@
 #include "fields.h"
 #include "npy.h"
 
-typedef struct tensor_reader {
+    typedef struct tensor_reader {
     hn_case *item;
     hone_runtime *runtime;
     const hn_sweep *sweep;
@@ -119,8 +121,7 @@ static bool read_view(const tensor_reader *reader, const cJSON *json, hone_tenso
 
 static char *path_beside(const char *workload, const char *name)
 {
-    const char *slash = strrchr(workload, '/');
-    const int folder = slash && name[0] != '/' ? (int)(slash - workload) + 1 : 0;
+    const int folder = hn_path_is_absolute(name) ? 0 : (int)hn_folder_length(workload);
     const size_t size = (size_t)folder + strlen(name) + 1;
     char *path = malloc(size);
     if (path)

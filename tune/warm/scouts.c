@@ -1,6 +1,7 @@
 #include "scouts.h"
 #include "os/thread.h"
 
+#include "base/text.h"
 #include "message.h"
 #include "private.h"
 #include "process.h"
@@ -36,7 +37,7 @@ static bool is_pocl(cl_device_id device)
 {
     char version[256] = "";
     (void)clGetDeviceInfo(device, CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
-    return strcasestr(version, "pocl") != NULL;
+    return hn_contains_any_case(version, "pocl");
 }
 
 static bool driver_caches_builds(const hn_device *device)

@@ -4,6 +4,7 @@
 #include "common/case_data.h"
 #include "common/session.h"
 #include "message.h"
+#include "os/file.h"
 #include "private.h"
 #include "scouts.h"
 
@@ -218,7 +219,7 @@ int warm_work(const warm_options *options)
     if (options->is_scout) {
         settings.cache_path = HONE_CACHE_IN_MEMORY;
         /* Whatever a scout has to say, the worker will say too. */
-        (void)!freopen("/dev/null", "w", stderr);
+        hn_discard_output(stderr);
     }
     const hn_arguments arguments = {options->arguments.cache, options->worker_device, 0, NULL};
     hn_session session;

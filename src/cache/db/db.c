@@ -159,7 +159,7 @@ static void open_file(hn_db *db)
     }
 
     /* The prefix keeps SQLite from taking a name such as file:x for a URI. */
-    char *name = sqlite3_mprintf("%s%s", db->path[0] == '/' ? "" : "./", db->path);
+    char *name = sqlite3_mprintf("%s%s", hn_path_is_absolute(db->path) ? "" : "./", db->path);
     if (name)
         open_handle(db, name);
     else

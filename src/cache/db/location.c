@@ -1,12 +1,13 @@
 #include "location.h"
 
+#include "os/process.h"
+
 #include <stdio.h>
-#include <stdlib.h>
 
 const char *hn_cache_location(const char *path, char space[HN_PATH_BYTES])
 {
     if (!path || !*path)
-        path = getenv("HONE_CACHE");
+        path = hn_variable("HONE_CACHE");
     if (path && *path)
         return path;
 

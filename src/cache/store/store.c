@@ -5,6 +5,7 @@
 #include "layers.h"
 
 #include "base/error.h"
+#include "os/process.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -107,14 +108,13 @@ static bool add_main_layer(hn_store *store, const char *given)
     return add_layer(store, path ? path : HONE_CACHE_IN_MEMORY, HN_ACCESS_CREATE);
 }
 
-/* `list` has colons between its paths. */
 static bool add_listed_layers(hn_store *store, const char *list)
 {
     char *paths = strdup(list);
     char *rest = NULL;
     bool added = paths != NULL;
-    for (char *path = added ? strtok_r(paths, ":", &rest) : NULL; path && added;
-         path = strtok_r(NULL, ":", &rest))
+    for (char *path = added ? strtok_r(paths, HN_PATH_LIST_SEPARATOR, &rest) : NULL; path && added;
+         path = strtok_r(NULL, HN_PATH_LIST_SEPARATOR, &rest))
         added = add_layer(store, path, HN_ACCESS_READ);
     free(paths);
     return added;
@@ -126,7 +126,7 @@ static size_t most_layers(const char *const *paths, const char *list)
     for (; paths && *paths; paths++)
         count++;
     for (; list && *list; list++)
-        count += *list == ':';
+        count += *list == HN_PATH_LIST_SEPARATOR[0];
     return count;
 }
 
@@ -141,7 +141,7 @@ static void free_store(hn_store *store)
 hn_store *hn_store_open(const hn_store_options *options)
 {
     const char *const *paths = options->read_only;
-    const char *list = paths ? NULL : getenv("HONE_READ_ONLY_CACHES");
+    const char *list = paths ? NULL : hn_variable("HONE_READ_ONLY_CACHES");
     hn_store *store = calloc(1, sizeof *store + most_layers(paths, list) * sizeof(hn_db *));
     if (!store)
         return NULL;

@@ -137,9 +137,14 @@ typedef struct hn_contraction_operator {
 void hn_product_bucket(void *user, const hone_problem *problem, hone_bucket *bucket);
 extern const hone_variant hn_product_wgmma, hn_product_mma, hn_product_cpu_skinny, hn_product_cpu,
     hn_product_dmma, hn_product_skinny, hn_product_tiled, hn_product_clblast, hn_product_plain;
+#if HN_HAS_CLBLAST
+#define HN_LIBRARY_VARIANTS &hn_product_clblast,
+#else
+#define HN_LIBRARY_VARIANTS
+#endif
 #define HN_PRODUCT_VARIANTS                                                                        \
     &hn_product_wgmma, &hn_product_mma, &hn_product_cpu_skinny, &hn_product_cpu, &hn_product_dmma, \
-        &hn_product_skinny, &hn_product_tiled, &hn_product_clblast, &hn_product_plain
+        &hn_product_skinny, &hn_product_tiled, HN_LIBRARY_VARIANTS &hn_product_plain
 
 /* The same for an operator whose b may be quantised. */
 extern const hone_variant hn_product_stream_int8, hn_product_stream_mma, hn_product_stream_wgmma,

@@ -7,7 +7,7 @@
 
 enum { TRANSPOSED_A = 1, TRANSPOSED_B = 2, LAYOUTS = 4, VECTOR = 8 };
 
-typedef enum placing { WHOLE_VECTORS, RAGGED_ENDS, UNALIGNED, PLACINGS } placing;
+typedef enum placing { WHOLE_VECTORS, RAGGED_ENDS, MISALIGNED, PLACINGS } placing;
 
 typedef struct trial {
     hone_tensor a, b, c, y, d, e;
@@ -24,14 +24,14 @@ static hone_tensor matrices(hone_dtype dtype, int64_t rows, int64_t columns, boo
                             placing place)
 {
     int64_t lines = transposed ? columns : rows;
-    int64_t pitch = round_up(transposed ? rows : columns) + (place == UNALIGNED ? 1 : VECTOR);
+    int64_t pitch = round_up(transposed ? rows : columns) + (place == MISALIGNED ? 1 : VECTOR);
     const int64_t shape[] = {2, 3, rows, columns};
     hone_tensor view = hone_dense(NULL, dtype, 4, shape);
     view.strides[0] = 4 * lines * pitch;
     view.strides[1] = lines * pitch;
     view.strides[2] = transposed ? 1 : pitch;
     view.strides[3] = transposed ? pitch : 1;
-    view.offset = place == UNALIGNED ? 3 : VECTOR;
+    view.offset = place == MISALIGNED ? 3 : VECTOR;
     return view;
 }
 

@@ -1,4 +1,4 @@
-#include "library.h"
+#include "../library.h"
 
 #include <dlfcn.h>
 #include <glob.h>

@@ -1,10 +1,13 @@
-#include "text.h"
+#include "../text.h"
 
 #include <fnmatch.h>
 #include <iconv.h>
 #include <locale.h>
 #include <string.h>
 #include <wchar.h>
+#ifdef __APPLE__
+#include <xlocale.h>
+#endif
 
 bool hn_convert_to_utf8(const char *encoding, const char *bytes, size_t size, char *text,
                         size_t room)

@@ -1,13 +1,12 @@
-#include "thread.h"
+#include "../thread.h"
 
-#include "clock.h"
+#include "../clock.h"
 
 #include <math.h>
 #include <sched.h>
 #include <signal.h>
 #include <time.h>
-
-static const double LONGEST_WAIT_SECONDS = 3600;
+#include <unistd.h>
 
 void hn_mutex_init(hn_mutex *mutex)
 {
@@ -47,7 +46,9 @@ void hn_condition_init(hn_condition *condition)
 {
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
+#ifndef __APPLE__
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+#endif
     pthread_cond_init(&condition->native, &attributes);
     pthread_condattr_destroy(&attributes);
 }
@@ -69,7 +70,10 @@ void hn_condition_wait(hn_condition *condition, hn_mutex *mutex)
 
 void hn_condition_wait_until(hn_condition *condition, hn_mutex *mutex, double deadline)
 {
-    deadline = fmin(deadline, hn_seconds() + LONGEST_WAIT_SECONDS);
+    deadline = fmin(deadline, hn_seconds() + HN_LONGEST_WAIT_SECONDS);
+#ifdef __APPLE__
+    deadline += hn_wall_seconds() - hn_seconds();
+#endif
     const struct timespec until = {(time_t)deadline, (long)((deadline - floor(deadline)) * 1e9)};
     pthread_cond_timedwait(&condition->native, &mutex->native, &until);
 }
@@ -94,7 +98,11 @@ bool hn_thread_start(hn_thread *thread, void (*run)(void *argument), void *argum
     sigdelset(&blocked, SIGBUS);
     sigdelset(&blocked, SIGFPE);
     pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-    const bool started = pthread_create(&thread->native, NULL, enter, thread) == 0;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, HN_THREAD_STACK_BYTES);
+    const bool started = pthread_create(&thread->native, &attributes, enter, thread) == 0;
+    pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return started;
 }
@@ -106,6 +114,10 @@ void hn_thread_join(hn_thread *thread)
 
 int hn_processor_count(void)
 {
+#ifdef __APPLE__
+    return (int)sysconf(_SC_NPROCESSORS_ONLN);
+#else
     cpu_set_t processors;
     return sched_getaffinity(0, sizeof processors, &processors) == 0 ? CPU_COUNT(&processors) : 1;
+#endif
 }

@@ -1,4 +1,4 @@
-#include "memory.h"
+#include "../memory.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -17,7 +17,9 @@ void *hn_allocate_huge(size_t bytes)
         return malloc(bytes);
     const size_t rounded = (bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
     void *memory = aligned_alloc(HUGE_PAGE_BYTES, rounded);
+#ifdef MADV_HUGEPAGE
     if (memory)
         madvise(memory, rounded, MADV_HUGEPAGE);
+#endif
     return memory;
 }

@@ -1,4 +1,4 @@
-#include "file.h"
+#include "../file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,23 +8,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#ifdef __APPLE__
+#define CACHES_IN_HOME "/Library/Caches"
+#else
+#define CACHES_IN_HOME "/.cache"
+#endif
+
 hn_error_text hn_describe_errno(int number)
 {
+    hn_error_text result = {""};
+#ifdef __GLIBC__
     hn_error_text space;
-    hn_error_text result;
     snprintf(result.text, sizeof result.text, "%s", strerror_r(number, space.text, sizeof space));
+#else
+    (void)strerror_r(number, result.text, sizeof result.text);
+#endif
     return result;
-}
-
-bool hn_path_is_absolute(const char *path)
-{
-    return path[0] == '/';
-}
-
-size_t hn_folder_length(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? (size_t)(slash - path) + 1 : 0;
 }
 
 bool hn_current_folder(char path[HN_PATH_BYTES])
@@ -43,8 +42,8 @@ bool hn_user_cache_folder(char path[HN_PATH_BYTES])
 {
     const char *cache_home = absolute_folder("XDG_CACHE_HOME");
     const char *base = cache_home ? cache_home : absolute_folder("HOME");
-    return base &&
-           snprintf(path, HN_PATH_BYTES, "%s%s", base, cache_home ? "" : "/.cache") < HN_PATH_BYTES;
+    return base && snprintf(path, HN_PATH_BYTES, "%s%s", base, cache_home ? "" : CACHES_IN_HOME) <
+                       HN_PATH_BYTES;
 }
 
 hn_file_facts hn_inspect_file(const char *path)
@@ -120,6 +119,16 @@ int hn_create_private(const char *path)
 int hn_replace_file(const char *from, const char *to)
 {
     return rename(from, to) == 0 ? 0 : errno;
+}
+
+FILE *hn_open_file(const char *path, const char *mode)
+{
+    return fopen(path, mode);
+}
+
+FILE *hn_binary_input(void)
+{
+    return stdin;
 }
 
 int hn_map_file(const char *path, size_t size, const void **bytes)

@@ -1,6 +1,6 @@
-#include "child.h"
-
-#include "clock.h"
+#include "../clock.h"
+#include "../pipe.h"
+#include "../thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,32 +10,71 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#ifdef __APPLE__
+#include <mach-o/dyld.h>
+#else
+#include <sys/prctl.h>
+#endif
 
 enum { CHILD_SOCKET = 3 };
 
 static const double POLL_SECONDS = 0.002;
 
-bool hn_channel_send(hn_channel channel, const void *message, size_t size)
+size_t hn_pipe_write(hn_channel channel, const char *bytes, size_t size)
 {
     ssize_t sent = 0;
     do {
-        sent = send(channel.native, message, size, MSG_NOSIGNAL);
+        sent = send((int)channel.writing, bytes, size, MSG_NOSIGNAL);
     } while (sent < 0 && errno == EINTR);
-    return sent == (ssize_t)size;
+    return sent > 0 ? (size_t)sent : 0;
 }
 
-size_t hn_channel_receive(hn_channel channel, void *message, size_t room)
+size_t hn_pipe_read(hn_channel channel, char *bytes, size_t size)
 {
-    ssize_t size = 0;
+    ssize_t received = 0;
     do {
-        size = recv(channel.native, message, room, 0);
-    } while (size < 0 && (errno == EINTR || errno == ECONNRESET));
-    return size > 0 ? (size_t)size : 0;
+        received = recv((int)channel.reading, bytes, size, 0);
+    } while (received < 0 && (errno == EINTR || errno == ECONNRESET));
+    return received > 0 ? (size_t)received : 0;
 }
+
+#ifdef __APPLE__
+extern char **environ;
+
+static const char *own_program(void)
+{
+    static char path[4096];
+    return _NSGetExecutablePath(path, &(uint32_t){sizeof path}) == 0 ? path : "";
+}
+
+static void watch_parent(void *unused)
+{
+    for (const pid_t parent = getppid(); parent != 1 && getppid() == parent;)
+        hn_sleep(1);
+    _exit(EXIT_FAILURE);
+}
+
+static void follow_parent(const char *name)
+{
+    static hn_thread watcher;
+    hn_thread_start(&watcher, watch_parent, NULL);
+}
+#else
+static const char *own_program(void)
+{
+    return "/proc/self/exe";
+}
+
+static void follow_parent(const char *name)
+{
+    (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
+    (void)prctl(PR_SET_NAME, name);
+}
+#endif
 
 /* The first is kept for a child's own setting, since the first of two is the one that counts. */
 static char **environment;
@@ -65,8 +104,7 @@ static int spawn(char *const *arguments, char *setting, int socket, pid_t *id)
     if (!error)
         error = posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     if (!error)
-        error =
-            posix_spawn(id, "/proc/self/exe", &actions, NULL, arguments, environment + !setting);
+        error = posix_spawn(id, own_program(), &actions, NULL, arguments, environment + !setting);
     posix_spawn_file_actions_destroy(&actions);
     return error;
 }
@@ -74,15 +112,17 @@ static int spawn(char *const *arguments, char *setting, int socket, pid_t *id)
 int hn_child_start(hn_child *child, char *const *arguments, char *setting)
 {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
         return errno;
+    (void)fcntl(ends[0], F_SETFD, FD_CLOEXEC);
+    (void)fcntl(ends[1], F_SETFD, FD_CLOEXEC);
     pid_t id = 0;
     const int error = spawn(arguments, setting, ends[1], &id);
     close(ends[1]);
     if (error)
         close(ends[0]);
     else
-        *child = (hn_child){.id = id, .channel = {ends[0]}};
+        *child = (hn_child){.id = id, .channel = {ends[0], ends[0]}};
     return error;
 }
 
@@ -90,7 +130,8 @@ void hn_wait_for_news(hn_child *const *children, size_t count, double seconds)
 {
     struct pollfd *sockets = calloc(count, sizeof *sockets);
     for (size_t i = 0; sockets && i < count; i++)
-        sockets[i] = (struct pollfd){children[i]->id ? children[i]->channel.native : -1, POLLIN, 0};
+        sockets[i] =
+            (struct pollfd){children[i]->id ? (int)children[i]->channel.reading : -1, POLLIN, 0};
     (void)poll(sockets, sockets ? count : 0, (int)(seconds * 1000));
     for (size_t i = 0; i < count; i++)
         children[i]->has_news = sockets && sockets[i].revents != 0;
@@ -112,7 +153,7 @@ static hn_ending describe_ending(int status)
 hn_ending hn_child_end(hn_child *child, double grace_seconds)
 {
     const pid_t id = (pid_t)child->id;
-    close(child->channel.native);
+    close((int)child->channel.reading);
     *child = (hn_child){0};
 
     const double deadline = hn_seconds() + grace_seconds;
@@ -157,8 +198,7 @@ void hn_obey_stop_request(void)
 hn_channel hn_join_parent(const char *name)
 {
     /* A hung child would never notice that its parent has gone. */
-    (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
-    (void)prctl(PR_SET_NAME, name);
+    follow_parent(name);
     (void)fcntl(CHILD_SOCKET, F_SETFD, FD_CLOEXEC);
-    return (hn_channel){CHILD_SOCKET};
+    return (hn_channel){CHILD_SOCKET, CHILD_SOCKET};
 }

@@ -1,4 +1,4 @@
-#include "clock.h"
+#include "../clock.h"
 
 #include <time.h>
 

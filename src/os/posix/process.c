@@ -1,4 +1,4 @@
-#include "process.h"
+#include "../process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,6 +9,11 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+const char *hn_variable(const char *name)
+{
+    return getenv(name);
+}
 
 long hn_process_id(void)
 {
