@@ -35,16 +35,30 @@ library_deps = [opencl, cjson, libm, clblast, sqlite, system_deps]
 public_include = include_directories('include')
 internal_include = include_directories('include', 'src')
 
+development = get_option('development').disable_auto_if(meson.is_subproject()).allowed()
+command_dir = get_option('bindir')
+has_python = get_option('wheel') or (development and not meson.is_cross_build())
+if has_python
+  interpreter = import('python').find_installation()
+endif
+if get_option('wheel')
+  command_dir = interpreter.get_install_dir(pure: false) / 'hone/bin'
+endif
+
 subdir('src')
-subdir('packaging')
+if not get_option('wheel')
+  subdir('packaging')
+endif
 if get_option('llama_source') != ''
   subdir('integrations/ggml')
 endif
 
-development = get_option('development').disable_auto_if(meson.is_subproject()).allowed()
 if get_option('commands') or development
   subdir('tune')
   subdir('bench')
+endif
+if has_python
+  subdir('python/hone')
 endif
 if development
   subdir('examples')

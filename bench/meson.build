@@ -7,11 +7,12 @@ tune_bench = executable(
   'tune-bench', 'baseline.c', 'ceiling.c', 'dashboard.c', 'fixture.c', 'list.c', 'main.c',
   'options.c', 'report.c', 'run.c', 'save.c', 'sustained.c', ceiling_kernel,
   dependencies: tune_command_dep, install_rpath: command_rpath,
-  install: get_option('commands'))
+  install_dir: command_dir, install: get_option('commands'))
 
 if development
   subdir('peers')
   subdir('overhead')
   subdir('search')
   subdir('cache')
+  subdir('python')
 endif

@@ -40,7 +40,7 @@ is_available() {
 
 need_build_packages() {
     need_packages gcc g++ libc6-dev meson ninja-build pkg-config python3 ocl-icd-opencl-dev \
-        libclblast-dev libsqlite3-dev libcjson-dev check python3-pytest libopenblas-dev
+        libclblast-dev libsqlite3-dev libcjson-dev check python3-pytest libopenblas-dev python3-dev
 }
 
 need_a_device() {
@@ -58,7 +58,7 @@ need_a_device() {
 # The tests of crashes and hangs run on the CPU, whatever else there is.
 need_test_packages() {
     need_packages pocl-opencl-icd oclgrind python3-numpy sqlite3 openmpi-bin openssh-client locales \
-        abigail-tools cmake make git dpkg-dev file man-db
+        abigail-tools cmake make git dpkg-dev file man-db python3-pyopencl python3-tqdm python3-venv
     if command -v ptxas >/dev/null && is_available clang-15; then
         need_packages clang-15 libclc-15
     fi

@@ -34,10 +34,12 @@ core = static_library('hone-core', core_sources, include_directories: internal_i
 version_script = meson.current_source_dir() / 'hone.map'
 export_args = ['-Wl,--version-script=' + version_script,
                on_windows ? '-Wl,--export-all-symbols' : '-Wl,-Bsymbolic-functions']
+# A wheel holds no links, so there the file's name is the soname.
+file_version = get_option('wheel') ? {} : {'version': meson.project_version()}
 libhone = both_libraries('hone', link_whole: [core, ops, support], dependencies: library_deps,
                          link_args: on_macos ? [] : export_args,
-                         link_depends: version_script, version: meson.project_version(),
-                         soversion: 0, install: true)
+                         link_depends: version_script, soversion: 0, install: true,
+                         kwargs: file_version)
 
 hone_dep = declare_dependency(link_with: libhone, include_directories: public_include,
                               dependencies: opencl)

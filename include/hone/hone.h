@@ -150,6 +150,20 @@ typedef enum hone_log_level {
 /* Called on any thread, perhaps on several at once. It must not call the runtime. */
 typedef void (*hone_log_function)(void *user, hone_log_level level, const char *message);
 
+typedef struct hone_progress {
+    size_t size;
+    const char *key;     /* the operator and bucket being tuned */
+    const char *variant; /* the best so far, or NULL */
+    uint64_t trials;
+    double fraction; /* of this key's tuning, from 0 to 1 */
+    double seconds;
+    double best_us;
+} hone_progress;
+
+/* Called between trials, on the thread that asked for them. Return false to cancel: finished trials
+ * are kept. It must not call the runtime. */
+typedef bool (*hone_progress_function)(void *user, const hone_progress *progress);
+
 /* As a cache path: keep results in memory, and touch no file. */
 #define HONE_CACHE_IN_MEMORY ":memory:"
 
@@ -166,6 +180,9 @@ typedef struct hone_options {
     double budget_seconds;       /* for tuning one key; by default, the effort's */
     uint64_t scratch_pool_bytes; /* scratch kept between calls; 1/16 of the device's memory */
     uint64_t binary_cache_bytes; /* program binaries kept in the cache; 256 MiB */
+    hone_progress_function
+        progress; /* for calls that tune, and plans that have none of their own */
+    void *progress_user;
 } hone_options;
 
 #ifdef __cplusplus
@@ -286,20 +303,6 @@ HONE_API hone_status hone_infer(hone_runtime *runtime, const hone_call *call, si
                                 hone_tensor *output);
 
 /* ---- Plans ---- */
-
-typedef struct hone_progress {
-    size_t size;
-    const char *key;     /* the operator and bucket being tuned */
-    const char *variant; /* the best so far, or NULL */
-    uint64_t trials;
-    double fraction; /* of this key's tuning, from 0 to 1 */
-    double seconds;
-    double best_us;
-} hone_progress;
-
-/* Called between trials, on the planning thread. Return false to cancel: finished trials are
- * kept. It must not call the runtime. */
-typedef bool (*hone_progress_function)(void *user, const hone_progress *progress);
 
 typedef struct hone_plan_options {
     size_t size;

@@ -1,7 +1,7 @@
 /* Tuning on demand, for tools and language bindings. An application needs only a mode: see hone.h.
  *
- * In both calls the tensors need no buffers, and are never read or written. But hone_tune copies an
- * input with HONE_OPERAND_REAL_DATA, so finish writing that first.
+ * In these calls the tensors need no buffers, and are never read or written. But hone_tune copies
+ * an input with HONE_OPERAND_REAL_DATA, so finish writing that first.
  */
 #ifndef HONE_TUNE_H
 #define HONE_TUNE_H
@@ -35,6 +35,11 @@ HONE_API hone_status hone_tune(hone_runtime *runtime, const hone_call *call,
 HONE_API hone_status hone_visit_trials(hone_runtime *runtime, const hone_call *call,
                                        bool (*visit)(void *user, const hone_cache_trial *trial),
                                        void *user);
+
+/* An operator's operands, in the order of its calls, and then one with no name. They last as long
+ * as the runtime. */
+HONE_API hone_status hone_get_operands(hone_runtime *runtime, const char *op,
+                                       const hone_operand_def **operands);
 
 #ifdef __cplusplus
 }

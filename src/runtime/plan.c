@@ -41,8 +41,10 @@ hn_policy hn_plan_policy(hone_runtime *runtime, const hone_plan_options *options
     /* The runtime's budget goes with the runtime's effort. */
     if (options->budget_seconds > 0 || options->effort != HONE_EFFORT_DEFAULT)
         policy.budget_seconds = options->budget_seconds;
-    policy.progress = options->progress;
-    policy.progress_user = options->progress_user;
+    if (options->progress) {
+        policy.progress = options->progress;
+        policy.progress_user = options->progress_user;
+    }
     policy.planning = true;
     policy.untuned = options->flags & HONE_PLAN_UNTUNED;
     return policy;

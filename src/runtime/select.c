@@ -34,7 +34,9 @@ hn_policy hn_runtime_policy(hone_runtime *runtime)
                        .resolve = resolve,
                        .mode = runtime->options.mode,
                        .effort = runtime->options.effort,
-                       .budget_seconds = runtime->options.budget_seconds};
+                       .budget_seconds = runtime->options.budget_seconds,
+                       .progress = runtime->options.progress,
+                       .progress_user = runtime->options.progress_user};
 }
 
 hn_resolver hn_policy_resolver(hn_policy *policy)

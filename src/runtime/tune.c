@@ -88,3 +88,15 @@ hone_status hone_visit_trials(hone_runtime *runtime, const hone_call *call,
     hn_entries_free(entry);
     return HONE_OK;
 }
+
+hone_status hone_get_operands(hone_runtime *runtime, const char *op,
+                              const hone_operand_def **operands)
+{
+    if (!runtime || !operands)
+        return hn_fail(HONE_ERROR_ARGUMENT,
+                       "hone_get_operands: the runtime or the result pointer is NULL");
+    const hn_operator *found;
+    HN_TRY(hn_registry_require(runtime->registry, op, &found));
+    *operands = found->def.operands;
+    return HONE_OK;
+}

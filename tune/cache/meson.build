@@ -6,4 +6,4 @@ report_page = custom_target('report_page', input: 'report/page.html', output: 'r
 tune_cache = executable('tune-cache', 'change.c', 'devices.c', 'diff.c', 'list.c', 'main.c',
                         'output.c', 'report.c', 'stats.c', 't4.c', report_page,
                         dependencies: tune_command_dep, install_rpath: command_rpath,
-  install: true)
+  install_dir: command_dir, install: true)

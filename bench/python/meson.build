@@ -1,0 +1,1 @@
+shared_module('from-c', 'from_c.c', dependencies: hone_dep)
