@@ -78,6 +78,7 @@ need_python_packages() {
 
 # Releases of the formatter disagree, so the one that the code was formatted with is preferred.
 need_lint_tools() {
+    need_packages mingw-w64-x86-64-dev
     if is_available clang-tidy-14; then
         need_packages clang-format-14 clang-tidy-14 shellcheck git
     else

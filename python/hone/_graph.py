@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import pyopencl as cl
+from numpy.typing import DTypeLike
 from pyopencl.array import Array
 
 from . import _native
@@ -45,6 +46,11 @@ class Graph:
     def __str__(self) -> str:
         """Says which calls each launch serves."""
         return _native.graph_text(self._handle).decode(errors="replace")
+
+    def temporary(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+        """For the `out` of a recorded call, whose result is to have a layout of your choice."""
+        data = Temporary(_native.graph_temporary(self._handle))
+        return Array(self._queue, shape, dtype, data=data)
 
     def _temporary(
         self, first: object, dtype: str, shape: tuple[int, ...], strides: tuple[int, ...]

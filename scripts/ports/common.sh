@@ -4,7 +4,6 @@
 # shellcheck source=scripts/packages.sh
 . scripts/packages.sh
 
-source_dir=$PWD
 ports=$PWD/build-ports
 mkdir -p "$ports"
 
@@ -67,6 +66,13 @@ cross_libraries() {
 # The functions of OpenCL 1.2 and later, a line each.
 opencl_functions() {
     sed -n 's/^\(cl[A-Za-z0-9]*\) *(.*/\1/p' /usr/include/CL/cl.h | sort -u
+}
+
+commands=(tune/warm/tune-warm tune/cache/tune-cache bench/tune-bench examples/quickstart)
+
+# test_port BUILD_FOLDER RUNNER PYTEST_ARGUMENT...
+test_port() {
+    HONE_BUILD_DIR=$1 HONE_RUNNER=$2 HONE_SOURCE_DIR=$PWD PYTHONDONTWRITEBYTECODE=1 pytest-3 -q "${@:3}"
 }
 
 # cross_build FOLDER SYSTEM CPU MESON_OPTION... -- TARGET..., with the [binaries] on standard input.

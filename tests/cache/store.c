@@ -1,4 +1,5 @@
 /* What a store keeps, and the order in which it gives it back. */
+#include "os/file.h"
 #include "records.h"
 
 #include "os/clock.h"
@@ -247,7 +248,7 @@ START_TEST(read_only_caches_serve_beneath_and_are_never_changed)
     fill("site.db", 8, 8);
     const uint64_t before = hash_file("shipped.db");
     const char *const beneath[] = {"site.db", "shipped.db", NULL};
-    setenv("HONE_READ_ONLY_CACHES", "site.db:shipped.db", 1);
+    setenv("HONE_READ_ONLY_CACHES", "site.db" HN_PATH_LIST_SEPARATOR "shipped.db", 1);
     hn_store *layered =
         open_store_with((hn_store_options){.path = "own.db", .read_only = _i ? beneath : NULL});
 

@@ -75,6 +75,8 @@ START_TEST(an_imported_export_gives_the_same_export_and_the_same_bits)
 
 START_TEST(a_decimal_comma_locale_changes_neither_export_nor_import)
 {
+    if (!test_is_on_linux("it makes a locale for glibc"))
+        return;
     fill_at_random("cache.db", 1);
     hone_cache *cache = open_cache("cache.db", 0);
     char *text = export_of(cache);

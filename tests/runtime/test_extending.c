@@ -221,6 +221,7 @@ static hone_plan *plan_a_library(int *calls)
 START_TEST(a_library_call_that_waits_blocks_no_other_queue)
 {
     static int calls;
+    calls = 0;
     hone_plan *plan = plan_a_library(&calls);
 
     cl_event held = clCreateUserEvent(test_opencl()->context, NULL), done[2];
@@ -245,6 +246,7 @@ END_TEST
 START_TEST(a_library_is_warmed_when_planned_and_works_on_any_queue)
 {
     static int calls;
+    calls = 0;
     hone_plan *plan = plan_a_library(&calls);
     ck_assert_int_eq(calls, 2); /* checked, and warmed */
     ck_assert_uint_eq(hone_count(runtime, HONE_COUNT_SOURCE_BUILDS), 1);

@@ -228,6 +228,8 @@ END_TEST
 
 START_TEST(without_a_driver_the_message_says_what_to_install)
 {
+    if (!test_is_on_linux("it hides the drivers from Linux's loader"))
+        return;
     cl_device_id device;
     setenv("OCL_ICD_VENDORS", test_path("no-drivers"), 1);
     assert_fails(hone_find_device(NULL, &device), HONE_ERROR_NO_DEVICE, "pocl-opencl-icd");

@@ -22,8 +22,14 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 
 static void remove_folder(void)
 {
-    if (getpid() == owner)
+    if (folder[0] && getpid() == owner)
         nftw(folder, remove_entry, MAX_PATHS, FTW_DEPTH | FTW_PHYS);
+}
+
+void test_forget_paths(void)
+{
+    remove_folder();
+    folder[0] = '\0';
 }
 
 const char *test_path(const char *name)

@@ -1,5 +1,7 @@
 #include "main.h"
 
+#include "files.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +12,7 @@ TCase *test_case(Suite *suite, const char *name)
 {
     TCase *added = tcase_create(name);
     tcase_set_timeout(added, CASE_SECONDS);
+    tcase_add_checked_fixture(added, test_forget_paths, NULL);
     suite_add_tcase(suite, added);
     return added;
 }
@@ -24,6 +27,16 @@ void test_skip(const char *reason)
 {
     printf("Skipped %s: %s\n", tcase_name(), reason);
     fflush(stdout);
+}
+
+bool test_is_on_linux(const char *reason)
+{
+#ifdef __linux__
+    return true;
+#else
+    test_skip(reason);
+    return false;
+#endif
 }
 
 bool test_error_mentions(const char *part)

@@ -16,6 +16,9 @@ bool test_is_full(void);
 /* Says that the running test, or a part of it, cannot run here. The test then returns. */
 void test_skip(const char *reason);
 
+/* Elsewhere it skips the test, for this reason. */
+bool test_is_on_linux(const char *reason);
+
 #define assert_ok(call)                                                                            \
     do {                                                                                           \
         hone_status status_ = (call);                                                              \

@@ -9,6 +9,7 @@
 #include "scouts.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static hn_channel parent;

@@ -56,49 +56,62 @@ INLINE pixel_lanes find_pixels(const hn_windows *windows, int first, int count)
     return found;
 }
 
-/* Evenly spaced terms are read as vectors, padding and all, wherever that stays within x. */
-INLINE lanes read_pixels(const hn_windows *windows, const global element_of(B_TYPE) * image,
-                         const pixel_lanes *pixels, image_place tap)
+/* One vector of each row of a panel. With a `spacing`, a constant, it reads padding and all. */
+INLINE void pack_pixels(const global element_of(B_TYPE) * image, const pixel_lanes *pixels,
+                        int spacing, const image_place *taps, int rows, image_place extents,
+                        local lanes *target)
 {
-    LANES_OF(int, LANES) inside;
-    inside.all = -1;
+    for (int row = 0; row < rows; row++) {
+        LANES_OF(int, LANES) inside;
+        inside.all = -1;
 #pragma unroll
-    for (int at = 0; at < WINDOW_AXES; at++)
-        inside.all &= pixels->along[at].all + tap.along[at] < (uint)windows->axes[at].input;
-    uint first = pixels->offsets.of[0] + tap.offset;
-    bool is_safe = (ulong)first + pixels->spacing * LANES <= windows->span;
-    LANES_OF(float, LANES) terms;
-    if (pixels->spacing == 1 && is_safe) {
-        terms.all = load_any_as(B_TYPE, LANES, image + first);
-    } else if (pixels->spacing == 2 && is_safe) {
-        terms.all = (lanes)(load_any_as(B_TYPE, LANES, image + first).even,
-                            load_any_as(B_TYPE, LANES, image + first + LANES).even);
-    } else {
+        for (int at = 0; at < WINDOW_AXES; at++)
+            inside.all &= pixels->along[at].all + taps[row].along[at] < extents.along[at];
+        const global element_of(B_TYPE) *first = image + (pixels->offsets.of[0] + taps[row].offset);
+        LANES_OF(float, LANES) terms;
+        if (spacing) {
+            fetch_soon(first + 4 * spacing * LANES);
+            terms.all = load_any_as(B_TYPE, LANES, first);
+        }
+        if (spacing == 2)
+            terms.all = (lanes)(terms.all.even, load_any_as(B_TYPE, LANES, first + LANES).even);
 #pragma unroll
-        for (int lane = 0; lane < LANES; lane++)
-            terms.of[lane] = load_as(
-                B_TYPE, 1, image + ((pixels->offsets.of[lane] + tap.offset) & inside.of[lane]));
+        for (int lane = 0; !spacing && lane < LANES; lane++)
+            terms.of[lane] =
+                load_as(B_TYPE, 1,
+                        image + ((pixels->offsets.of[lane] + taps[row].offset) & inside.of[lane]));
+        target[row * VECTORS] =
+            vector_of(as_float, LANES)(vector_of(as_int, LANES)(terms.all) & inside.all);
     }
-    return vector_of(as_float, LANES)(vector_of(as_int, LANES)(terms.all) & inside.all);
 }
 
 INLINE void pack_b(block b, local float *panels)
 {
     const hn_windows *windows = b.corner.windows;
     const global element_of(B_TYPE) *image = (const global element_of(B_TYPE) *)b.corner.at;
-    image_place taps[TILE_K];
-    for (int row = 0; row < b.rows; row++)
+    image_place taps[TILE_K], extents;
+    for (int at = 0; at < WINDOW_AXES; at++)
+        extents.along[at] = windows->axes[at].input;
+    uint nearest = UINT_MAX, farthest = 0;
+    for (int row = 0; row < b.rows; row++) {
         taps[row] = place_of_tap(windows, b.corner.k + row);
-    for (int column = 0; column < b.columns; column += PANEL) {
-        pixel_lanes pixels[VECTORS];
-        for (int i = 0; i < VECTORS; i++)
-            pixels[i] = find_pixels(windows, b.corner.outer + column + i * LANES,
-                                    b.columns - column - i * LANES);
+        nearest = min(nearest, taps[row].offset);
+        farthest = max(farthest, taps[row].offset);
+    }
+    for (int column = 0; column < (b.columns + PANEL - 1) / PANEL * PANEL; column += LANES) {
+        pixel_lanes pixels = find_pixels(windows, b.corner.outer + column, b.columns - column);
         local lanes *target = (local lanes *)packed_at(panels, b.rows, 0, column);
-        for (int row = 0; row < b.rows; row++)
-#pragma unroll
-            for (int i = 0; i < VECTORS; i++)
-                target[row * VECTORS + i] = read_pixels(windows, image, &pixels[i], taps[row]);
+        /* Vectors must stay within x. */
+        long first = (uint)(pixels.offsets.of[0] + nearest);
+        int spacing = first + (farthest - nearest) + pixels.spacing * LANES <= windows->span
+                          ? pixels.spacing
+                          : 0;
+        if (spacing == 1)
+            pack_pixels(image, &pixels, 1, taps, b.rows, extents, target);
+        else if (spacing == 2)
+            pack_pixels(image, &pixels, 2, taps, b.rows, extents, target);
+        else
+            pack_pixels(image, &pixels, 0, taps, b.rows, extents, target);
     }
 }
 

@@ -32,7 +32,7 @@ void hn_library_close(hn_library *library)
 
 static void explain_driver(const char *registration, char *reason, size_t size)
 {
-    char name[PATH_MAX] = "";
+    char name[4096] = "";
     FILE *file = fopen(registration, "r");
     if (file) {
         (void)!fscanf(file, " %4095[^\r\n]", name);

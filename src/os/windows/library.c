@@ -6,7 +6,7 @@
 
 hn_library *hn_library_open(const char *path, const char **reason)
 {
-    static _Thread_local char message[256];
+    static _Thread_local char message[1024];
     /* With a full path, the libraries that it needs are looked for beside it. */
     hn_wide_path full = {{0}};
     GetFullPathNameW(hn_widen(path).text, HN_PATH_BYTES, full.text, NULL);
@@ -14,7 +14,7 @@ hn_library *hn_library_open(const char *path, const char **reason)
     *reason = library ? NULL : message;
     if (!library) {
         const DWORD error = GetLastError();
-        snprintf(message, sizeof message, "%s (Windows error %lu)",
+        snprintf(message, sizeof message, "%.800s: %s (Windows error %lu)", path,
                  error == ERROR_MOD_NOT_FOUND ? "it, or a library that it needs, is missing"
                                               : "it is no library for this program",
                  error);
