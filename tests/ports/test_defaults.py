@@ -1,4 +1,3 @@
-import json
 import os
 from pathlib import Path
 
@@ -6,7 +5,6 @@ EVERY_OPERATOR = Path(os.environ["HONE_SOURCE_DIR"]) / "tests/bench/every_operat
 
 
 def test_every_operators_default_passes_its_check(system):
-    flags = ["--untuned", "--iterations=1", "--output-json=-"]
-    results = json.loads(system.run("tune-bench", EVERY_OPERATOR, *flags))
-    assert len(results["cases"]) > 25
+    table = system.run("tune-bench", EVERY_OPERATOR, "--untuned", "--iterations=1")
+    assert table.count(" default ") > 25
     assert system.errors == ""  # a default that is wrong gives way to the next, with a warning
