@@ -68,8 +68,6 @@ opencl_functions() {
     sed -n 's/^\(cl[A-Za-z0-9]*\) *(.*/\1/p' /usr/include/CL/cl.h | sort -u
 }
 
-commands=(tune/warm/tune-warm tune/cache/tune-cache bench/tune-bench examples/quickstart)
-
 # test_port BUILD_FOLDER RUNNER PYTEST_ARGUMENT...
 test_port() {
     HONE_BUILD_DIR=$1 HONE_RUNNER=$2 HONE_SOURCE_DIR=$PWD PYTHONDONTWRITEBYTECODE=1 pytest-3 -q "${@:3}"

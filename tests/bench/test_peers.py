@@ -30,7 +30,7 @@ def test_slices_are_small_and_reach_the_last_element(folder):
         for name, axes in choose_slices(case).items():
             shape = (case.inputs | case.outputs)[name].shape
             assert tuple(start + (count - 1) * step + 1 for start, count, step in axes) == shape
-            if not case.op.endswith("attention"):
+            if not case.op.endswith(("attention", "conv")):  # these need whole heads or images
                 assert prod(count for _, count, _ in axes) <= MOST_ELEMENTS
     grouped = choose_slices(cases["attention_decode"])
     assert (grouped["q"][1][0], grouped["k"][1][0]) == (31, 7)

@@ -1,11 +1,10 @@
 """The rules of docs/architecture.md that a compiler does not enforce."""
 
+import graphlib
 import os
 import re
 import subprocess
 from pathlib import Path
-
-import graphlib
 
 BUILD = Path(os.environ["HONE_BUILD_DIR"])
 SOURCE = Path(os.environ["HONE_SOURCE_DIR"])

@@ -9,7 +9,7 @@
 #include "fields.h"
 #include "npy.h"
 
-    typedef struct tensor_reader {
+typedef struct tensor_reader {
     hn_case *item;
     hone_runtime *runtime;
     const hn_sweep *sweep;
