@@ -102,7 +102,7 @@ int hn_child_start(hn_child *child, char *const *arguments, char *setting)
     STARTUPINFOW start = {.cb = sizeof start,
                           .dwFlags = STARTF_USESTDHANDLES,
                           .hStdError = GetStdHandle(STD_ERROR_HANDLE)};
-    PROCESS_INFORMATION made;
+    PROCESS_INFORMATION made = {0};
     HANDLE reading = NULL, writing = NULL;
     const int error = CreatePipe(&start.hStdInput, &writing, NULL, PIPE_BYTES) &&
                               CreatePipe(&reading, &start.hStdOutput, NULL, PIPE_BYTES)
