@@ -270,7 +270,7 @@ END_TEST
 
 START_TEST(a_file_that_is_no_plugin_is_named)
 {
-    assert_fails(hone_load_plugin(runtime, "missing.so"), HONE_ERROR_DEFINITION, "./missing.so");
+    assert_fails(hone_load_plugin(runtime, "missing.so"), HONE_ERROR_DEFINITION, "missing.so: ");
 }
 END_TEST
 

@@ -30,11 +30,19 @@ INLINE packed_of(Y_TYPE, VECTOR)
 #endif
 }
 
-kernel void move_rows(const global element_of(X_TYPE) * x, long x_offset,
-                      const global element_of(ROWS_TYPE) * rows, long rows_offset,
-                      global element_of(Y_TYPE) * y, long y_offset, long items, divisor parts,
-                      long columns, long x_step, long y_step, long row_count, long row_stride,
-                      walk path)
+/* Intel's runtime for CPUs gets offsets past 2^31 wrong here when it vectorises across work-items,
+ * which it does not do to a kernel that has this hint. */
+#if WIDE && HONE_CPU
+#define UNVECTORISED __attribute__((vec_type_hint(float4)))
+#else
+#define UNVECTORISED
+#endif
+
+kernel UNVECTORISED void move_rows(const global element_of(X_TYPE) * x, long x_offset,
+                                   const global element_of(ROWS_TYPE) * rows, long rows_offset,
+                                   global element_of(Y_TYPE) * y, long y_offset, long items,
+                                   divisor parts, long columns, long x_step, long y_step,
+                                   long row_count, long row_stride, walk path)
 {
     if (get_global_id(0) >= items)
         return;
