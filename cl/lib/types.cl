@@ -56,7 +56,25 @@
 #define TO_FLOAT(TYPE, N, values) (values)
 #define TO_HALF(TYPE, N, values) vector_of(float_to_half, N)(values)
 #define TO_BFLOAT(TYPE, N, values) vector_of(float_to_bfloat, N)(values)
-#define TO_INTEGER(TYPE, N, values) PASTE(PASTE(convert_, elements_of(TYPE, N)), _sat)(values)
+#define TO_INTEGER(TYPE, N, values)                                                                \
+    PASTE(PASTE(convert_, elements_of(TYPE, N)), _sat)(NO_NAN(N, values))
+
+/* Saturating should turn NaN into 0, but on Intel's runtime for CPUs it does not always. */
+#if HONE_CPU
+#define NO_NAN(N, values) PASTE(hn_zero_for_nan, N)(values)
+#define DEFINE_NO_NAN(N)                                                                           \
+    INLINE floats_of(N) hn_zero_for_nan##N(floats_of(N) values)                                    \
+    {                                                                                              \
+        return values == values ? values : 0.0f;                                                   \
+    }
+DEFINE_NO_NAN(1)
+DEFINE_NO_NAN(2)
+DEFINE_NO_NAN(4)
+DEFINE_NO_NAN(8)
+DEFINE_NO_NAN(16)
+#else
+#define NO_NAN(N, values) (values)
+#endif
 
 /* NVIDIA's compiler splits an access to a vector of ushort, but keeps one to words whole. */
 #if HAS_PTX
