@@ -11,7 +11,6 @@ import os
 import random
 import statistics
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import hone
@@ -146,20 +145,21 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--hone-seconds", type=float, default=15)
     parser.add_argument("--peer-seconds", type=float, default=60)
+    parser.add_argument("--jobs", type=int, default=1, help="a tuner's searches at once")
     options = parser.parse_args()
     os.environ.update(CUDA_CACHE_DISABLE="1", POCL_KERNEL_CACHE="0", PYOPENCL_NO_CACHE="1")
     os.environ.pop("HONE_READ_ONLY_CACHES", None)
 
     settings = [{knob: values[0] for knob, values in KNOBS.items()}]
-    for seed in range(options.seeds):
-        for tuner in TUNERS:
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                settings.append(process.submit(search, tuner, seed, options).result())
+    for tuner in TUNERS:
+        with multiprocessing.get_context("spawn").Pool(options.jobs, maxtasksperchild=1) as pool:
+            searches = [(tuner, seed, options) for seed in range(options.seeds)]
+            settings += pool.starmap(search, searches, chunksize=1)
 
     problem = Problem(options.size)
     default, *times = time_in_turns(problem, settings)
     print(f"\n{problem.queue.device.name}: the default takes {default:.1f} us")
-    ours, theirs = times[::2], times[1::2]
+    ours, theirs = times[: options.seeds], times[options.seeds :]
     for tuner, winners in zip(TUNERS, (ours, theirs)):
         print(f"{tuner:13}", *(f"{one:9.1f}" for one in winners), "us")
     speed = statistics.geometric_mean(theirs) / statistics.geometric_mean(ours)

@@ -43,6 +43,12 @@ class Graph:
             self._handle, self._queue.int_ptr, self._awaited, self._outputs
         )
 
+    def profile(self) -> None:
+        """Replays it and waits. Its text then gives the time of each launch."""
+        for array in self._awaited:
+            array.finish()
+        _native.graph_profile(self._handle, self._queue.int_ptr)
+
     def __str__(self) -> str:
         """Says which calls each launch serves."""
         return _native.graph_text(self._handle).decode(errors="replace")

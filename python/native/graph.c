@@ -69,6 +69,19 @@ static PyObject *graph_enqueue(PyObject *module, PyObject *args)
     return published;
 }
 
+static PyObject *graph_profile(PyObject *module, PyObject *args)
+{
+    hone_graph *graph;
+    void *queue;
+    if (!PyArg_ParseTuple(args, "O&O&", as_graph, &graph, as_handle, &queue))
+        return NULL;
+    hone_status status;
+    WITHOUT_GIL(status = hone_graph_profile(graph, queue));
+    if (!succeeded(status))
+        return NULL;
+    Py_RETURN_NONE;
+}
+
 static void add_text(void *bytes, const char *text)
 {
     PyBytes_ConcatAndDel(bytes, PyBytes_FromString(text));
@@ -90,6 +103,7 @@ PyMethodDef graph_functions[] = {
     {"graph_temporary", graph_temporary, METH_O, NULL},
     {"graph_plan", graph_plan, METH_O, NULL},
     {"graph_enqueue", graph_enqueue, METH_VARARGS, NULL},
+    {"graph_profile", graph_profile, METH_VARARGS, NULL},
     {"graph_text", graph_text, METH_O, NULL},
     {0},
 };

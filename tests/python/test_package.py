@@ -83,6 +83,9 @@ def test_a_graph_fuses_and_sees_new_inputs(queue, runtime):
     gc.collect()
     graph().wait()
     assert_close(z, np.maximum(-a @ b + c, 0))
+    assert " us" not in str(graph)
+    graph.profile()
+    assert " us" in str(graph)
     with pytest.raises(hone.ArgumentError, match="temporary"):
         runtime.add(product, product)
 
