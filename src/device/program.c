@@ -1,6 +1,7 @@
 #include "program_layout.h"
 
 #include "base/error.h"
+#include "build_log.h"
 #include "parameters.h"
 #include "retarget.h"
 
@@ -16,12 +17,18 @@ enum { EMULATION_LOCAL_BYTES = 64 * 1024 };
 static hone_status fail_with_log(const hn_device *device, cl_program handle, const char *variant,
                                  const char *options)
 {
-    size_t size = 0;
+    size_t size = 0, source_size = 0;
     clGetProgramBuildInfo(handle, device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
-    char *log = calloc(size + 1, 1);
-    if (log)
+    clGetProgramInfo(handle, CL_PROGRAM_SOURCE, 0, NULL, &source_size);
+    char *log = calloc(size + 1, 1), *source = calloc(source_size + 1, 1),
+         placed[HN_MESSAGE_BYTES] = "";
+    if (log && source) {
         clGetProgramBuildInfo(handle, device->id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-    hn_set_error("the variant %s did not build with %s:\n%s", variant, options, log ? log : "");
+        clGetProgramInfo(handle, CL_PROGRAM_SOURCE, source_size, source, NULL);
+        hn_place_messages(log, source, placed, sizeof placed);
+    }
+    hn_set_error("the variant %s did not build with %s:\n%s", variant, options, placed);
+    free(source);
     free(log);
     return HONE_ERROR_BUILD;
 }

@@ -1,3 +1,4 @@
+#include "device/build_log.h"
 #include "device/retarget.h"
 #include "support/main.h"
 
@@ -52,11 +53,25 @@ START_TEST(other_binaries_are_refused)
 }
 END_TEST
 
+START_TEST(messages_are_placed_in_the_files_that_were_included)
+{
+    const char *source = "one\n#line 1 \"a.cl\"\nthree\n#line 7 \"b.h\"\nfive\nsix",
+               *log = "<kernel>:1:2: x\n<kernel>:3:1: y\n<kernel>:6:9: z";
+    char placed[64];
+    hn_place_messages(log, source, placed, sizeof placed);
+    ck_assert_str_eq(placed, "<kernel>:1:2: x\na.cl:1:1: y\nb.h:8:9: z");
+    hn_place_messages(log, source, placed, 19);
+    ck_assert_str_eq(placed, "<kernel>:1:2: x\na.");
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("retarget");
     TCase *tests = test_case(suite, "text");
     tcase_add_loop_test(tests, markers_become_code, 0, COUNT_OF(texts));
     tcase_add_loop_test(tests, other_binaries_are_refused, 0, COUNT_OF(others));
+    tcase_add_test(test_case(suite, "messages"),
+                   messages_are_placed_in_the_files_that_were_included);
     return suite;
 }
