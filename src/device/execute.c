@@ -146,6 +146,8 @@ static hone_status add_launch(chain *commands, const hn_node *node, const hone_r
     HN_TRY(hn_program_launch(node->program, recipe, step, slots, commands->submission->queue,
                              next.wait_count, next.wait_list, next.event));
     close_link(commands, event);
+    if (commands->submission->count)
+        ++*commands->submission->count;
     return HONE_OK;
 }
 

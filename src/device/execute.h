@@ -33,6 +33,7 @@ typedef struct hn_submission {
     const cl_event *wait_list;
     cl_event *first;   /* for timing: receives the first command's event. May be NULL */
     cl_event *last;    /* receives an event that covers all the work. May be NULL */
+    int *count;        /* grows by one for each launch. May be NULL */
     hn_launches *kept; /* if not NULL, the launches go here, and nothing else is given */
 } hn_submission;
 

@@ -5,9 +5,10 @@
 #include "os/lock.h"
 #include "os/process.h"
 
+#include <math.h>
 #include <stdlib.h>
 
-enum { MIB = 1 << 20, FLUSH_ITEM_BYTES = 64, BATCH = 32 };
+enum { MIB = 1 << 20, FLUSH_ITEM_BYTES = 64, BATCH = 32, STREAM = 48, STREAMS = 4 };
 
 static const double QUICKEST_FLUSH_US = 0.05; /* no device writes a megabyte in less */
 
@@ -27,6 +28,7 @@ struct hn_stopwatch {
     size_t flushed_bytes;
     cl_kernel flush; /* on GPUs, whose drivers may fill buffers without going through the cache */
     enum { CLOCK_UNTRIED, CLOCK_OF_DEVICE, CLOCK_OF_HOST } clock;
+    double launch_price; /* 0 until it is measured */
     hn_turn_keeper keeper;
     hn_file_lock turns;
     int turn_depth;
@@ -266,4 +268,46 @@ hone_status hn_stopwatch_time(hn_stopwatch *stopwatch, const hn_timed_work *work
                                       microseconds + done);
     hn_stopwatch_end_turn(stopwatch);
     return status;
+}
+
+static hone_status time_stream(const hn_stopwatch *stopwatch, cl_command_queue queue,
+                               double *microseconds)
+{
+    const size_t items = 1;
+    const double start = hn_seconds();
+    for (int launch = 0; launch < STREAM; launch++)
+        HN_TRY(hn_cl(
+            clEnqueueNDRangeKernel(queue, stopwatch->flush, 1, NULL, &items, NULL, 0, NULL, NULL),
+            "clEnqueueNDRangeKernel"));
+    HN_TRY(hn_cl(clFinish(queue), "clFinish"));
+    *microseconds = (hn_seconds() - start) * 1e6 / STREAM;
+    return HONE_OK;
+}
+
+/* On a queue like an application's: profiling makes a launch dearer. */
+static hone_status measure_launch_price(hn_stopwatch *stopwatch)
+{
+    cl_int code;
+    cl_command_queue queue =
+        clCreateCommandQueue(stopwatch->device->context, stopwatch->device->id, 0, &code);
+    HN_TRY(hn_cl(code, "clCreateCommandQueue"));
+    hone_status status = HONE_OK;
+    double least = INFINITY, latest = 0;
+    hn_stopwatch_begin_turn(stopwatch);
+    for (int stream = 0; stream < STREAMS && status == HONE_OK; stream++) {
+        status = time_stream(stopwatch, queue, &latest);
+        least = fmin(least, latest);
+    }
+    hn_stopwatch_end_turn(stopwatch);
+    clReleaseCommandQueue(queue);
+    stopwatch->launch_price = status == HONE_OK ? least : 0;
+    return status;
+}
+
+hone_status hn_stopwatch_launch_price(hn_stopwatch *stopwatch, double *microseconds)
+{
+    if (stopwatch->flush && stopwatch->launch_price == 0)
+        HN_TRY(measure_launch_price(stopwatch));
+    *microseconds = stopwatch->launch_price;
+    return HONE_OK;
 }

@@ -23,6 +23,10 @@ typedef struct hn_timed_work {
 hone_status hn_stopwatch_time(hn_stopwatch *stopwatch, const hn_timed_work *work, int count,
                               double *microseconds);
 
+/* What one launch among many takes by the wall clock, however little it does. It is 0 on a CPU,
+ * whose times already hold it. Time something first. */
+hone_status hn_stopwatch_launch_price(hn_stopwatch *stopwatch, double *microseconds);
+
 /* Processes that name the same file in $HONE_TIMING_LOCK take turns on the device, so that one can
  * build while another times. Turns nest. */
 void hn_stopwatch_begin_turn(hn_stopwatch *stopwatch);

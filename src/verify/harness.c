@@ -4,6 +4,7 @@
 #include "device/scratch.h"
 #include "images.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -188,14 +189,16 @@ static hone_status prepare(hn_harness *harness, const hn_executable *executable)
 static hone_status enqueue_prepared(void *harness, cl_command_queue queue, cl_event *first,
                                     cl_event *last)
 {
-    const hn_harness *self = harness;
+    hn_harness *self = harness;
+    self->launches = 0;
     hn_memory slots[HN_SLOT_COUNT];
     for (int slot = 0; slot < HONE_MAX_OPERANDS; slot++)
         slots[slot] = (hn_memory){self->arguments[slot], 0};
     slots[HN_SCRATCH_SLOT] =
         self->scratch_bytes ? (hn_memory){self->scratch, HN_GUARD_BYTES} : (hn_memory){NULL, 0};
     slots[HN_COUNTER_SLOT] = (hn_memory){self->counters, 0};
-    hn_submission submission = {.queue = queue, .first = first, .last = last};
+    hn_submission submission = {
+        .queue = queue, .first = first, .last = last, .count = &self->launches};
     return hn_execute(self->device, self->executable, self->problem, &self->recipe, slots,
                       &submission);
 }
@@ -332,7 +335,13 @@ hone_status hn_harness_time(hn_harness *harness, const hn_executable *executable
     harness->ran_unchecked = true;
     hn_timed_work work = {
         .reset = hn_harness_restore, .enqueue = enqueue_prepared, .user = harness};
-    return hn_stopwatch_time(harness->stopwatch, &work, count, microseconds);
+    HN_TRY(hn_stopwatch_time(harness->stopwatch, &work, count, microseconds));
+    double price = 0;
+    if (harness->launches > 1)
+        HN_TRY(hn_stopwatch_launch_price(harness->stopwatch, &price));
+    for (int run = 0; run < count; run++)
+        microseconds[run] = fmax(microseconds[run], harness->launches * price);
+    return HONE_OK;
 }
 
 const hone_call *hn_harness_call(const hn_harness *harness)

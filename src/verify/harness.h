@@ -49,7 +49,8 @@ hone_status hn_harness_repeat(hn_harness *harness, const hn_executable *executab
 hone_status hn_harness_judge_whole(hn_harness *harness, hn_verdict *verdict);
 bool hn_harness_is_sampled(const hn_harness *harness);
 
-/* From the first step's start to the last step's end, with the device's cache flushed. */
+/* From the first step's start to the last step's end, with the device's cache flushed. Several
+ * launches count as no less than the host takes over them in a stream of calls. */
 hone_status hn_harness_time(hn_harness *harness, const hn_executable *executable, int count,
                             double *microseconds);
 

@@ -28,6 +28,7 @@ struct hn_harness {
     const hn_executable *executable;
     hone_recipe recipe;
     int64_t scratch_bytes;
+    int launches; /* of its last run */
     unsigned char watched[2 * HN_WATCHED_BYTES];
 };
 

@@ -1,6 +1,7 @@
 /* A library to preload, which makes the driver behave as others do. Each variable is one habit:
  *
  *   POSE_NAME, POSE_VERSION, POSE_BOARD   the device's name, its OpenCL version, AMD's board name
+ *   POSE_EXTENSIONS     its extensions: with none, a GPU gets only the portable kernels
  *   POSE_UNITS          its compute units
  *   POSE_GPU            it is a GPU too, with groups of this many work-items
  *   POSE_KERNEL_GROUP   each kernel allows only this many
@@ -9,6 +10,7 @@
  *   POSE_SAYS_SO        the device gives that size as its largest buffer
  *   POSE_NO_RESOURCES   launching the kernels whose names hold this fails with that error too
  *   POSE_MISCOMPILE     the kernels whose names hold this do nothing
+ *   POSE_SLOW_LAUNCH    a launch takes the host so many microseconds
  *   POSE_SLOW_BUILD     a build on another thread than the first waits until this file exists
  *   POSE_NO_LOCKS       the file system refuses locks, as some clusters' do
  */
@@ -48,6 +50,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, vo
 {
     const char *text = what == CL_DEVICE_NAME             ? getenv("POSE_NAME")
                        : what == CL_DEVICE_VERSION        ? getenv("POSE_VERSION")
+                       : what == CL_DEVICE_EXTENSIONS     ? getenv("POSE_EXTENSIONS")
                        : what == CL_DEVICE_BOARD_NAME_AMD ? getenv("POSE_BOARD")
                                                           : NULL;
     const size_t group = number("POSE_GPU");
@@ -110,6 +113,8 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
         group_items *= group[at];
     if (number("POSE_KERNEL_GROUP") && group_items > number("POSE_KERNEL_GROUP"))
         return CL_INVALID_WORK_GROUP_SIZE;
+    if (number("POSE_SLOW_LAUNCH"))
+        usleep(number("POSE_SLOW_LAUNCH"));
     if (is_named(kernel, "POSE_NO_RESOURCES"))
         return CL_OUT_OF_RESOURCES;
     if (is_named(kernel, "POSE_MISCOMPILE"))

@@ -25,6 +25,15 @@ def test_a_search_goes_on_to_a_group_that_the_kernel_allows(machine, variant, li
     assert machine.sum("strict", **pose) == "hit"
 
 
+def test_each_of_several_launches_counts_at_the_hosts_price(machine):
+    """The device's clock sees only the gaps between them, which are one fewer."""
+    tensors = {"coarse": [1, 1, 2, 8], "sparse": [1, 1, 8, 8]}
+    workload = machine.workload({"op": "vsa_combine", "tensors": tensors, "attrs": {"block": 4}})
+    pose = {"POSE_GPU": "256", "POSE_SLOW_LAUNCH": "3000"}
+    found = machine.json("tune-warm", workload, "--budget=0.1", "--variant=unfused", **pose)
+    assert found["cases"][0]["median_us"] >= 2 * 3000
+
+
 def test_a_default_that_is_wrong_here_never_serves_and_is_checked_once(machine):
     for checks in (2, 0):
         assert machine.sum("cached", POSE_MISCOMPILE="cpu", HONE_LOG="info") == "miss"
