@@ -96,8 +96,19 @@ INLINE bool find_in_image(loader how, cursor from, const global uchar **at)
     *at = from.at + (long)(pixel.offset + tap.offset) * term_bytes(how);
     return is_in_image(from.windows, pixel, tap);
 }
+
+/* NVIDIA's compiler copies a kernel's arguments to the stack if an array holds their address. So a
+ * cursor leaves its windows behind to go into one, and takes them from another to be used. */
+INLINE cursor with_windows_of(cursor from, cursor other)
+{
+    from.windows = other.windows;
+    return from;
+}
+#define without_windows(from) with_windows_of(from, (cursor){0})
 #else
 #define first_of_operand(how, p, ...) first_term(how, __VA_ARGS__)
+#define with_windows_of(from, other) (from)
+#define without_windows(from) (from)
 #endif
 
 INLINE cursor moved(cursor from, long outer, long k)

@@ -66,7 +66,7 @@ INLINE void aim_loads(tile_format format, operand_tile tile, cursor *sources)
         int2 place = place_of_load(format, pass);
         if (format.how.k_inner || format.how.access == ACCESS_ALIGNED)
             place.x = min(place.x, tile.outer_left - (format.how.k_inner ? 1 : 4));
-        sources[pass] = moved(tile.corner, place.x, place.y);
+        sources[pass] = without_windows(moved(tile.corner, place.x, place.y));
     }
 }
 
@@ -82,8 +82,8 @@ INLINE void load_step(tile_format format, operand_tile tile, const cursor *sourc
             count = tile.outer_left - place.x;
         if (depth < TILE_K)
             count = format.how.k_inner ? depth - place.y : place.y < depth ? count : 0;
-        quads[pass] =
-            load_quad(format.how, moved(sources[pass], 0, k), takes_part(format, pass) ? count : 0);
+        cursor from = with_windows_of(moved(sources[pass], 0, k), tile.corner);
+        quads[pass] = load_quad(format.how, from, takes_part(format, pass) ? count : 0);
     }
 }
 

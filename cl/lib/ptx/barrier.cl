@@ -31,6 +31,13 @@ INLINE void mbarrier_arrive_expecting(uint mbarrier, uint bytes)
                      : "memory");
 }
 
+/* Arrives once this work-item's asynchronous copies so far have landed. */
+INLINE void mbarrier_arrive_after_copies(uint mbarrier)
+{
+    __asm__ volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(mbarrier)
+                     : "memory");
+}
+
 /* Waits for the end of the phase with this parity: 0 for the first. On a new mbarrier, parity 1
  * passes at once. A wait that never ends fails the launch instead of hanging the device. */
 INLINE void mbarrier_wait(uint mbarrier, uint parity)

@@ -55,6 +55,15 @@ INLINE void copy_async(local void *target, const global void *source, uint bytes
                      : "memory");
 }
 
+/* The same, through the first-level cache. */
+INLINE void copy_async_cached(local void *target, const global void *source, uint bytes)
+{
+    __asm__ volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], 16, %2;"
+                     :
+                     : "r"(shared_address(target)), "l"((ulong)source), "r"(bytes)
+                     : "memory");
+}
+
 /* A load that starts here, and not just before its result is used. */
 INLINE uint4 load_early(const global void *source)
 {

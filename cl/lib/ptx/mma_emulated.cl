@@ -73,6 +73,7 @@ static void copy_async(local void *target, const global void *source, uint bytes
         ((local uchar *)target)[i] = i < bytes ? ((const global uchar *)source)[i] : 0;
 }
 
+#define copy_async_cached copy_async
 #define load_early(source) (*(const global uint4 *)(source))
 
 static void copy_commit(void)

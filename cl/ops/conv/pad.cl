@@ -1,4 +1,5 @@
-/* Copies a view with its channels last, and zeros after them. A work-item writes eight channels. */
+/* Copies a view of a 16-bit type with its channels last, and zeros after them. A work-item writes
+ * eight channels. */
 #include "ops/conv/grid.cl"
 
 kernel void conv_pad(hn_conv_grid grid, hn_conv_steps steps, int channels,
@@ -10,9 +11,11 @@ kernel void conv_pad(hn_conv_grid grid, hn_conv_steps steps, int channels,
     place at = find_piece(&grid, true);
     at.channel *= 8;
     from += from_offset + offset_of(&steps, at);
-    LANES_OF(ELEMENT, 8) piece;
+    uint bits[8];
 #pragma unroll
     for (int lane = 0; lane < 8; lane++)
-        piece.of[lane] = at.channel + lane < channels ? from[lane * steps.channel] : 0;
-    write_packed(DTYPE, 8, to + to_offset + 8 * get_global_id(0), as_packed(DTYPE, 8, piece.all));
+        bits[lane] = at.channel + lane < channels ? from[lane * steps.channel] : 0;
+    ((global uint4 *)(to + to_offset))[get_global_id(0)] =
+        (uint4)(bits[0], bits[2], bits[4], bits[6]) | (uint4)(bits[1], bits[3], bits[5], bits[7])
+                                                          << 16;
 }

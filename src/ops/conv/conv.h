@@ -17,6 +17,7 @@
 enum { CONV_X, CONV_W, CONV_BIAS, CONV_Y, CONV_D, CONV_E, CONV_OPERANDS };
 enum { CONV_STRIDE, CONV_PADDING, CONV_PADDING_END, CONV_DILATION, CONV_GROUPS, CONV_EPILOGUE };
 enum { AXIS_N, AXIS_C, AXIS_D, AXIS_H, AXIS_W, CONV_RANK };
+enum { CONV_FEW = 4 };
 
 typedef struct hn_conv {
     /* All have five axes. The bias, d and e have y's shape, or no type if they are not read. */
@@ -47,7 +48,7 @@ static inline bool hn_conv_is_depthwise(const hn_conv *conv)
 /* Whether a group has too few channels or filters to fill a product's tiles. */
 static inline bool hn_conv_is_thin(const hn_conv *conv)
 {
-    return conv->channels <= 4 || conv->filters <= 4;
+    return conv->channels <= CONV_FEW || conv->filters <= CONV_FEW;
 }
 /* Whether each pixel of y is that of x times a matrix. */
 bool hn_conv_is_pointwise(const hn_conv *conv);
@@ -59,6 +60,8 @@ bool hn_conv_matrices(const hn_conv *conv, const hone_tensor *view, hone_tensor 
 /* w as [groups, taps and channels, filters in a group], or false. */
 bool hn_conv_filters(const hn_conv *conv, bool taps_outer, hone_tensor *filters);
 void hn_conv_view(const hone_problem *problem, hn_product *product);
+/* Whether the device's tensor cores can take the windows as they are, in whole vectors. */
+bool hn_conv_suits_tensor_cores(const hone_problem *problem, const hone_device_info *device);
 
 /* For kernels that include output.cl: its defines, for `vector` channels, and its arguments. */
 void hn_conv_output_arguments(hone_recipe *recipe, const hn_conv *conv, int32_t vector);

@@ -88,6 +88,8 @@ static bool describe_direct(void *user, const hone_problem *problem, const int32
 {
     hn_conv conv;
     hn_conv_of(problem, &conv);
+    if (conv.filters > CONV_FEW && hn_conv_suits_tensor_cores(problem, hone_recipe_device(recipe)))
+        return hone_refuse(recipe, "tensor cores are quicker");
     return !hn_conv_is_depthwise(&conv) && hn_conv_is_thin(&conv)
                ? describe_sliding(&conv, knobs, recipe)
                : hone_refuse(recipe, "it is for few channels or filters in a group");

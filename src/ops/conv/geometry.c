@@ -195,6 +195,28 @@ static void describe_windows(const hn_conv *conv, bool images, hn_windowing *win
     }
 }
 
+static bool has_aligned_channels(const hn_conv *conv)
+{
+    const int32_t vector = PRODUCT_VECTOR_BYTES / (int32_t)hone_dtype_size(conv->x.dtype);
+    return conv->channels % vector == 0 && hone_vector_width(&conv->x, AXIS_C, vector) == vector;
+}
+
+/* Where a row of a window lies in one piece, as a vision transformer's patches do, its pixels can
+ * count as the channels of one. */
+static hn_conv with_rows_as_pixels(hn_conv conv)
+{
+    const hn_conv_axis width = conv.axes[AXIS_W];
+    if (conv.groups > 1 || conv.x.strides[AXIS_W] != conv.channels || width.dilation > 1 ||
+        width.padding > 0 || width.padding_end > 0)
+        return conv;
+    conv.x.shape[AXIS_C] = conv.channels *= width.taps;
+    conv.x.shape[AXIS_W] = width.output;
+    conv.x.strides[AXIS_W] *= width.stride;
+    conv.axes[AXIS_W] = (hn_conv_axis){
+        .input = width.output, .output = width.output, .taps = 1, .stride = 1, .dilation = 1};
+    return conv;
+}
+
 void hn_conv_view(const hone_problem *problem, hn_product *product)
 {
     hn_conv conv;
@@ -211,13 +233,14 @@ void hn_conv_view(const hone_problem *problem, hn_product *product)
     if (!hn_conv_is_narrow(&conv))
         product->refusal = "an operand needs 64-bit offsets";
 
-    const int32_t vector = PRODUCT_VECTOR_BYTES / (int32_t)hone_dtype_size(conv.x.dtype);
     const bool along_k = is_last && windowing->taps_outer;
+    const hn_conv walked = along_k && !product->refusal && !has_aligned_channels(&conv)
+                               ? with_rows_as_pixels(conv)
+                               : conv;
     windowing->axes = hone_operand(problem, CONV_X)->rank - HN_FIRST_SPATIAL_AXIS;
     windowing->layout = along_k ? MATRIX_ROW_MAJOR : MATRIX_COLUMN_MAJOR;
-    windowing->is_aligned = along_k && conv.channels % vector == 0 &&
-                            hone_vector_width(&conv.x, AXIS_C, vector) == vector;
-    describe_windows(&conv, images, windowing);
+    windowing->is_aligned = along_k && has_aligned_channels(&walked);
+    describe_windows(&walked, images, windowing);
 
     view_matrices(&conv, &conv.x, images, a);
     a->shape[2] = product->views[PRODUCT_Y].shape[2];
@@ -228,6 +251,15 @@ void hn_conv_view(const hone_problem *problem, hn_product *product)
     product->alpha = product->beta = 1;
     product->precision = HONE_PRECISION_EXACT;
     product->epilogue = conv.epilogue;
+}
+
+bool hn_conv_suits_tensor_cores(const hone_problem *problem, const hone_device_info *device)
+{
+    hn_product product;
+    hn_product_analyse(problem, &product);
+    return device->matrix_unit != HONE_MATRIX_NONE && !product.refusal &&
+           product.windowing.is_aligned &&
+           hn_half_type(product.a.tensor->dtype, product.b.tensor->dtype, product.precision);
 }
 
 /* ---- For the convolution's own kernels ---- */

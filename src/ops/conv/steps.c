@@ -151,7 +151,7 @@ static bool describe_reordered(void *user, const hone_problem *problem, const in
     const bool copies_x = aligns && (!hn_has_channels_last(&conv.x) ||
                                      hone_vector_width(&conv.x, AXIS_C, PIECE) < PIECE),
                copies_w = !hn_conv_filters(&conv, is_last, &filters);
-    if (!copies_x && !copies_w)
+    if ((!copies_x && !copies_w) || hn_conv_suits_tensor_cores(problem, hone_recipe_device(recipe)))
         return hone_refuse(recipe, "x and w are in order already");
     hone_define(recipe, "DTYPE", conv.x.dtype);
     if (aligns && conv.channels % PIECE != 0) {

@@ -1,4 +1,7 @@
+#include "support/personas.h"
 #include "support/variants.h"
+
+#include <string.h>
 
 /* x is 1 to 6, and w is {1, 10, 100}. */
 static const struct {
@@ -53,7 +56,7 @@ START_TEST(each_group_has_its_own_channels)
                          .attrs = {hone_int("groups", 2)},
                          .inputs = {(double[]){1, 2, 30, 40}, (double[]){1, 0, 0, 1, 1, 1, 1, -1}},
                          .expected = (double[]){1, 2, 70, -10}}),
-                     4);
+                     3);
 }
 END_TEST
 
@@ -67,6 +70,11 @@ START_TEST(channels_last_is_right_in_each_method)
     } cases[] = {{"mma", HONE_F16, 24, 40, 1, 2},        {"reordered", HONE_F16, 3, 64, 1, 1},
                  {"depthwise", HONE_F16, 16, 16, 16, 2}, {"winograd", HONE_F32, 8, 8, 1, 1},
                  {"cpu", HONE_F32, 20, 18, 2, 1},        {"tiled", HONE_F32, 12, 20, 1, 1}};
+    if (strcmp(cases[_i].variant, "cpu") == 0 &&
+        test_persona(0)->device.info.kind != HONE_DEVICE_CPU) {
+        test_skip("a GPU does not pose as a CPU");
+        return;
+    }
     const int64_t channels = cases[_i].channels, groups = cases[_i].groups;
     const hone_tensor x = test_channels_last(cases[_i].dtype, SHAPE(2, channels, 10, 8)),
                       w = test_channels_last(cases[_i].dtype,
@@ -78,6 +86,36 @@ START_TEST(channels_last_is_right_in_each_method)
                         .attrs = {hone_int("groups", groups), hone_int("stride", cases[_i].stride),
                                   hone_int("padding", 1), hone_text("epilogue", "relu(x)")},
                         .only_variant = cases[_i].variant});
+}
+END_TEST
+
+/* Ragged tiles and slices, groups, a long k, and patches whose rows count as pixels. */
+static const struct {
+    int64_t side, channels, filters, groups, taps, stride, padding;
+} gathered[] = {{24, 3, 16, 1, 8, 8, 0},
+                {19, 24, 40, 1, 3, 1, 1},
+                {12, 32, 272, 2, 2, 2, 1},
+                {7, 200, 16, 1, 3, 1, 2}};
+
+START_TEST(tensor_cores_gather_aligned_windows)
+{
+    const bool has_wgmma = test_persona(0)->device.info.matrix_unit == HONE_MATRIX_WGMMA;
+    const int64_t side = gathered[_i].side, channels = gathered[_i].channels,
+                  groups = gathered[_i].groups;
+    const hone_tensor x = test_channels_last(HONE_F16, SHAPE(3, channels, side, side)),
+                      w = test_channels_last(HONE_F16,
+                                             SHAPE(gathered[_i].filters, channels / groups,
+                                                   gathered[_i].taps, gathered[_i].taps)),
+                      bias = hone_dense(NULL, HONE_F16, 1, &gathered[_i].filters);
+    variant_test test = {.op = "conv",
+                         .operands = {&x, &w, _i % 2 ? NULL : &bias},
+                         .attrs = {hone_int("groups", groups),
+                                   hone_int("stride", gathered[_i].stride),
+                                   hone_int("padding", gathered[_i].padding)}};
+    for (test.seed = 0; test.seed < (has_wgmma ? 6U : 1U); test.seed++) {
+        test.only_variant = test.seed ? "wgmma" : "mma";
+        check_every_variant(&test);
+    }
 }
 END_TEST
 
@@ -150,6 +188,8 @@ Suite *test_suite(void)
     tcase_add_test(tests, known_lines_are_right_through_the_typed_call);
     tcase_add_test(tests, each_group_has_its_own_channels);
     tcase_add_loop_test(tests, channels_last_is_right_in_each_method, 0, 6);
+    tcase_add_loop_test(tests, tensor_cores_gather_aligned_windows, 0,
+                        test_is_full() ? COUNT_OF(gathered) : 1);
     tcase_add_test(tests, with_no_channels_the_result_is_the_bias);
     tcase_add_test(tests, an_inferred_output_has_the_order_of_x);
     tcase_add_test(tests, an_impossible_convolution_is_an_error);

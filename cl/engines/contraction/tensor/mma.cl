@@ -2,8 +2,8 @@
  *
  * A group computes a tile of TILE_M x TILE_N, which its WARPS_M x WARPS_N warps share out. All of
  * them copy slices of TILE_K into a ring of STAGES, and read fragments one step ahead of their use.
- * DIRECT acts on the host, and gives A_DIRECT and B_DIRECT. With SPLITS_K, the launch's second
- * dimension picks a part of k. */
+ * DIRECT acts on the host, and gives A_DIRECT, B_DIRECT and GATHERS. With SPLITS_K, the launch's
+ * second dimension picks a part of k. */
 #define JOINS_PARTS 0
 
 #include "engines/contraction/tensor/other_launches.cl"
@@ -17,6 +17,11 @@
 #define WARP_STRIPS (WARP_M / 16)
 
 #include "engines/contraction/tensor/strips.cl"
+#if GATHERS
+#define GATHERING_ITEMS GROUP_ITEMS
+#define KEEPS_WINDOWS 0
+#include "engines/contraction/tensor/windows.cl"
+#endif
 
 /* A work-item's place in an operand: it copies the same 16-byte column of every so-manyth row. */
 typedef struct {
@@ -24,9 +29,16 @@ typedef struct {
     long pitch;
     int rows_left;
     int columns_left;
-    cursor corner; /* of the next slice, if the operand is direct */
-    int2 left;
+    const global void *matrix;
+    int2 start, end; /* of what is left of a direct operand */
 } tile_reader;
+
+typedef struct {
+    tile_reader a, b;
+#if GATHERS
+    window_reader windows;
+#endif
+} readers;
 
 INLINE int2 first_piece(tile_form form)
 {
@@ -35,46 +47,28 @@ INLINE int2 first_piece(tile_form form)
 }
 
 /* `start` and `end` are (index along m or n, index along k). */
-INLINE tile_reader start_reading(loader how, tile_form form, const tiling *p,
-                                 const global void *matrix, long pitch, int2 start, int2 end)
+INLINE tile_reader start_reading(tile_form form, const global void *matrix, long pitch, int2 start,
+                                 int2 end)
 {
     int2 at = (form.along_k ? start.yx : start) + first_piece(form);
     int2 left = (form.along_k ? end.yx : end) - at;
-    return (tile_reader){
-        (const global element *)matrix + at.y * pitch + at.x,     pitch,      left.y, left.x,
-        moved(first_of_matrix(how, matrix, p), start.x, start.y), end - start};
+    return (tile_reader){(const global element *)matrix + at.y * pitch + at.x,
+                         pitch,
+                         left.y,
+                         left.x,
+                         matrix,
+                         start,
+                         end};
 }
 
-#ifdef WINDOWED
-/* Eight channels are one piece, so the copy engine can take them, and can write the padding. */
-INLINE void copy_windows(loader how, tile_form form, const tile_reader *reader, local uchar *tile)
-{
-    int2 piece = first_piece(form);
-    UNROLLED
-    for (int first = 0; first < (int)form.rows; first += GROUP_ITEMS / pieces_in_row(form)) {
-        int row = first + piece.y;
-        const global uchar *source;
-        bool exists = find_in_image(how, moved(reader->corner, row, piece.x), &source) &
-                      (row < reader->left.x) & (piece.x < reader->left.y);
-        if (GROUP_ITEMS / pieces_in_row(form) <= form.rows || row < (int)form.rows)
-            copy_async(tile + byte_in_tile(form, row, piece.x),
-                       (const global element *)(exists ? source : reader->corner.at),
-                       exists ? 16 : 0);
-    }
-}
-#endif
-
-INLINE void read_slice(loader how, tile_form form, tile_reader *reader, local uchar *tile)
+INLINE void read_slice(loader how, tile_form form, const tiling *p, tile_reader *reader,
+                       local uchar *tile)
 {
     if (how.is_a ? A_DIRECT : B_DIRECT) {
-#ifdef WINDOWED
-        if (HAS_WINDOWS(how) && how.access == ACCESS_ALIGNED)
-            copy_windows(how, form, reader, tile);
-        else
-#endif
-            load_tile(how, form, reader->corner, reader->left, tile, get_local_id(0), GROUP_ITEMS);
-        reader->corner = moved(reader->corner, 0, TILE_K);
-        reader->left.y -= TILE_K;
+        cursor first = first_of_matrix(how, reader->matrix, p);
+        load_tile(how, form, moved(first, reader->start.x, reader->start.y),
+                  reader->end - reader->start, tile, get_local_id(0), GROUP_ITEMS);
+        reader->start.y += TILE_K;
         return;
     }
     uint rows_at_once = GROUP_ITEMS / pieces_in_row(form);
@@ -97,10 +91,15 @@ INLINE void read_slice(loader how, tile_form form, tile_reader *reader, local uc
     }
 }
 
-INLINE void fill_stage(tile_reader *a, tile_reader *b, local uchar *stage)
+INLINE void fill_stage(const tiling *p, readers *from, local uchar *stage)
 {
-    read_slice(A_LOADER, A_FORM, a, stage);
-    read_slice(B_LOADER, B_FORM, b, stage + A_BYTES);
+#if GATHERS
+    gather_slice(&from->windows, p, stage);
+#endif
+    if (!(GATHERS && A_DIRECT))
+        read_slice(A_LOADER, A_FORM, p, &from->a, stage);
+    if (!(GATHERS && B_DIRECT))
+        read_slice(B_LOADER, B_FORM, p, &from->b, stage + A_BYTES);
     copy_commit();
 }
 
@@ -157,20 +156,24 @@ INLINE void multiply_fragments(warp_exchange exchange, const fragments *from, wa
 }
 
 /* The readers give zeros past the end of k, so the last steps need no code of their own. */
-INLINE void multiply_tile(warp_exchange exchange, local uchar *stages, int steps, tile_reader a,
-                          tile_reader b, warp_sums sums)
+INLINE void multiply_tile(warp_exchange exchange, const tiling *p, local uchar *stages,
+                          readers *from, warp_sums sums)
 {
     fragments ready[2];
     uint reading = 0;
     uint filling = (STAGES - 1) * SLICE_BYTES;
+#ifdef WINDOWED
+#pragma unroll 1
+#else
     UNROLLED
+#endif
     for (int i = 0; i < STAGES - 1; i++)
-        fill_stage(&a, &b, stages + i * SLICE_BYTES);
+        fill_stage(p, from, stages + i * SLICE_BYTES);
     COPY_WAIT(STAGES - 2);
     barrier(CLK_LOCAL_MEM_FENCE);
     load_fragments(exchange, stages, 0, &ready[0]);
 #pragma unroll 1
-    for (int step = 0; step < steps; step++) {
+    for (int step = 0; step < p->steps; step++) {
         UNROLLED
         for (int i = 0; i < TILE_K / 16; i++) {
             if (i == TILE_K / 16 - 1) {
@@ -181,7 +184,7 @@ INLINE void multiply_tile(warp_exchange exchange, local uchar *stages, int steps
             }
             load_fragments(exchange, stages + reading, 16 * (i + 1) % TILE_K, &ready[(i + 1) % 2]);
             if (i == 0)
-                fill_stage(&a, &b, stages + filling);
+                fill_stage(p, from, stages + filling);
             multiply_fragments(exchange, &ready[i % 2], sums);
         }
     }
@@ -230,12 +233,17 @@ kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void matmul_mma(
     b += b_offset + operand_offset(&p, false, OUTPUT_ARGUMENTS, place);
     int k_start = (int)get_group_id(1) * p.steps * TILE_K;
     int k_end = min(p.k, k_start + p.steps * TILE_K);
-    tile_reader from_a = start_reading(A_LOADER, A_FORM, &p, a, A_K_INNER ? p.a.row : p.a.column,
-                                       (int2)(place.row, k_start), (int2)(p.m, k_end));
-    tile_reader from_b = start_reading(B_LOADER, B_FORM, &p, b, B_K_INNER ? p.b.column : p.b.row,
-                                       (int2)(place.column, k_start), (int2)(p.n, k_end));
+    readers from;
+    from.a = start_reading(A_FORM, a, A_K_INNER ? p.a.row : p.a.column, (int2)(place.row, k_start),
+                           (int2)(p.m, k_end));
+    from.b = start_reading(B_FORM, b, B_K_INNER ? p.b.column : p.b.row,
+                           (int2)(place.column, k_start), (int2)(p.n, k_end));
+#if GATHERS
+    find_windows(&from.windows, &p, A_DIRECT ? from.a.matrix : from.b.matrix, place, k_start,
+                 k_end);
+#endif
     warp_sums totals = {{0}};
-    multiply_tile(exchange, stages, p.steps, from_a, from_b, totals);
+    multiply_tile(exchange, &p, stages, &from, totals);
 
     int2 corner = (int2)(place.column, place.row) + warp_corner();
 #if SPLITS_K

@@ -127,7 +127,12 @@ INLINE void load_tile(loader how, tile_form form, cursor corner, int2 left, loca
                       uint item, uint items)
 {
     int2 extent = form.along_k ? left.yx : left;
+    /* Windows that are not gathered are read term by term, in code that builds slowly. */
+#ifdef WINDOWED
+#pragma unroll 1
+#else
 #pragma unroll 8
+#endif
     for (uint first = 0; first < form.rows * pieces_in_row(form); first += items) {
         int row = (first + item) / pieces_in_row(form);
         int column = (first + item) % pieces_in_row(form) * 8;

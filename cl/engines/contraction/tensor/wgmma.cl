@@ -10,7 +10,7 @@
  * STRIP_SLOTS       strips of y that a warp may have on their way out
  * SHARES_REGISTERS  whether the loaders fill a warpgroup, to give its registers to the other two
  * FUSED             whether the parts of k meet in this launch, as fused_split.cl tells
- * DIRECT            acts on the host, and gives A_DIRECT and B_DIRECT */
+ * DIRECT            acts on the host, and gives A_DIRECT, B_DIRECT and GATHERS */
 #define TILE_K 64
 #define JOINS_PARTS (SPLITS_K && FUSED)
 #define STRIP_WIDTH PANEL_WIDTH(TILE_N)
@@ -78,6 +78,8 @@ INLINE void multiply_stages(local workspace *space, ring_cursor *ring, int stage
 #pragma unroll 1
     for (int i = 0; i < stages; i++) {
         mbarrier_wait(shared_address(&space->filled[ring->stage]), ring->parity);
+        if (GATHERS)
+            async_proxy_fence();
         start_products(shared_address(space->slices[ring->stage]), slices, warp, adds || i > 0,
                        sums);
         WGMMA_WAIT(1);
@@ -199,7 +201,7 @@ matmul_wgmma(tensor_maps maps, int habits, TILING_PARAMETERS, global uint *count
     if (warp == CONSUMER_WARPS && elect_one()) {
         if (!A_DIRECT)
             tensor_map_prefetch(a_map);
-        init_mbarriers(space.filled, FILLING_WARPS);
+        init_mbarriers(space.filled, FILL_ARRIVALS);
     } else if (warp == CONSUMER_WARPS + 1 && elect_one()) {
         if (!B_DIRECT)
             tensor_map_prefetch(b_map);
@@ -211,14 +213,19 @@ matmul_wgmma(tensor_maps maps, int habits, TILING_PARAMETERS, global uint *count
 
     if (warp < CONSUMER_WARPS) {
 #if SHARES_REGISTERS
-        REGISTERS_GROW(232);
+        REGISTERS_GROW(GATHERS ? 216 : 232);
 #endif
         consume(&space, &p, warp, OUTPUT_ARGUMENTS, y_map, counters + counters_offset);
     } else {
 #if SHARES_REGISTERS
         REGISTERS_AT_ENTRY(168);
-        REGISTERS_SHRINK(40);
+        REGISTERS_SHRINK(GATHERS ? 72 : 40);
 #endif
+#if GATHERS && A_DIRECT
+        gather_windows(&space, &p, warp, a + a_offset, b + b_offset, b_map, OUTPUT_ARGUMENTS);
+#elif GATHERS
+        gather_windows(&space, &p, warp, b + b_offset, a + a_offset, a_map, OUTPUT_ARGUMENTS);
+#else
         uint item = (warp - CONSUMER_WARPS) / 2 * 32 + lane_index();
         if (A_DIRECT && warp % 2 == 0)
             load_directly(&space, &p, A_LOADER, a + a_offset, OUTPUT_ARGUMENTS, item);
@@ -230,5 +237,6 @@ matmul_wgmma(tensor_maps maps, int habits, TILING_PARAMETERS, global uint *count
         if (!B_DIRECT && warp == CONSUMER_WARPS + 1 && elect_one())
             load_operand(&space, &p, false, b_map, (const global element *)(b + b_offset),
                          OUTPUT_ARGUMENTS, habits & 2 * STREAMED, habits & 2 * STAYS);
+#endif
     }
 }

@@ -7,9 +7,11 @@
  * in local memory, and are dropped. */
 #define CONSUMER_WARPS ((TILE_M + 63) / 64 * 4)
 
-/* The warps after them take a and b by turns. A direct operand has two, and any other has one. */
+/* The warps after them take a and b by turns. A direct operand has two, and any other has one. But
+ * all four gather windows, and each of their work-items arrives for itself. */
 #define LOADER_WARPS (A_DIRECT || B_DIRECT || SHARES_REGISTERS ? 4 : 2)
-#define FILLING_WARPS (2 + A_DIRECT + B_DIRECT)
+#define GATHERING_ITEMS 128
+#define FILL_ARRIVALS (GATHERS ? GATHERING_ITEMS + 1 : 2 + A_DIRECT + B_DIRECT)
 
 typedef struct {
     uchar slices[STAGES][SLICES][SLICE_BYTES]; /* each is a's tile, then b's */
@@ -55,12 +57,17 @@ INLINE void load_slice(uint target, const tile_source *from, int k, uint filled)
     }
 }
 
-INLINE void fill_stage(local workspace *space, ring_cursor *ring, const tile_source *from,
-                       int slice, int count)
+INLINE tile_source source_of(const tiling *p, bool is_a, ulong map, bool streamed)
 {
-    uint target = shared_address(space->slices[ring->stage]) + from->place_in_slice;
-    uint filled = shared_address(&space->filled[ring->stage]);
-    mbarrier_wait(shared_address(&space->emptied[ring->stage]), ring->parity ^ 1);
+    return (tile_source){is_a ? A_FORM : B_FORM, is_a ? 0 : A_BYTES, map, cache_policy(streamed),
+                         is_a ? p->m : p->n};
+}
+
+INLINE void start_stage(local workspace *space, ring_cursor ring, const tile_source *from,
+                        int slice, int count)
+{
+    uint target = shared_address(space->slices[ring.stage]) + from->place_in_slice;
+    uint filled = shared_address(&space->filled[ring.stage]);
     if (from->is_in_ring) {
         mbarrier_arrive(filled);
     } else {
@@ -69,6 +76,13 @@ INLINE void fill_stage(local workspace *space, ring_cursor *ring, const tile_sou
         for (int i = 0; i < count; i++)
             load_slice(target + i * SLICE_BYTES, from, (slice + i) * TILE_K, filled);
     }
+}
+
+INLINE void fill_stage(local workspace *space, ring_cursor *ring, const tile_source *from,
+                       int slice, int count)
+{
+    mbarrier_wait(shared_address(&space->emptied[ring->stage]), ring->parity ^ 1);
+    start_stage(space, *ring, from, slice, count);
     advance(ring);
 }
 
@@ -77,8 +91,7 @@ INLINE void fill_stage(local workspace *space, ring_cursor *ring, const tile_sou
 INLINE void load_operand(local workspace *space, const tiling *p, bool is_a, ulong map,
                          const global element *operand, outputs out, bool streamed, bool stays)
 {
-    tile_source from = {is_a ? A_FORM : B_FORM, is_a ? 0 : A_BYTES, map, cache_policy(streamed),
-                        is_a ? p->m : p->n};
+    tile_source from = source_of(p, is_a, map, streamed);
     ring_cursor ring = {0, 0};
     int end = first_slice(p) + slice_count(p);
     for (uint tile = get_group_id(0); tile < p->tiles; tile += (uint)get_num_groups(0)) {
@@ -128,3 +141,48 @@ INLINE void load_directly(local workspace *space, const tiling *p, loader how,
         }
     }
 }
+
+#if GATHERS
+#include "engines/contraction/tensor/windows.cl"
+
+INLINE void gather_stage(local workspace *space, ring_cursor *ring, const tiling *p, uint warp,
+                         window_reader *windows, const tile_source *filters, int slice, int count)
+{
+    mbarrier_wait(shared_address(&space->emptied[ring->stage]), ring->parity ^ 1);
+    if ((warp + slice / SLICES) % LOADER_WARPS == 0 && elect_one())
+        start_stage(space, *ring, filters, slice, count);
+    UNROLLED
+    for (int i = 0; i < count; i++)
+        gather_slice(windows, p, space->slices[ring->stage][i]);
+    mbarrier_arrive_after_copies(shared_address(&space->filled[ring->stage]));
+    advance(ring);
+}
+
+/* Run by all the loading warps. They take turns to load the filters too, through `map`. */
+INLINE void gather_windows(local workspace *space, const tiling *p, uint warp,
+                           const global element *images, const global element *filters, ulong map,
+                           outputs out)
+{
+    tile_source from = source_of(p, !WINDOWS_ARE_A, map, false);
+    ring_cursor ring = {0, 0};
+    int end = first_slice(p) + slice_count(p);
+    for (uint tile = get_group_id(0); tile < p->tiles; tile += (uint)get_num_groups(0)) {
+        tile_place place = place_of_tile(p, tile);
+        from.matrix = filters + operand_offset(p, !WINDOWS_ARE_A, out, place);
+        from.first = WINDOWS_ARE_A ? place.column : place.row;
+        window_reader windows;
+        find_windows(&windows, p, images + operand_offset(p, WINDOWS_ARE_A, out, place), place,
+                     first_slice(p) * TILE_K, p->k);
+        int slice = first_slice(p);
+#pragma unroll 1
+        for (; slice + SLICES <= end; slice += SLICES)
+            gather_stage(space, &ring, p, warp, &windows, &from, slice, SLICES);
+#pragma unroll 1
+        for (; SLICES > 1 && slice < end; slice++)
+            gather_stage(space, &ring, p, warp, &windows, &from, slice, 1);
+    }
+    /* A work-item may not end before its copies do. */
+    copy_commit();
+    COPY_WAIT(0);
+}
+#endif

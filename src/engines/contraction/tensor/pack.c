@@ -110,6 +110,9 @@ bool hn_pack_operands(hone_recipe *recipe, hn_product *product, hn_matrix_alignm
     hone_define(recipe, "DTYPE", dtype);
     hone_define(recipe, "A_DIRECT", packed->is_direct[0]);
     hone_define(recipe, "B_DIRECT", packed->is_direct[1]);
+    packed->gathers = product->windowing.axes && product->windowing.is_aligned &&
+                      jobs[0].is_needed != jobs[1].is_needed;
+    hone_define(recipe, "GATHERS", packed->gathers);
     hone_define(recipe, "PACKS", loads && !direct);
     if (direct || !loads)
         return true;

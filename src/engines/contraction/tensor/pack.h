@@ -9,6 +9,7 @@ typedef struct hn_packed {
     hone_tensor a;
     hone_tensor b;
     bool is_direct[2];
+    bool gathers; /* the one direct operand is of aligned windows: see tensor/windows.cl */
 } hn_packed;
 
 #define TENSOR_DIRECT_KNOB HONE_HOST_KNOB("DIRECT", 0, 0, 1)

@@ -6,7 +6,7 @@
 
 extern const char hn_cl_engines_contraction_tensor_wgmma[];
 
-enum { LOADER_WARPS = 2, WIDEST_BESIDE_EXTRAS = 128 };
+enum { LOADER_WARPS = 2 };
 
 static const hone_knob knob_list[] = {
     [TILE_M] = HONE_KNOB("TILE_M", 64, 16, 32, 64, 128),
@@ -107,18 +107,17 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     else
         hn_product_add_sums(recipe, &product, &split);
     hn_tiles tiles = {knobs[TILE_M], knobs[TILE_N], TILE_K, knobs[BAND_ROWS]};
-    /* Two warpgroups have 168 registers a work-item, too few for a wide tile's sums and extras. */
-    bool shares_registers = shape.consumer_warps > WARPGROUP_WARPS &&
-                            tiles.n > WIDEST_BESIDE_EXTRAS &&
-                            (product.c.tensor || product.epilogue);
-    if (shares_registers && knobs[DIRECT])
+    if (shape.shares_registers && knobs[DIRECT] && !packed.gathers)
         return hone_refuse(recipe, "the loaders would have too few registers");
     int64_t items =
         TENSOR_LANES * (shape.consumer_warps +
-                        (shares_registers || knobs[DIRECT] ? WARPGROUP_WARPS : LOADER_WARPS));
+                        (shape.shares_registers || knobs[DIRECT] ? WARPGROUP_WARPS : LOADER_WARPS));
     int64_t groups = groups_to_launch(hn_product_tiles(&product, tiles.m, tiles.n), split.parts,
                                       device->compute_units);
-    hone_define(recipe, "SHARES_REGISTERS", shares_registers);
+    hone_define(recipe, "SHARES_REGISTERS", shape.shares_registers);
+    if (packed.gathers)
+        hone_define(recipe, "KEEPS_WINDOWS",
+                    !(knobs[STREAMED] & (product.a.has_windows ? STREAMED_A : STREAMED_B)));
     hone_define(recipe, "STAGES", shape.stages);
     hone_define(recipe, "STRIP_SLOTS", shape.strip_slots);
     hone_launch_2d(recipe, "matmul_wgmma", groups * items, split.parts, items, 1);

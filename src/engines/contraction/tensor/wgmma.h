@@ -26,6 +26,7 @@ typedef struct hn_wgmma_shape {
     int32_t consumer_warps;
     int32_t stages;
     int32_t strip_slots;
+    bool shares_registers;
 } hn_wgmma_shape;
 
 /* Transposes the product if the knobs say so. Returns why they do not suit it, or NULL. */

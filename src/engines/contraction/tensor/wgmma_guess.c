@@ -11,6 +11,7 @@ static const double LOAD_RATE = 72;
 static const double MEMORY_RATE = 18; /* its share, when all units read together */
 static const double STORE_RATE = 48;
 static const double SCATTERED_STORE_RATE = 24;
+static const double PIXEL_GATHERING = 2.5;
 static const double TILE_START = 200;
 static const double SECOND_LAUNCH = 10000;
 static const double MEETING = 3000;
@@ -33,13 +34,15 @@ static double overlapped(double one, double other)
     return fmax(one, other) + fmin(one, other) / 16;
 }
 
-static double slice_cycles(const int32_t *knobs, const hn_wgmma_shape *shape)
+static double slice_cycles(const hn_product *product, const int32_t *knobs,
+                           const hn_wgmma_shape *shape)
 {
     double columns = knobs[TILE_N];
     double bytes = (knobs[TILE_M] + columns) * TILE_K * TENSOR_ELEMENT_BYTES;
     /* A narrow product waits for a to come from local memory. */
     double multiplying = shape->consumer_warps * fmax(columns / 2, 16 + columns / 4);
-    return overlapped(multiplying, bytes / LOAD_RATE);
+    double pixels = product->a.has_windows ? knobs[TILE_M] : product->b.has_windows ? columns : 0;
+    return overlapped(multiplying, fmax(bytes / LOAD_RATE, pixels * PIXEL_GATHERING));
 }
 
 static double task_cycles(const hn_product *product, const int32_t *knobs,
@@ -49,13 +52,16 @@ static double task_cycles(const hn_product *product, const int32_t *knobs,
     double outputs = (double)knobs[TILE_M] * knobs[TILE_N];
     double bytes = outputs * (knobs[SPLIT] > 1 ? sizeof(float) : TENSOR_ELEMENT_BYTES);
     bool scattered = knobs[SPLIT] > 1 || knobs[TRANSPOSED] || knobs[TILE_N] % 32;
-    return TILE_START + slices * slice_cycles(knobs, shape) +
+    return TILE_START + slices * slice_cycles(product, knobs, shape) +
            bytes / (scattered ? SCATTERED_STORE_RATE : STORE_RATE);
 }
 
 /* Lines that start inside a sector come as slowly from the cache as from memory, at every read. */
-static double operand_elements(const hn_matrix *matrix, hn_lines lines, int64_t reads)
+static double operand_elements(const hn_product *product, const hn_matrix *matrix, hn_lines lines,
+                               int64_t reads)
 {
+    if (matrix->has_windows)
+        return product->windowing.windows.span;
     bool is_packed = matrix->alignment == MATRIX_UNALIGNED;
     bool is_skewed = !is_packed && lines.pitch % SECTOR_ELEMENTS != 0;
     return (double)lines.count * (double)lines.length * (is_skewed ? (double)reads : 1);
@@ -65,8 +71,8 @@ static double memory_bytes(const hn_product *product, const int32_t *knobs)
 {
     int64_t across = hone_ceil_div(product->n, knobs[TILE_N]);
     int64_t down = hone_ceil_div(product->m, knobs[TILE_M]);
-    double elements = operand_elements(&product->a, hn_lines_of_a(product), across) +
-                      operand_elements(&product->b, hn_lines_of_b(product), down);
+    double elements = operand_elements(product, &product->a, hn_lines_of_a(product), across) +
+                      operand_elements(product, &product->b, hn_lines_of_b(product), down);
     return (double)product->batches * elements * TENSOR_ELEMENT_BYTES;
 }
 
@@ -81,7 +87,11 @@ static double fused_cycles(const int32_t *knobs)
 /* Tiles go down columns, so those that share b run together. Those that share a may not. */
 static void choose_order(const hn_product *product, bool one_turn, int32_t *knobs)
 {
-    if (product->n <= knobs[TILE_N])
+    /* The next tap's pixels are still in the nearest cache, unless a tap takes several slices. */
+    if (product->windowing.axes)
+        knobs[STREAMED] =
+            product->windowing.windows.channels.value > TILE_K ? STREAMED_A | STREAMED_B : 0;
+    else if (product->n <= knobs[TILE_N])
         knobs[STREAMED] = STREAMED_A;
     else
         knobs[STREAMED] = one_turn ? STREAMED_A | STREAMED_B : STREAMED_B;

@@ -2,7 +2,7 @@
 #include "ops/common/sizes.h"
 #include "wgmma.h"
 
-enum { MOST_STAGES = 12 };
+enum { MOST_STAGES = 12, WIDEST_BESIDE_EXTRAS = 128 };
 /* Of the 227 KiB, one is lost to alignment and one holds the mbarriers. */
 enum { LOCAL_BYTES = 225 * 1024 };
 
@@ -48,5 +48,11 @@ const char *hn_wgmma_apply(const int32_t *knobs, hn_product *product, hn_wgmma_s
     if (knobs[FUSED] && (knobs[SPLIT] == 1 || knobs[TILE_N] > WIDEST_FUSED))
         return "only a split with narrow tiles can be fused";
     shape->consumer_warps = WARPGROUP_WARPS * (int32_t)hone_ceil_div(knobs[TILE_M], WARPGROUP_ROWS);
+    /* Two warpgroups have 168 registers a work-item, too few for a wide tile's sums and extras. */
+    shape->shares_registers = shape->consumer_warps > WARPGROUP_WARPS &&
+                              knobs[TILE_N] > WIDEST_BESIDE_EXTRAS &&
+                              (product->c.tensor || product->epilogue);
+    if (shape->shares_registers && product->b.has_windows)
+        return "the loaders would have too few registers for so many pixels";
     return share_local_memory(knobs, shape);
 }
