@@ -23,6 +23,16 @@ INLINE uint pick_bytes(uint a, uint b, uint picks)
 }
 #endif
 
+/* The low halves of two words, or with `upper` their high halves, as one word. */
+INLINE uint join_halves(uint a, uint b, uint upper)
+{
+#if HAS_PTX
+    return pick_bytes(a, b, upper ? 0x7632 : 0x5410);
+#else
+    return (a >> 16 * upper & 0xFFFF) | b >> 16 * upper << 16;
+#endif
+}
+
 /* Replaces each byte with the entry of a constant table of 16 that its low nibble names, or with
  * `upper` its high one. */
 INLINE uint look_up_nibbles(uint4 table, uint word, uint upper)

@@ -166,8 +166,9 @@ static const char *excuse(const hn_variant *variant, const hone_problem *problem
     if (!hn_variant_default(variant, problem, device, &candidate, &recipe) &&
         strstr(recipe.refusal, "for CPUs"))
         return "a GPU does not pose as a CPU";
-    const bool needs_ptx =
-        strstr(variant->def.name, "mma") || strcmp(variant->def.name, "warp") == 0;
+    const bool needs_ptx = strstr(variant->def.name, "mma") ||
+                           strcmp(variant->def.name, "warp") == 0 ||
+                           strcmp(variant->def.name, "gemv") == 0;
     return needs_ptx && device->nvidia_sm != 80 && device->nvidia_sm != 90
                ? "it needs NVIDIA's data-centre GPUs"
                : NULL;

@@ -112,16 +112,17 @@ INLINE row_norms measure_rows(const product *p, cursor a, const hn_kernel_norm *
 #define SKIPS_MEMBERS 1
 #endif
 
+#define MATRICES_OF_MEMBER(p, i, has_no_b)                                                         \
+    matrices_of_batch(p, a + a_offset, b##i + b_offset##i,                                         \
+                      (outputs){y##i + y_offset##i, D_OF(i) 0, has_no_b}, 0, 0)
+
 /* The barrier frees local memory for the next. */
 #define MULTIPLY_MEMBER(i)                                                                         \
     {                                                                                              \
         const product p = member_of(*joined, &member##i, i, tile_end);                             \
         task.column = max(tile_start - (int)member##i.start, 0);                                   \
         if (!SKIPS_MEMBERS || task.column < p.n) {                                                 \
-            matrices at = matrices_of_batch(                                                       \
-                &p, a + a_offset, b##i + b_offset##i,                                              \
-                (outputs){y##i + y_offset##i, D_OF(i) 0, !SKIPS_MEMBERS && task.column >= p.n}, 0, \
-                0);                                                                                \
+            matrices at = MATRICES_OF_MEMBER(&p, i, !SKIPS_MEMBERS && task.column >= p.n);         \
             NORMALISE(at.a);                                                                       \
             MULTIPLY(i);                                                                           \
         }                                                                                          \

@@ -60,13 +60,13 @@ INLINE codes nibbles_at(raw_block block, uint offset, uint side)
 INLINE coded_weights with_six_bit_scales(raw_block block, uint run, uint side, codes values)
 {
     uint4 head = words_at(block, 0);
-    uint2 high = (uint2)(head.w, head.w >> 4) & 0x0F0F0F0Fu;
-    uint2 four = run < 4 ? head.yz & 0x3F3F3F3Fu : high | (head.yz >> 2 & 0x30303030u);
-    float4 scales = bytes_to_floats(four.x >> run / 2 % 2 * 16, 0);
-    float4 minimums = bytes_to_floats(four.y >> run / 2 % 2 * 16, 0);
-    float2 factors = unpack_halves(head.x);
-    return (coded_weights){values, factors.x * (side ? scales.y : scales.x),
-                           factors.y * (side ? minimums.y : minimums.x)};
+    uint low = join_halves(head.y, head.z, run / 2 % 2),
+         high = join_halves(head.w, head.w >> 4, run / 2 % 2);
+    /* The scales of both sides, and then their minimums. */
+    float4 multiples = bytes_to_floats(
+        run < 4 ? low & 0x3F3F3F3Fu : (high & 0x0F0F0F0Fu) | (low >> 2 & 0x30303030u), 0);
+    float2 factors = unpack_halves(head.x) * (side ? multiples.yw : multiples.xz);
+    return (coded_weights){values, factors.x, factors.y};
 }
 
 /* q2_k and q3_k keep four 32s in the same bytes. */

@@ -135,16 +135,18 @@ typedef struct hn_contraction_operator {
 /* An operator's `bucket` and `variants`. The most specialised variant comes first: before tuning,
  * the first that accepts a problem serves it. */
 void hn_product_bucket(void *user, const hone_problem *problem, hone_bucket *bucket);
-extern const hone_variant hn_product_wgmma, hn_product_mma, hn_product_cpu_skinny, hn_product_cpu,
-    hn_product_dmma, hn_product_skinny, hn_product_tiled, hn_product_clblast, hn_product_plain;
+extern const hone_variant hn_product_gemv, hn_product_wgmma, hn_product_mma, hn_product_cpu_skinny,
+    hn_product_cpu, hn_product_dmma, hn_product_skinny, hn_product_tiled, hn_product_clblast,
+    hn_product_plain;
 #if HN_HAS_CLBLAST
 #define HN_LIBRARY_VARIANTS &hn_product_clblast,
 #else
 #define HN_LIBRARY_VARIANTS
 #endif
 #define HN_PRODUCT_VARIANTS                                                                        \
-    &hn_product_wgmma, &hn_product_mma, &hn_product_cpu_skinny, &hn_product_cpu, &hn_product_dmma, \
-        &hn_product_skinny, &hn_product_tiled, HN_LIBRARY_VARIANTS &hn_product_plain
+    &hn_product_gemv, &hn_product_wgmma, &hn_product_mma, &hn_product_cpu_skinny, &hn_product_cpu, \
+        &hn_product_dmma, &hn_product_skinny, &hn_product_tiled,                                   \
+        HN_LIBRARY_VARIANTS &hn_product_plain
 
 /* The same for an operator whose b may be quantised. */
 extern const hone_variant hn_product_stream_int8, hn_product_stream_mma, hn_product_stream_wgmma,
@@ -153,7 +155,7 @@ extern const hone_variant hn_product_stream_int8, hn_product_stream_mma, hn_prod
     &hn_product_stream_int8, &hn_product_stream_mma, &hn_product_stream_wgmma, &hn_product_wgmma,  \
         &hn_product_mma, &hn_product_cpu_stream, &hn_product_stream
 /* Those that take windows. */
-#define HN_WINDOW_VARIANTS &hn_product_mma, &hn_product_wgmma, &hn_product_cpu, &hn_product_tiled
+#define HN_WINDOW_VARIANTS &hn_product_wgmma, &hn_product_mma, &hn_product_cpu, &hn_product_tiled
 /* For indexed_matmul, which it calls in turn. */
 extern const hone_variant hn_product_sorted;
 
@@ -168,8 +170,8 @@ hone_dtype hn_half_type(hone_dtype a, hone_dtype b, hone_precision precision);
 void hn_product_analyse(const hone_problem *problem, hn_product *product);
 void hn_analyse_member(const hone_problem *problem, int member, hn_product *product);
 #define HN_MEMBER_VARIANTS                                                                         \
-    &hn_product_stream_int8, &hn_product_cpu_stream, &hn_product_stream, &hn_product_cpu_skinny,   \
-        &hn_product_skinny
+    &hn_product_gemv, &hn_product_stream_int8, &hn_product_cpu_stream, &hn_product_stream,         \
+        &hn_product_cpu_skinny, &hn_product_skinny
 
 /* Only b can be quantised, be picked by an index, or have members. */
 static inline bool hn_product_can_transpose(const hn_product *product)

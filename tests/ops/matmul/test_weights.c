@@ -36,6 +36,54 @@ START_TEST(every_format_is_right_on_every_variant)
 }
 END_TEST
 
+/* Lines for several warps with a ragged end, teams that are left over, and several rounds. */
+START_TEST(one_row_is_right_over_long_lines)
+{
+    static const hone_format formats[] = {HONE_FORMAT_Q4_K, HONE_FORMAT_Q6_K, HONE_FORMAT_Q5_0};
+    const hone_format format = formats[_i % COUNT_OF(formats)];
+    const int64_t k = 2048 + 3 * hn_block_weights(format), n = 301;
+    product given;
+    variant_test test = quantized(&given, format, "int8", 1, n, k);
+    if (_i == COUNT_OF(formats)) {
+        given.w = hone_strided(NULL, HONE_BF16, SHAPE(k, n), (int64_t[]){1, k}, 0);
+        test = (variant_test){.op = "matmul", .operands = {&given.a, &given.w}};
+    }
+    test.only_variant = "gemv";
+    check_every_variant(&test);
+}
+END_TEST
+
+/* In each form, a norm comes first. */
+START_TEST(one_row_is_right_for_members_and_for_a_gate)
+{
+    enum { K = 1280 };
+    const bool is_gated = _i % 2, is_quantised = _i < 2;
+    const hone_format formats[] = {HONE_FORMAT_Q4_K, is_gated ? HONE_FORMAT_Q4_K : HONE_FORMAT_Q6_K,
+                                   HONE_FORMAT_Q8_0};
+    static const char *const names[] = {"format0", "format1", "format2"};
+    const hone_tensor a = hone_dense(NULL, HONE_F32, SHAPE(1, K)),
+                      factors = hone_dense(NULL, HONE_F32, SHAPE(K));
+    hone_tensor w[3], y[3];
+    variant_test test = {.op = "fused_projection",
+                         .operands = {&a, &factors, is_quantised ? NULL : &factors},
+                         .attrs = {hone_choice("precision", "int8"), hone_bool("gated", is_gated),
+                                   hone_choice("norm", is_quantised ? "rms_norm" : "layer_norm"),
+                                   hone_text("epilogue", "second ? x + 2 * d : x")},
+                         .only_variant = "gemv"};
+    for (int member = 0; member < 3 - is_gated; member++) {
+        const hone_format format = is_quantised ? formats[member] : HONE_FORMAT_NONE;
+        const int64_t n = is_gated || member == 0 ? 150 : 37;
+        w[member] =
+            hone_dense(NULL, format ? HONE_U8 : HONE_F16, SHAPE(n, hn_row_extent(format, K)));
+        y[member] = hone_dense(NULL, HONE_F32, SHAPE(1, n));
+        test.operands[3 + 3 * member] = &w[member];
+        test.operands[5 + 3 * member] = is_gated && member == 0 ? NULL : &y[member];
+        test.attrs[4 + member] = hone_choice(names[member], hn_format_names[format]);
+    }
+    check_every_variant(&test);
+}
+END_TEST
+
 static const int64_t tall[][3] = {{20, 150, 1280}, {300, 136, 544}, {130, 300, 4096}};
 
 START_TEST(tall_products_are_right_with_an_epilogue)
@@ -205,6 +253,9 @@ Suite *test_suite(void)
                         HONE_FORMAT_MXFP4, 2 * HONE_FORMAT_MXFP4);
     tcase_add_loop_test(test_case(suite, "tall"), tall_products_are_right_with_an_epilogue, 0,
                         COUNT_OF(tall));
+    TCase *one_row = test_case(suite, "one_row");
+    tcase_add_loop_test(one_row, one_row_is_right_over_long_lines, 0, 4);
+    tcase_add_loop_test(one_row, one_row_is_right_for_members_and_for_a_gate, 0, 4);
     TCase *experts = test_case(suite, "experts");
     tcase_add_test(experts, each_row_meets_its_expert_or_gives_zeros);
     tcase_add_loop_test(experts, many_tokens_share_quantised_experts, 0, 2);

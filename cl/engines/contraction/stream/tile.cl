@@ -45,8 +45,7 @@ INLINE void store_side(local workspace *space, uint index, float16 terms)
     coded_terms coded = quantise(terms);
     int sum = add_dots(0, 0x01010101u, coded.values);
     space->step.terms[0][index] = coded.values;
-    space->step.factors[index] =
-        (float2)(coded.scale, HAS_MINIMUM ? coded.scale * sum : as_float(-CODE_ZERO * sum));
+    space->step.factors[index] = side_factors(coded.scale, sum, HAS_MINIMUM, CODE_ZERO);
 #else
     float4 quads[4] = {terms.lo.lo, terms.lo.hi, terms.hi.lo, terms.hi.hi};
 #pragma unroll
@@ -61,10 +60,8 @@ INLINE void store_side(local workspace *space, uint index, float16 terms)
 INLINE float add_side(float sum, coded_weights weights, const local workspace *space, uint index)
 {
 #if INT8
-    float2 factors = space->step.factors[index];
-    int dot =
-        add_dots(HAS_MINIMUM ? 0 : as_int(factors.y), weights.values, space->step.terms[0][index]);
-    sum += weights.scale * factors.x * dot;
+    return add_coded(sum, weights.values, weights.scale, weights.minimum, HAS_MINIMUM,
+                     space->step.terms[0][index], space->step.factors[index]);
 #else
     uint words[4] = {weights.values.x, weights.values.y, weights.values.z, weights.values.w};
     float dot = 0;
@@ -74,8 +71,8 @@ INLINE float add_side(float sum, coded_weights weights, const local workspace *s
         dot = mad(a.w, b.w, mad(a.z, b.z, mad(a.y, b.y, mad(a.x, b.x, dot))));
     }
     sum += weights.scale * dot;
-#endif
     return HAS_MINIMUM ? sum - weights.minimum * space->step.factors[index].y : sum;
+#endif
 }
 
 INLINE void multiply_step(const line_reader *reader, const local workspace *space, uint step,
