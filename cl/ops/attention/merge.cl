@@ -6,7 +6,7 @@
  * in natural units with PRESCALED, and else in powers of two. A work-item merges a piece of four
  * columns: in a second launch, or with FUSED in the last of the groups that share its rows. */
 #include "lib/counters.cl"
-#include "ops/attention/problem.cl"
+#include "ops/attention/order.cl"
 
 #define POWERS_OF_TWO (PRESCALED ? M_LOG2E_F : 1.0f)
 #define NATURAL_UNITS (PRESCALED ? 1.0f : M_LN2_F)
@@ -72,14 +72,9 @@ INLINE void merge_batch(merged_shares *merged, global float *shares, int count, 
     }
 }
 
-INLINE void merge_piece(const attention *p, global float *shares, int parts, int batch, int head,
-                        int query, int piece)
+INLINE void store_piece(const attention *p, int batch, int head, int query, int piece,
+                        merged_shares merged)
 {
-    merged_shares merged = {(float4)0, LOWEST_SCORE, 0};
-    for (int part = 0; part < parts; part += BATCH)
-        merge_batch(&merged, share_of(p, shares, batch, head, query, part, parts), parts - part,
-                    4 * piece);
-
     float4 results =
         merged.sums * normaliser(p, head, query, merged.highest * NATURAL_UNITS, merged.total);
     float values[4] = {results.x, results.y, results.z, results.w};
@@ -88,6 +83,28 @@ INLINE void merge_piece(const attention *p, global float *shares, int parts, int
     for (int i = 0; i < 4; i++)
         if (4 * piece + i < p->shape.value_depth)
             store_as(Y_TYPE, 1, output + (4 * piece + i) * p->shape.y.column, values[i]);
+}
+
+INLINE void merge_piece(const attention *p, global float *shares, int parts, int batch, int head,
+                        int query, int piece)
+{
+    merged_shares merged = {(float4)0, LOWEST_SCORE, 0};
+    for (int part = 0; part < parts; part += BATCH)
+        merge_batch(&merged, share_of(p, shares, batch, head, query, part, parts), parts - part,
+                    4 * piece);
+    store_piece(p, batch, head, query, piece, merged);
+}
+
+/* With FUSED, for the `items` work-items of the last group to finish a tile of so many `rows`. */
+INLINE void merge_tile(const attention *p, query_tile tile, uint rows, uint items, uint item,
+                       global float *shares, int parts)
+{
+    for (uint piece = item; piece < rows * ROW_PIECES; piece += items) {
+        query_place place = place_of_row(p, tile, piece / ROW_PIECES);
+        if (place.query >= p->shape.queries)
+            return;
+        merge_piece(p, shares, parts, tile.batch, place.head, place.query, piece % ROW_PIECES);
+    }
 }
 
 #if !FUSED

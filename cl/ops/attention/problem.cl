@@ -143,6 +143,11 @@ INLINE float quick_tanh(float x)
 #define read_biases(N, from) load_as(MASK_TYPE, N, from)
 #endif
 
+INLINE float bias_of(mask_element entry)
+{
+    return MASK_TYPE == U8 ? (entry != 0 ? 0 : -INFINITY) : to_floats(MASK_TYPE, 1, entry);
+}
+
 INLINE float read_mask(const global mask_element *row, long offset)
 {
     return read_biases(1, row + offset);

@@ -188,16 +188,4 @@ INLINE void store_shares(warp_exchange exchange, const attention *p, query_tile 
             write_share_pair(share + column_of(i), sums[i], sums[i + 1]);
     }
 }
-
-/* With FUSED, for the `items` work-items of the last group to finish a tile of so many `rows`. */
-INLINE void merge_tile(const attention *p, query_tile tile, uint rows, uint items, uint item,
-                       global float *shares, int parts)
-{
-    for (uint piece = item; piece < rows * ROW_PIECES; piece += items) {
-        query_place place = place_of_row(p, tile, piece / ROW_PIECES);
-        if (place.query >= p->shape.queries)
-            return;
-        merge_piece(p, shares, parts, tile.batch, place.head, place.query, piece % ROW_PIECES);
-    }
-}
 #endif

@@ -101,6 +101,7 @@ void hn_attention_sparse_example(void *user, hone_problem *problem, uint64_t see
 
 /* ---- Variants ---- */
 
+extern const hone_variant hn_attention_decode;
 extern const hone_variant hn_attention_mma_split;
 extern const hone_variant hn_attention_wgmma;
 extern const hone_variant hn_attention_mma;

@@ -140,6 +140,21 @@ START_TEST(large_heads_are_right)
 }
 END_TEST
 
+START_TEST(decoding_is_right_in_one_share_and_in_several)
+{
+    operands given;
+    static const int64_t sizes[][2] = {{128, 128}, {64, 136}, {72, 40}};
+    variant_test test = make_test(&given, 1, 6, 1 + _i % 2, sizes[_i][0], sizes[_i][1]);
+    given.of[MASK] = hone_dense(NULL, mask_types[_i], SHAPE(1, KEYS));
+    test.operands[MASK] = &given.of[MASK];
+    test.only_variant = "mma_decode";
+    test.knobs = "WARPS=4,PART_KEYS=64";
+    check_every_variant(&test);
+    test.knobs = "WARPS=4,PART_KEYS=512";
+    check_every_variant(&test);
+}
+END_TEST
+
 /* In f16 these queries would be equal, and so would the two keys' weights. */
 START_TEST(an_f32_query_is_not_rounded_unless_allowed)
 {
@@ -192,6 +207,8 @@ Suite *test_suite(void)
         return suite;
     TCase *slow = test_case(suite, "slow");
     tcase_add_loop_test(slow, large_heads_are_right, 0, COUNT_OF(head_sizes));
+    tcase_add_loop_test(test_case(suite, "decoding"), decoding_is_right_in_one_share_and_in_several,
+                        0, 3);
     tcase_add_test(slow, an_f32_query_is_not_rounded_unless_allowed);
     return suite;
 }
