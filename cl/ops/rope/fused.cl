@@ -24,15 +24,16 @@ INLINE long2 locate(position item, const hn_rope_shape *shape, const hn_rope_row
         global element_of(Y_TYPE_OF_##i) * y##i, long y_offset##i, hn_rope_shape shape##i,         \
         hn_rope_rows list##i
 
-#define TURN(i, to) INSTANCE(turn_item, i)(item, x##i, x_offset##i, PLACES, y##i, to, &shape##i)
+#define TURN(i, to, stores)                                                                        \
+    INSTANCE(turn_item, i)(item, x##i, x_offset##i, PLACES, y##i, to, &shape##i, stores)
 #define PLACES places, places_offset, frequencies, frequencies_offset
 
 #define RUN(i)                                                                                     \
     if (item < shape##i.items) {                                                                   \
         long2 at = locate(item, &shape##i, &list##i);                                              \
         long row = list##i.count < 0 ? at.x : rows##i[rows_offset##i + at.y];                      \
-        if (list##i.count < 0 || (row >= 0 && row < list##i.count))                                \
-            TURN(i, y_offset##i + (row - at.x) * shape##i.y_strides[2]);                           \
+        bool stores = list##i.count < 0 || (row >= 0 && row < list##i.count);                      \
+        TURN(i, y_offset##i + (row - at.x) * shape##i.y_strides[2], stores);                       \
         return;                                                                                    \
     }                                                                                              \
     item -= shape##i.items;

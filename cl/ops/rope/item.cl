@@ -10,7 +10,7 @@
 INLINE void turn_item(position item, const global element_of(X_TYPE) * x, long x_offset,
                       const global int *places, long places_offset, const global float *frequencies,
                       long frequencies_offset, global element_of(Y_TYPE) * y, long y_offset,
-                      const hn_rope_shape *shape)
+                      const hn_rope_shape *shape, bool stores)
 {
     position batch = item;
     position pair = peel(&batch, shape->parts) * VECTOR;
@@ -25,12 +25,18 @@ INLINE void turn_item(position item, const global element_of(X_TYPE) * x, long x
     x += x_offset + batch * shape->x_strides[0] + token * shape->x_strides[2] + column * x_step;
     y += y_offset + batch * shape->y_strides[0] + token * shape->y_strides[2] + column * y_step;
     if (pair >= pairs) {
-        for (; head < last_head; head++)
+        for (; stores && head < last_head; head++)
             store_as(Y_TYPE, VECTOR, y + head * shape->y_strides[1],
                      load_as(X_TYPE, VECTOR, x + head * shape->x_strides[1]));
         return;
     }
 
+    /* Each head's loads start before the work on the one before it, and the first's before the
+     * angles. */
+    position apart = IS_PAIRS ? VECTOR : pairs;
+    x += head * shape->x_strides[1];
+    packed_of(X_TYPE, VECTOR) next_low = read_packed(X_TYPE, VECTOR, x),
+                              next_high = read_packed(X_TYPE, VECTOR, x + apart * x_step);
     lanes frequency;
 #pragma unroll
     for (int lane = 0; lane < VECTOR; lane++)
@@ -44,14 +50,19 @@ INLINE void turn_item(position item, const global element_of(X_TYPE) * x, long x
     floats cosine, sine = sine_and_cosine(angle, &cosine) * shape->scale;
     cosine *= shape->scale;
 
-    position apart = IS_PAIRS ? VECTOR : pairs;
-    for (; head < last_head; head++) {
-        const global element_of(X_TYPE) *from = x + head * shape->x_strides[1];
+#pragma unroll 1
+    do {
         global element_of(Y_TYPE) *to = y + head * shape->y_strides[1];
-        floats low = load_as(X_TYPE, VECTOR, from),
-               high = load_as(X_TYPE, VECTOR, from + apart * x_step);
+        floats low = unpack(X_TYPE, VECTOR, next_low), high = unpack(X_TYPE, VECTOR, next_high);
+        if (++head < last_head) {
+            x += shape->x_strides[1];
+            next_low = read_packed(X_TYPE, VECTOR, x);
+            next_high = read_packed(X_TYPE, VECTOR, x + apart * x_step);
+        }
         turn(&low, &high, cosine, sine);
-        store_as(Y_TYPE, VECTOR, to, low);
-        store_as(Y_TYPE, VECTOR, to + apart * y_step, high);
-    }
+        if (stores) {
+            store_as(Y_TYPE, VECTOR, to, low);
+            store_as(Y_TYPE, VECTOR, to + apart * y_step, high);
+        }
+    } while (head < last_head);
 }

@@ -7,5 +7,5 @@ kernel void rope(const global element_of(X_TYPE) * x, long x_offset, const globa
 {
     if (get_global_id(0) < shape.items)
         turn_item(get_global_id(0), x, x_offset, places, places_offset, frequencies,
-                  frequencies_offset, y, y_offset, &shape);
+                  frequencies_offset, y, y_offset, &shape, true);
 }
