@@ -27,7 +27,8 @@ typedef enum hn_call_kind {
     HN_NORM = 4,
     HN_PROJECTION = 8,
     HN_ROPE = 16,
-    HN_CONV = 32
+    HN_CONV = 32,
+    HN_ATTENTION = 64
 } hn_call_kind;
 
 typedef struct hn_graph_node {
@@ -38,7 +39,7 @@ typedef struct hn_graph_node {
     hn_call_kind kind;         /* of what it runs */
     hone_plan *plan;           /* NULL if it was not to run when the graph was planned */
     uint64_t likeness;         /* during planning: a hash of the problem */
-    const struct hn_graph_node *twin; /* and an earlier node with the same */
+    const struct hn_graph_node *twin; /* and an earlier node with the same, whose plan it has */
 
     uint64_t fingerprint;           /* of what is bound; 0 for nothing */
     hn_memory slots[HN_SLOT_COUNT]; /* their buffers are retained */
@@ -46,7 +47,8 @@ typedef struct hn_graph_node {
 } hn_graph_node;
 
 typedef struct hn_temporary {
-    size_t last; /* the last node that uses it; during fusion, no earlier than that */
+    size_t first; /* once calls have merged: the first node that uses it, counted from 1 */
+    size_t last;  /* the last node that uses it; during fusion, no earlier than that */
     int64_t bytes;
     size_t block; /* counted from 1; 0 for none */
 } hn_temporary;
@@ -93,6 +95,7 @@ hone_status hn_lay_out_graph(hone_graph *graph);
 hone_status hn_bind_graph(hone_graph *graph);
 /* Fuses and binds, unless the latest recording is bound. */
 hone_status hn_refresh_graph(hone_graph *graph);
+void hn_forget_plans(const hone_graph *graph);
 void hn_unbind_node(hn_graph_node *node);
 
 /* Makes the block's buffer at least as large as its `bytes`. */

@@ -1,3 +1,3 @@
 core_sources += files('bind.c', 'calls.c', 'fusion/draft.c', 'fusion/fuse.c', 'fusion/maps.c',
-                      'fusion/order.c', 'fusion/projections.c', 'fusion/ropes.c', 'layout.c',
+                      'fusion/narrow.c', 'fusion/order.c', 'fusion/projections.c', 'fusion/ropes.c', 'layout.c',
                       'plan.c', 'print.c', 'record.c', 'replay.c', 'tune.c')

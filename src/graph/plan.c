@@ -30,15 +30,23 @@ static uint64_t likeness_of(const hone_problem *problem)
     return hash;
 }
 
+void hn_forget_plans(const hone_graph *graph)
+{
+    for (size_t at = 0; at < graph->node_room && graph->nodes[at]; at++) {
+        hn_graph_node *node = graph->nodes[at];
+        hn_unbind_node(node);
+        if (!node->twin)
+            hone_plan_destroy(node->plan);
+        node->plan = NULL;
+        node->twin = NULL;
+    }
+}
+
 /* A model's layers repeat a few problems, and only the first of each is planned. */
 static void find_twins(const hone_graph *graph)
 {
     for (size_t at = 0; at < graph->node_count; at++) {
         hn_graph_node *node = graph->nodes[at];
-        hn_unbind_node(node);
-        hone_plan_destroy(node->plan);
-        node->plan = NULL;
-        node->twin = NULL;
         node->likeness = node->runs ? likeness_of(&node->runs->problem) : 0;
         for (size_t earlier = at; node->runs && !node->twin && earlier-- > 0;)
             if (graph->nodes[earlier]->likeness == node->likeness)
@@ -46,12 +54,11 @@ static void find_twins(const hone_graph *graph)
     }
 }
 
-static hone_status copy_to_twins(const hone_graph *graph)
+static void lend_to_twins(const hone_graph *graph)
 {
     for (size_t at = 0; at < graph->node_count; at++)
         if (graph->nodes[at]->twin)
-            HN_TRY(hn_copy_plan(graph->nodes[at]->twin->plan, &graph->nodes[at]->plan));
-    return HONE_OK;
+            graph->nodes[at]->plan = graph->nodes[at]->twin->plan;
 }
 
 /* It goes on after a failure, so that strict mode notes every miss. */
@@ -110,9 +117,10 @@ static hone_status plan(hone_graph *graph, const hone_graph_options *given)
     /* What the budget did not reach is a miss. */
     options.mode = policy.mode == HONE_MODE_TUNE ? HONE_MODE_CACHED : policy.mode;
     options.progress = NULL;
+    hn_forget_plans(graph);
     find_twins(graph);
     HN_TRY(plan_in_parallel(graph, options));
-    HN_TRY(copy_to_twins(graph));
+    lend_to_twins(graph);
 
     for (size_t at = 0; at < graph->node_count; at++) {
         const hone_plan *made = graph->nodes[at]->plan;

@@ -179,11 +179,10 @@ void hone_graph_destroy(hone_graph *graph)
     if (!graph)
         return;
     hone_graph_record(graph);
+    hn_forget_plans(graph);
     for (size_t at = 0; at < graph->node_room && graph->nodes[at]; at++) {
         hn_graph_node *node = graph->nodes[at];
-        hn_unbind_node(node);
         hn_launches_clear(&node->launches);
-        hone_plan_destroy(node->plan);
         free(node->fused);
         free(node);
     }

@@ -146,17 +146,6 @@ hone_status hn_plan_problem(hone_runtime *runtime, const hone_problem *problem,
     return status;
 }
 
-hone_status hn_copy_plan(const hone_plan *plan, hone_plan **copy)
-{
-    *copy = malloc(sizeof **copy);
-    if (!*copy)
-        return hn_out_of_memory();
-    **copy = *plan;
-    (*copy)->info.key = (*copy)->key;
-    (*copy)->info.knobs = (*copy)->knobs;
-    return HONE_OK;
-}
-
 hone_status hone_plan_create(hone_runtime *runtime, const hone_call *call,
                              const hone_plan_options *options, hone_plan **plan)
 {

@@ -17,6 +17,5 @@ hn_policy hn_plan_policy(hone_runtime *runtime, const hone_plan_options *options
 /* The options have been checked. It reserves no scratch. */
 hone_status hn_plan_problem(hone_runtime *runtime, const hone_problem *problem,
                             const hone_plan_options *options, hone_plan **plan);
-hone_status hn_copy_plan(const hone_plan *plan, hone_plan **copy);
 
 #endif

@@ -261,6 +261,38 @@ START_TEST(a_llama_layer_decodes_in_at_most_seven_launches)
 }
 END_TEST
 
+static void record_half_product(const hone_tensor *a, const hone_tensor *b, const hone_tensor *d,
+                                const hone_tensor *to)
+{
+    const hone_attr attrs[] = {hone_choice("precision", "half"), hone_text("epilogue", "x + d")};
+    const hone_call call =
+        hone_make_call("matmul", (const hone_tensor *[]){a, b, NULL, to, d}, 5, attrs, 2);
+    assert_ok(hone_run(runtime, &call, RECORDED));
+}
+
+/* In the second case a product also reads it as d, and in the third another call wrote it first. */
+START_TEST(a_value_that_products_would_round_is_made_in_their_type)
+{
+    open_graph(HONE_MODE_CACHED, NULL);
+    const hone_tensor a = random_tensor(HONE_F32, SHAPE(20, 32)),
+                      b = random_tensor(HONE_F16, SHAPE(32, 32)),
+                      result = random_tensor(HONE_F32, SHAPE(20, 32));
+    const hone_tensor value = temporary(SHAPE(20, 32)),
+                      part = hone_slice(&value, 0, 0, _i == 2 ? 10 : 20),
+                      given = hone_slice(&a, 0, 0, part.shape[0]);
+    if (_i == 2)
+        assert_ok(record_map("exp(a)", &a, NULL, &value));
+    assert_ok(record_map("exp(a)", &given, NULL, &part));
+    record_half_product(&value, &b, &a, &result);
+    record_half_product(&value, &b, _i == 1 ? &value : &result, &result);
+    check_fusion(&result,
+                 _i == 2 ? "0 map | 1 map | 2 matmul | 3 matmul" : "0 map | 1 matmul | 2 matmul",
+                 1e-3);
+    ck_assert_int_eq(strstr(printed(HONE_GRAPH_TEXT), "a.type=f16") != NULL, _i == 0);
+    close_graph();
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("graph fusion");
@@ -274,5 +306,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, a_weight_with_leading_axes_leaves_a_norm_that_joins_a_product);
     tcase_add_test(tests, a_group_norm_takes_its_activation);
     tcase_add_test(tests, a_llama_layer_decodes_in_at_most_seven_launches);
+    tcase_add_loop_test(tests, a_value_that_products_would_round_is_made_in_their_type, 0, 3);
     return suite;
 }

@@ -38,6 +38,7 @@ static hn_call_kind kind_of(const hn_graph_call *call)
         {"quantized_matmul", HN_PRODUCT},
         {"indexed_matmul", HN_PRODUCT},
         {"conv", HN_CONV},
+        {"attention", HN_ATTENTION},
         {"softmax", HN_NORM},
         {"log_softmax", HN_NORM},
         {"rms_norm", HN_NORM},
@@ -89,19 +90,62 @@ static bool find_merger(const rule *rules, hn_pair *pair, hn_draft *draft, size_
     return false;
 }
 
+static hone_status adopt_draft(const hone_graph *graph, size_t position, const hn_draft *draft)
+{
+    hn_graph_node *node = graph->nodes[position];
+    if (!node->fused && !(node->fused = malloc(sizeof *node->fused)))
+        return hn_out_of_memory();
+    *node->fused = draft->result;
+    set_call(graph, position, node->fused);
+    return HONE_OK;
+}
+
 static hone_status fuse_node(const hone_graph *graph, const rule *rules, size_t position,
                              hn_draft *draft)
 {
     hn_pair pair = {.graph = graph, .second_at = position};
     for (size_t place; find_merger(rules, &pair, draft, &place); pair.second_at = place) {
         const size_t other = pair.first_at + pair.second_at - place;
-        hn_graph_node *node = graph->nodes[place];
-        if (!node->fused && !(node->fused = malloc(sizeof *node->fused)))
-            return hn_out_of_memory();
-        *node->fused = draft->result;
-        set_call(graph, place, node->fused);
+        HN_TRY(adopt_draft(graph, place, draft));
         set_call(graph, other, NULL);
         graph->nodes[other]->merged_into = place;
+    }
+    return HONE_OK;
+}
+
+static void note_first_uses(const hone_graph *graph, size_t position)
+{
+    const hn_graph_call *call = graph->nodes[position]->runs;
+    for (int operand = 0; call && operand < call->problem.op->operand_count; operand++) {
+        if (!hn_is_temporary(call, operand))
+            continue;
+        hn_temporary *temporary =
+            &graph->temporaries[hn_temporary_index(call->tensors[operand].buffer)];
+        temporary->first = temporary->first ? temporary->first : position + 1;
+    }
+}
+
+/* All of the value's users are drafted once before any is changed. */
+static hone_status narrow_output(const hone_graph *graph, size_t position, hn_draft *draft)
+{
+    note_first_uses(graph, position);
+    const hone_dtype type = hn_narrower_type(graph, position);
+    if (!type)
+        return HONE_OK;
+    const hn_graph_call *maker = graph->nodes[position]->runs;
+    cl_mem value = maker->tensors[hn_output_of(maker)].buffer;
+    for (int adopts = 0; adopts < 2; adopts++) {
+        for (size_t at = position; at <= graph->temporaries[hn_temporary_index(value)].last; at++) {
+            const hn_graph_call *call = graph->nodes[at]->runs;
+            /* It is a product's first operand. */
+            if (!call || (at > position &&
+                          (!hn_is_call_of(call, "matmul") || call->tensors[0].buffer != value)))
+                continue;
+            if (!hn_draft_narrowed(draft, call, value, type))
+                return HONE_OK;
+            if (adopts)
+                HN_TRY(adopt_draft(graph, at, draft));
+        }
     }
     return HONE_OK;
 }
@@ -122,5 +166,7 @@ hone_status hn_fuse_graph(hone_graph *graph)
     for (size_t pass = 0; pass < sizeof passes / sizeof passes[0] && !graph->is_unfused; pass++)
         for (size_t at = 0; at < graph->node_count; at++)
             HN_TRY(fuse_node(graph, passes[pass], at, &draft));
+    for (size_t at = 0; at < graph->node_count && !graph->is_unfused; at++)
+        HN_TRY(narrow_output(graph, at, &draft));
     return HONE_OK;
 }

@@ -7,6 +7,7 @@
  *     maps.c          rules: a map with a map, a product or a norm
  *     projections.c   rules: products of few rows with each other, and with a norm
  *     ropes.c         rules: ropes and scatters
+ *     narrow.c        afterwards, gives a temporary the type that products would round it to
  */
 #ifndef HN_GRAPH_FUSION_H
 #define HN_GRAPH_FUSION_H
@@ -60,5 +61,11 @@ typedef bool hn_rule(const hn_pair *pair, hn_draft *draft);
 hn_rule hn_map_then_map, hn_product_then_map, hn_norm_then_map, hn_map_then_norm;
 hn_rule hn_gate_then_product, hn_products_side_by_side, hn_norm_then_product;
 hn_rule hn_rope_then_scatter, hn_ropes_side_by_side;
+
+/* The 16-bit type that a node's output may have in place of f32, or 0. */
+hone_dtype hn_narrower_type(const hone_graph *graph, size_t position);
+/* The call with that type in its views of a temporary. False if it is then invalid. */
+bool hn_draft_narrowed(hn_draft *draft, const hn_graph_call *call, cl_mem temporary,
+                       hone_dtype type);
 
 #endif

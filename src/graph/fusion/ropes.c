@@ -103,10 +103,10 @@ static bool turn_alike(const group *one, const group *other)
 bool hn_ropes_side_by_side(const hn_pair *pair, hn_draft *draft)
 {
     group first, second;
-    if ((!hn_can_move(pair, pair->first) && !hn_can_move(pair, pair->second)) ||
-        !read_group(pair->first, &first) || !read_group(pair->second, &second) ||
+    if (!read_group(pair->first, &first) || !read_group(pair->second, &second) ||
         first.count + second.count > HN_MEMBERS ||
-        (first.turner && second.turner && !turn_alike(&first, &second)))
+        (first.turner && second.turner && !turn_alike(&first, &second)) ||
+        (!hn_can_move(pair, pair->first) && !hn_can_move(pair, pair->second)))
         return false;
     group *all = first.turner ? &first : &second, *other = first.turner ? &second : &first;
     for (int at = 0; at < other->count; at++)
