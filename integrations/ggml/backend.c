@@ -7,8 +7,10 @@
 enum {
     /* A model that is partly on the CPU comes as many graphs for each token. */
     MAX_KEPT = 256,
-    /* The temporaries of graphs that are not running. Those of a prompt are large. */
-    MAX_IDLE_BYTES = 128 << 20
+    /* The temporaries of graphs that are not running may take this, or such a share of the memory
+     * that llama.cpp leaves. Those of a prompt are large. */
+    LEAST_IDLE_BYTES = 128 << 20,
+    IDLE_SHARE = 16
 };
 
 typedef struct kept_graph {
@@ -16,6 +18,7 @@ typedef struct kept_graph {
     uint64_t uid;
     uint64_t fingerprint;
     uint64_t last_used;
+    int64_t outline[2]; /* its nodes, and the elements of its first */
 } kept_graph;
 
 typedef struct backend {
@@ -44,20 +47,30 @@ static uint64_t bytes_of(const kept_graph *kept)
     return kept->graph ? hone_graph_get_info(kept->graph)->memory_bytes : 0;
 }
 
-static kept_graph *make_room(backend *self)
+/* A long prompt comes as a row of graphs that differ only in the length of the cache. Once there is
+ * no room for more, each takes over the last one's memory and kernels. */
+static kept_graph *make_room(backend *self, const int64_t outline[2])
 {
+    const gh_device *device = self->device;
+    const uint64_t allowed =
+        MAX(LEAST_IDLE_BYTES, (device->memory_bytes - device->used_bytes) / IDLE_SHARE);
     for (;;) {
-        kept_graph *oldest = self->kept, *largest = self->kept;
+        kept_graph *oldest = self->kept, *largest = self->kept, *alike = NULL;
         uint64_t bytes = 0;
         for (kept_graph *kept = self->kept; kept < self->kept + MAX_KEPT; kept++) {
             bytes += bytes_of(kept);
             oldest = kept->last_used < oldest->last_used ? kept : oldest;
             largest = bytes_of(kept) > bytes_of(largest) ? kept : largest;
+            if (kept->graph && memcmp(kept->outline, outline, sizeof kept->outline) == 0 &&
+                (!alike || kept->last_used > alike->last_used))
+                alike = kept;
         }
-        if (bytes <= MAX_IDLE_BYTES) {
+        if (bytes <= allowed) {
             drop(oldest);
             return oldest;
         }
+        if (alike && bytes - bytes_of(alike) <= allowed)
+            return alike;
         drop(largest);
     }
 }
@@ -93,7 +106,7 @@ static enum ggml_status prepare(backend *self, gh_values values, kept_graph *kep
 {
     hone_runtime *runtime = self->device->runtime;
     const uint64_t builds = hone_count(runtime, HONE_COUNT_SOURCE_BUILDS);
-    hone_status status = hone_graph_create(runtime, &kept->graph);
+    hone_status status = kept->graph ? HONE_OK : hone_graph_create(runtime, &kept->graph);
     values.graph = kept->graph;
     if (status == HONE_OK && !record(self, values))
         return GGML_STATUS_FAILED;
@@ -124,7 +137,10 @@ static enum ggml_status find_graph(backend *self, const struct ggml_cgraph *node
         kept++;
     enum ggml_status status = GGML_STATUS_SUCCESS;
     if (kept == end) {
-        kept = make_room(self);
+        const int64_t outline[] = {nodes->n_nodes,
+                                   nodes->n_nodes ? ggml_nelements(nodes->nodes[0]) : 0};
+        kept = make_room(self, outline);
+        memcpy(kept->outline, outline, sizeof outline);
         status = prepare(self, values, kept);
     }
     free(values.slots);

@@ -2,7 +2,7 @@
  *
  *     registry.c    the devices that ggml sees
  *     device.c      each one's context, queue and runtime
- *     buffers.c     memory, and copies to and from it
+ *     buffers.c     memory, and copies to and from it; host_buffers.c has pinned memory
  *     backend.c     keeps a Hone graph for each of ggml's, and replays it
  *     values.c      where each of ggml's tensors lives
  *     operators.c   the calls that each of ggml's operators becomes, with rope.c and calls.c
@@ -17,7 +17,7 @@
 
 typedef struct gh_device {
     struct ggml_backend_device ggml;
-    struct ggml_backend_buffer_type buffer_type;
+    struct ggml_backend_buffer_type buffer_type, host_buffer_type;
     char name[16];
     char description[256];
     cl_device_id id;
@@ -39,6 +39,7 @@ bool gh_open_device(gh_device *device);
 void gh_require(cl_int code, const char *what);
 
 extern const struct ggml_backend_buffer_type_i gh_buffer_type_interface;
+struct ggml_backend_buffer_type gh_host_buffer_type(gh_device *device);
 /* Where a tensor starts in its buffer, whose context is a cl_mem. */
 size_t gh_offset_of(const struct ggml_tensor *tensor);
 void gh_write(const struct ggml_tensor *tensor, const void *data, size_t offset, size_t size,

@@ -9,7 +9,7 @@ ggml_base = cc.find_library('ggml-base', dirs: llama_libraries)
 
 # Hone is inside it, so that it is one file.
 ggml_backend = shared_module('ggml-hone',
-                             files('backend.c', 'buffers.c', 'calls.c', 'device.c', 'operators.c',
+                             files('backend.c', 'buffers.c', 'calls.c', 'device.c', 'host_buffers.c', 'operators.c',
                                    'registry.c', 'rope.c', 'values.c'),
                              include_directories: public_include,
                              link_with: libhone.get_static_lib(),

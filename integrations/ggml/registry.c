@@ -50,16 +50,22 @@ static enum ggml_backend_dev_type get_type(ggml_backend_dev_t handle)
 
 static void get_properties(ggml_backend_dev_t handle, struct ggml_backend_dev_props *properties)
 {
-    *properties = (struct ggml_backend_dev_props){.name = get_name(handle),
-                                                  .description = get_description(handle),
-                                                  .type = get_type(handle),
-                                                  .caps = {.async = true, .mmap_support = true}};
+    *properties = (struct ggml_backend_dev_props){
+        .name = get_name(handle),
+        .description = get_description(handle),
+        .type = get_type(handle),
+        .caps = {.async = true, .host_buffer = true, .mmap_support = true}};
     get_memory(handle, &properties->memory_free, &properties->memory_total);
 }
 
 static ggml_backend_buffer_type_t get_buffer_type(ggml_backend_dev_t handle)
 {
     return &own(handle)->buffer_type;
+}
+
+static ggml_backend_buffer_type_t get_host_buffer_type(ggml_backend_dev_t handle)
+{
+    return &own(handle)->host_buffer_type;
 }
 
 static bool supports_buffer_type(ggml_backend_dev_t handle, ggml_backend_buffer_type_t type)
@@ -117,20 +123,23 @@ static void add_device(cl_device_id id)
     clGetDeviceInfo(id, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof(cl_ulong), &device->memory_bytes, NULL);
     clGetDeviceInfo(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof(cl_ulong), &device->max_buffer_bytes,
                     NULL);
-    device->ggml = (struct ggml_backend_device){.iface = {.get_name = get_name,
-                                                          .get_description = get_description,
-                                                          .get_memory = get_memory,
-                                                          .get_type = get_type,
-                                                          .get_props = get_properties,
-                                                          .init_backend = gh_create_backend,
-                                                          .get_buffer_type = get_buffer_type,
-                                                          .supports_op = supports_operator,
-                                                          .supports_buft = supports_buffer_type,
-                                                          .offload_op = wants_operator},
-                                                .reg = &registry,
-                                                .context = device};
+    device->ggml =
+        (struct ggml_backend_device){.iface = {.get_name = get_name,
+                                               .get_description = get_description,
+                                               .get_memory = get_memory,
+                                               .get_type = get_type,
+                                               .get_props = get_properties,
+                                               .init_backend = gh_create_backend,
+                                               .get_buffer_type = get_buffer_type,
+                                               .get_host_buffer_type = get_host_buffer_type,
+                                               .supports_op = supports_operator,
+                                               .supports_buft = supports_buffer_type,
+                                               .offload_op = wants_operator},
+                                     .reg = &registry,
+                                     .context = device};
     device->buffer_type =
         (struct ggml_backend_buffer_type){gh_buffer_type_interface, &device->ggml, device};
+    device->host_buffer_type = gh_host_buffer_type(device);
 }
 
 /* The one that HONE_DEVICE names, or else every GPU. */
