@@ -109,8 +109,8 @@ def agrees(path: Path, exact: GPT2LMHeadModel, allowed: float) -> bool:
     return bool(error <= allowed)
 
 
-def run(command: list[str], mode: str, cache: Path) -> str:
-    settings = os.environ | {"HONE_MODE": mode, "HONE_CACHE": str(cache)}
+def run(command: list[str], cache: Path) -> str:
+    settings = os.environ | {"HONE_MODE": "cached", "HONE_CACHE": str(cache)}
     done = subprocess.run(command, env=settings, capture_output=True, check=False)
     if done.returncode != 0:
         sys.exit(done.stderr.decode())
@@ -132,13 +132,16 @@ def compare(options: argparse.Namespace, scratch: Path) -> bool:
 
     exact, logits, right = model.to("cpu", torch.float32), scratch / "logits.f32", True
     command = [options.program, str(scratch), "--tokens", str(options.tokens), *map(str, PROMPT)]
-    for name, mode in (("untuned", "cached"), ("tuned", "tune")):
-        cache = scratch / f"{name}.db"
-        print(f"{name}, cold cache:", run([*command, "--logits", str(logits)], mode, cache))
+    cache = scratch / "cache.db"
+    for name in ["untuned", "tuned"] if options.tune else ["untuned"]:
+        if name == "tuned":
+            tune = ["tune-warm", "--misses", f"--effort={options.tune}", f"--jobs={options.jobs}"]
+            subprocess.run([*tune, f"--cache={cache}"], check=True, stdout=subprocess.DEVNULL)
+        print(f"{name}, first run:", run([*command, "--logits", str(logits)], cache))
         right &= agrees(logits, exact, ALLOWED_ERRORS[options.dtype])
-        reports = [run(command, mode, cache) for _ in range(RUNS)]
+        reports = [run(command, cache) for _ in range(RUNS)]
         speed, report = max((float(re.findall(r"then (\S+)", one)[0]), one) for one in reports)
-        print(f"{name}, warm cache: {report}")
+        print(f"{name}, later runs: {report}")
         print("  " + ", ".join(f"{speed / its:.2f}x {peer}" for peer, its in peers.items()))
     return right
 
@@ -149,6 +152,8 @@ def main() -> int:
     parser.add_argument("folder", type=Path, nargs="?", help="without it, weights are random")
     parser.add_argument("--dtype", choices=ALLOWED_ERRORS, default="f32")
     parser.add_argument("--tokens", type=int, default=32)
+    parser.add_argument("--tune", metavar="EFFORT", help="then run tune-warm, and time it again")
+    parser.add_argument("--jobs", type=int, default=1, help="as for tune-warm")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, torch.no_grad():
         return 0 if compare(options, Path(scratch)) else 1

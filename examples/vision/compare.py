@@ -30,7 +30,7 @@ def median_ms(run: Callable[[], object], finish: Callable[[], object]) -> float:
             run()
         finish()
         seconds = time.perf_counter() - start
-        if seconds < 0.1:
+        if seconds < 0.03:
             calls *= 2
         else:
             times.append(seconds / calls * 1000)
@@ -61,11 +61,21 @@ def random(name: str) -> tuple[torch.nn.Module, Weights]:
         return model, load_file(f"{folder}/model.safetensors")
 
 
+def time_layout(model: torch.nn.Module, x: torch.Tensor) -> float:
+    if not x.is_cuda:
+        return median_ms(lambda: model(x), lambda: None)
+    model(x)  # cuDNN searches in the first call, which a graph cannot hold
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        model(x)
+    return median_ms(graph.replay, torch.cuda.synchronize)
+
+
 def time_torch(
     model: torch.nn.Module, images: np.ndarray, dtype: str, on_gpu: bool
 ) -> tuple[np.ndarray, float]:
-    """Its f32 logits, and its time in the type, with the channels last."""
-    torch.backends.cudnn.benchmark = True
+    """Its f32 logits, and its time in the type, in the better layout."""
+    torch.backends.cudnn.benchmark = False
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
     device = "cuda" if on_gpu else "cpu"
     model = model.eval().to(device, memory_format=torch.channels_last)
@@ -73,14 +83,11 @@ def time_torch(
     output = model(x)
     logits = getattr(output, "logits", output).cpu().numpy()
 
+    torch.backends.cudnn.benchmark = True
     model, x = model.to(getattr(torch, dtype)), x.to(getattr(torch, dtype))
-    if not on_gpu:
-        return logits, median_ms(lambda: model(x), lambda: None)
-    model(x)  # cuDNN searches in the first call, which a graph cannot hold
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        model(x)
-    return logits, median_ms(graph.replay, torch.cuda.synchronize)
+    last_ms = time_layout(model, x)
+    first = torch.contiguous_format
+    return logits, min(last_ms, time_layout(model.to(memory_format=first), x.contiguous()))
 
 
 def compare(options: argparse.Namespace, queue: cl.CommandQueue, batch: int, cache: str) -> None:
@@ -89,6 +96,9 @@ def compare(options: argparse.Namespace, queue: cl.CommandQueue, batch: int, cac
     with torch.no_grad():
         peer, weights = (random if options.random else published)(options.model)
         expected, peer_ms = time_torch(peer, images, options.dtype, on_gpu)
+        if options.model == "vit":  # the same network, which may run faster as timm writes it
+            twin = timm.create_model("vit_base_patch16_224")
+            peer_ms = min(peer_ms, time_torch(twin, images, options.dtype, on_gpu)[1])
     print(f"batch {batch}: PyTorch {torch.__version__} takes {peer_ms:.3f} ms")
 
     def measure(label: str) -> None:
