@@ -88,7 +88,7 @@ static int64_t share_lines(const hone_problem *problem, const hn_product *produc
         line_bytes[member] = hn_row_extent(own.format, own.k);
         bytes += own.n * line_bytes[member];
     }
-    const int64_t most_lines = most_sums(device) / (gated * team_warps);
+    const int64_t most_lines = hn_min(most_sums(device) / (gated * team_warps), LANES * warps);
     const int64_t rounds = hone_ceil_div(product->n, most_lines * device->compute_units);
     /* A member's last group may be nearly empty. */
     const int64_t group_bytes =

@@ -198,8 +198,12 @@ hn_coded_weights hn_read_weights(const hone_problem *problem, const hone_data *d
     weights.scale = format == HONE_FORMAT_MXFP4
                         ? ldexp(1, byte_at(from, 0) - 128)
                         : half_at(from, layout->scale_at) * multiple_at(format, from, 0, sixteen);
-    if (layout->minimum_at != ABSENT)
+    if (layout->minimum_at != ABSENT) {
         weights.minimum = half_at(from, layout->minimum_at) * multiple_at(format, from, 1, sixteen);
+        weights.centre = format == HONE_FORMAT_Q2_K                                 ? 2
+                         : format == HONE_FORMAT_Q4_1 || format == HONE_FORMAT_Q4_K ? 8
+                                                                                    : 16;
+    }
     for (int i = 0; i < HN_SHARED_SCALE; i++)
         weights.codes[i] = code_at(format, from, start + i);
     return weights;

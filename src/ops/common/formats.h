@@ -34,6 +34,7 @@ void hn_define_format(hone_recipe *recipe, hone_format format, hn_access access)
 typedef struct hn_coded_weights {
     double scale;
     double minimum;
+    int centre; /* of the codes' range if there is a minimum, and otherwise 0 */
     int codes[HN_SHARED_SCALE];
 } hn_coded_weights;
 

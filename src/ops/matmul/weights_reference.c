@@ -29,19 +29,22 @@ static rounding rounding_of(const hone_problem *problem, const hn_weights_terms 
     return how;
 }
 
-/* Kernels sum the codes and the minimum apart, or round the scale, the minimum and each weight. */
+/* Kernels sum the codes and the minimum apart, or round the scale, the weight of the central code,
+ * and each weight. */
 static void decode(hn_coded_weights coded, const rounding *how, const double *row, double *weights,
                    hn_dot *dot)
 {
     double of_codes = 0, of_row = 0;
     for (int i = 0; i < HN_SHARED_SCALE; i++) {
         weights[i] = coded.scale * coded.codes[i] - coded.minimum;
-        of_codes += coded.codes[i] * row[i];
+        of_codes += (coded.codes[i] - coded.centre) * row[i];
         of_row += row[i];
         dot->magnitudes += 2 * fabs(coded.minimum * row[i]);
     }
     hn_add_error((fabs(coded.scale) * how->relative + how->least) * fabs(of_codes), dot);
-    hn_add_error((fabs(coded.minimum) * how->relative + how->least) * fabs(of_row), dot);
+    hn_add_error((fabs(coded.scale * coded.centre - coded.minimum) * how->relative + how->least) *
+                     fabs(of_row),
+                 dot);
 }
 
 static void add_roundings(const rounding *how, bool rounds_weights, const double *row,

@@ -132,6 +132,24 @@ START_TEST(zeros_huge_values_and_nan_survive_rounding)
 }
 END_TEST
 
+/* In bf16 the scale would round down, and the minimum up. Each weight is -2^-9. */
+START_TEST(rounding_does_not_move_a_whole_block_one_way)
+{
+    double row[32], block[20] = {0x03, 0x30, 0x05, 0xBC};
+    for (int i = 0; i < 32; i++) {
+        row[i] = 1;
+        block[4 + i / 2] = 0x88;
+    }
+    product given;
+    variant_test test = quantized(&given, HONE_FORMAT_Q4_1, "half", 1, 1, 32);
+    test.inputs[A] = row;
+    test.inputs[W] = block;
+    test.expected = (double[]){-0.0625};
+    test.only_variant = "stream_mma";
+    check_every_variant(&test);
+}
+END_TEST
+
 START_TEST(bad_weights_are_named)
 {
     product given;
@@ -242,6 +260,7 @@ Suite *test_suite(void)
     Suite *suite = suite_create("weights");
     TCase *tests = test_case(suite, "edges");
     tcase_add_loop_test(tests, zeros_huge_values_and_nan_survive_rounding, 0, COUNT_OF(extremes));
+    tcase_add_test(tests, rounding_does_not_move_a_whole_block_one_way);
     tcase_add_test(tests, bad_weights_are_named);
     tcase_add_test(tests, the_typed_calls_pass_everything_on);
     tcase_add_test(tests, no_experts_give_zeros);

@@ -102,20 +102,44 @@ INLINE warp_task task_of_warp(const hn_gemv_plan *plan, const hn_gemv_share *sha
     return task;
 }
 
-INLINE void finish_lines(const product *p, const matrices *at, const hn_gemv_plan *plan,
-                         const hn_gemv_share *share, uint member, const local workspace *space)
+/* A work-item finishes one of the group's lines. It fetches that line's extras at the start. */
+#define EXTRA_FIELD(name, NAME) float name;
+typedef struct {
+    FOR_EXTRAS(EXTRA_FIELD)
+    int column;
+    bool exists;
+} line_end;
+
+#define FETCH_EXTRA(name, NAME) end.name = load_as(NAME##_TYPE, 1, EXTRA_AT(name, NAME));
+INLINE line_end start_line(const product *p, const matrices *at, const hn_gemv_share *share)
 {
-    int start = first_line(share), warps = plan->team_warps.value;
-    int count = start < 0 ? 0 : min(share->group_lines, (int)p->n - start);
-#pragma unroll 1
-    for (int line = get_local_id(0); line < count; line += GROUP) {
-        const local float *parts = space->sums + (member * share->group_lines + line) * warps;
-        float sum = 0;
+    line_end end;
+    end.column = first_line(share) + (int)get_local_id(0);
+    end.exists =
+        first_line(share) >= 0 && (int)get_local_id(0) < share->group_lines && end.column < p->n;
+    long row = 0, column = end.exists ? end.column : 0;
+    FOR_EXTRAS(FETCH_EXTRA)
+    return end;
+}
+
+#define EXTRA_OF_LINE(name, NAME) , end.name
+INLINE float result_of_line(const product *p, const hn_gemv_plan *plan, line_end end, uint line,
+                            const local workspace *space)
+{
+    int warps = plan->team_warps.value;
+    float sum = 0;
 #pragma unroll 4
-        for (int step = 0; step < warps; step++)
-            sum += parts[step];
-        finish_element(p, at, 0, start + line, sum);
-    }
+    for (int step = 0; step < warps; step++)
+        sum += space->sums[line * warps + step];
+    return epilogue1(p->alpha, p->beta, sum FOR_EXTRAS(EXTRA_OF_LINE));
+}
+
+INLINE void finish_line(const product *p, const matrices *at, const hn_gemv_plan *plan,
+                        line_end end, uint line, const local workspace *space)
+{
+    if (end.exists)
+        store_as(Y_TYPE, 1, at->out.y + end.column * p->y.column,
+                 result_of_line(p, plan, end, line, space));
 }
 
 #ifdef MEMBERS
@@ -134,15 +158,11 @@ INLINE void finish_lines(const product *p, const matrices *at, const hn_gemv_pla
         ENTER_MEMBER(i)                                                                            \
         if (!HAS_PTX || OWNS_GROUP(i)) {                                                           \
             warp_task task = task_of_warp(&plan, &plan.shares[i], own.n, team, step, 0);           \
+            line_end end = start_line(&own, &at, &plan.shares[i]);                                 \
             INSTANCE(multiply_lines, i)(exchange, &own, at.b, &task, &row, space);                 \
             barrier(CLK_LOCAL_MEM_FENCE);                                                          \
-            finish_lines(&own, &at, &plan, &plan.shares[i], 0, space);                             \
+            finish_line(&own, &at, &plan, end, get_local_id(0), space);                            \
         }                                                                                          \
-    }
-#define FINISH(i)                                                                                  \
-    {                                                                                              \
-        ENTER_MEMBER(i)                                                                            \
-        finish_lines(&own, &at, &plan, &plan.shares[0], i, space);                                 \
     }
 
 KERNEL_OF(GROUP) void matmul_gemv(PRODUCT_PARAMETERS MEMBER_PARAMETERS, hn_gemv_plan plan)
@@ -163,9 +183,18 @@ KERNEL_OF(GROUP) void matmul_gemv(PRODUCT_PARAMETERS MEMBER_PARAMETERS, hn_gemv_
     cursor lines = first_term(B_LOADER, member ? b1 + b_offset1 : b0 + b_offset0,
                               member ? member1.b_column : member0.b_column, 1);
     warp_task task = task_of_warp(&plan, &plan.shares[0], p.n, team / 2, step, member);
+    const product gate = member_of(p, &member0, 0, INT_MAX),
+                  up = member_of(p, &member1, 1, INT_MAX);
+    const matrices of_gate = MATRICES_OF_MEMBER(&gate, 0, false),
+                   of_up = MATRICES_OF_MEMBER(&up, 1, false);
+    line_end end = start_line(&gate, &of_gate, &plan.shares[0]);
     multiply_lines(exchange, &p, lines, &task, &row, space);
     barrier(CLK_LOCAL_MEM_FENCE);
-    FOR_MEMBERS(FINISH)
+#ifdef D_TYPE
+    if (end.exists)
+        end.d = result_of_line(&gate, &plan, end, get_local_id(0), space);
+#endif
+    finish_line(&up, &of_up, &plan, end, plan.shares[0].group_lines + get_local_id(0), space);
 #else
     FOR_MEMBERS(MULTIPLY)
 #endif

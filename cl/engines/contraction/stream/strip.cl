@@ -30,6 +30,10 @@ INLINE uint first_term_of(uint slice, uint lane)
 
 /* ---- Decoding ---- */
 
+/* Codes count from the middle of their range. Rounding a scale and a minimum would otherwise move
+ * all of a block's weights the same way, and a sum of positive terms would add that up. */
+#define CODE_CENTRE (HAS_MINIMUM ? 1 << (CODE_BITS - 1) : CODE_ZERO)
+
 #if HAS_PTX
 
 INLINE uint fma_pairs(uint a, uint b, uint c)
@@ -39,15 +43,16 @@ INLINE uint fma_pairs(uint a, uint b, uint c)
     return result;
 }
 
-/* Bytes 2 `which` and the next, less CODE_ZERO, exactly. A byte becomes the last digits of 1024 in
- * f16, or of 128 in bf16. That has room for seven bits, and an eighth picks what is taken away. */
+/* Bytes 2 `which` and the next, less CODE_CENTRE, exactly. A byte becomes the last digits of 1024
+ * in f16, or of 128 in bf16. That has room for seven bits, and an eighth picks what is taken away.
+ */
 INLINE uint pair_of_codes(uint word, uint which)
 {
     const uint both = 0x10001, picks = which ? 0x4342 : 0x4140;
 #if DTYPE == F16
-    uint raised = pick_bytes(word, 0x64, picks), less = (0xE400 + CODE_ZERO) * both;
+    uint raised = pick_bytes(word, 0x64, picks), less = (0xE400 + CODE_CENTRE) * both;
 #elif CODE_BITS < 8
-    uint raised = pick_bytes(word, 0x43, picks), less = (0xC300 + CODE_ZERO) * both;
+    uint raised = pick_bytes(word, 0x43, picks), less = (0xC300 + CODE_CENTRE) * both;
 #else
     uint raised = pick_bytes(word & 0x7F7F7F7F, 0x43, picks);
     uint less = pick_bytes(~word & 0x80808080, 0xC3, picks);
@@ -65,7 +70,7 @@ INLINE uint fma_pairs(uint a, uint b, uint c)
 
 INLINE uint pair_of_codes(uint word, uint which)
 {
-    float4 values = bytes_to_floats(word >> 16 * which, CODE_ZERO);
+    float4 values = bytes_to_floats(word >> 16 * which, CODE_CENTRE);
     return pack_pair(values.x, values.y);
 }
 
@@ -92,8 +97,8 @@ INLINE void decode_sides(const product *p, const line_reader *reader, const loca
         coded_weights coded = decode_run(bytes, run, side);
         sides[side].codes[line] = coded.values;
         sides[side].scale[line] = exists ? pack_pair(coded.scale, coded.scale) : 0;
-        sides[side].shift[line] =
-            exists && HAS_MINIMUM ? pack_pair(-coded.minimum, -coded.minimum) : 0;
+        float shift = coded.scale * CODE_CENTRE - coded.minimum;
+        sides[side].shift[line] = exists && HAS_MINIMUM ? pack_pair(shift, shift) : 0;
     }
 }
 
