@@ -7,13 +7,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Most offsets are zero, and a driver's call costs more than remembering that. */
+typedef struct zero_offsets {
+    uint64_t before, after;
+} zero_offsets;
+
 static cl_int set_tensor(cl_kernel handle, cl_uint *position, const hn_arg *arg,
-                         const hn_memory *slots)
+                         const hn_memory *slots, zero_offsets *zeros)
 {
     hn_memory memory = arg->slot < 0 ? (hn_memory){NULL, 0} : slots[arg->slot];
     cl_long offset = arg->offset + (memory.origin ? memory.origin / arg->element_size : 0);
     cl_int code = clSetKernelArg(handle, *position, sizeof(cl_mem), &memory.buffer);
-    return code != CL_SUCCESS ? code : clSetKernelArg(handle, ++*position, sizeof offset, &offset);
+    if (code != CL_SUCCESS)
+        return code;
+    const uint64_t bit = ++*position < 64 && offset == 0 ? 1ULL << *position : 0;
+    zeros->after |= bit;
+    return zeros->before & bit ? CL_SUCCESS
+                               : clSetKernelArg(handle, *position, sizeof offset, &offset);
 }
 
 /* The buffer from `start` to its end. OpenCL makes no sub-buffer of a sub-buffer. */
@@ -68,16 +78,22 @@ static cl_int set_sampler(cl_kernel handle, cl_uint position, hn_program *part, 
 }
 
 /* Called with the part's lock held. `sub_buffers` starts with NULL, and has room for more. */
-static hone_status set_args(hn_program *part, cl_kernel handle, const hone_recipe *recipe,
+static hone_status set_args(const hn_kernel *built, cl_kernel handle, const hone_recipe *recipe,
                             const hn_step *step, const hn_memory *slots, cl_mem *sub_buffers)
 {
+    hn_program *part = built->part;
+    uint64_t of_new_handle = 0;
+    uint64_t *known = handle == built->handle ? &part->kernels[built - part->kernels].zero_offsets
+                                              : &of_new_handle;
+    zero_offsets zeros = {*known, 0};
+    *known = 0;
     cl_uint position = 0;
     for (int at = 0; at < step->count; at++, position++) {
         const hn_arg *arg = &recipe->args[step->first + at];
         const void *value = arg->kind == HN_ARG_VALUE ? recipe->raw + arg->offset : NULL;
         cl_int code;
         if (arg->kind == HN_ARG_TENSOR)
-            code = set_tensor(handle, &position, arg, slots);
+            code = set_tensor(handle, &position, arg, slots, &zeros);
         else if (arg->kind == HN_ARG_POINTER)
             code = set_pointer(handle, position, arg, slots, &sub_buffers);
         else if (arg->kind == HN_ARG_IMAGE)
@@ -92,6 +108,7 @@ static hone_status set_args(hn_program *part, cl_kernel handle, const hone_recip
                            position, step->name, recipe->candidate->variant->def.name);
         }
     }
+    *known = zeros.after;
     return HONE_OK;
 }
 
@@ -110,7 +127,7 @@ hone_status hn_program_launch(const hn_program *program, const hone_recipe *reci
     sub_buffers[0] = NULL;
     HN_TRY(hn_find_kernel(program, recipe, step, &built));
     hn_mutex_lock(&built->part->launching);
-    hone_status status = set_args(built->part, built->handle, recipe, step, slots, sub_buffers);
+    hone_status status = set_args(built, built->handle, recipe, step, slots, sub_buffers);
     if (status == HONE_OK)
         status = hn_cl(clEnqueueNDRangeKernel(queue, built->handle, (cl_uint)step->dimensions, NULL,
                                               step->items, step->group[0] ? step->group : NULL,
@@ -184,7 +201,7 @@ hone_status hn_bind_step(const hn_program *program, const hone_recipe *recipe, c
     memcpy(launch->group, step->group, sizeof launch->group);
     hn_mutex_lock(&built->part->launching);
     const hone_status status =
-        set_args(built->part, launch->kernel, recipe, step, slots, launch->sub_buffers);
+        set_args(built, launch->kernel, recipe, step, slots, launch->sub_buffers);
     hn_mutex_unlock(&built->part->launching);
     return status;
 }

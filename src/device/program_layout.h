@@ -10,6 +10,7 @@ enum { HN_KERNEL_NAME_BYTES = 256 };
 typedef struct hn_kernel {
     hn_program *part;
     cl_kernel handle;
+    uint64_t zero_offsets; /* a bit for each of the handle's arguments that is known to be one */
     cl_uint arg_count;
     hn_arg_kind *takes; /* for each parameter, or NULL */
     size_t max_group;

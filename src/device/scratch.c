@@ -11,7 +11,6 @@ enum { MAX_KEPT = 16, SMALLEST_BYTES = 4096 };
 
 typedef struct kept_buffer {
     hn_scratch scratch;
-    cl_command_queue in_order; /* retained, so that a new queue cannot take its address */
     cl_event last_use;
 } kept_buffer;
 
@@ -46,8 +45,6 @@ static hn_scratch remove_kept(hn_scratch_pool *pool, int position)
         pool->kept[at] = pool->kept[at + 1];
     if (removed.last_use)
         clReleaseEvent(removed.last_use);
-    if (removed.in_order)
-        clReleaseCommandQueue(removed.in_order);
     return removed.scratch;
 }
 
@@ -58,6 +55,8 @@ void hn_scratch_discard(hn_scratch_pool *pool, hn_scratch scratch)
     clReleaseMemObject(scratch.buffer);
     if (scratch.counters)
         clReleaseMemObject(scratch.counters);
+    if (scratch.last_queue)
+        clReleaseCommandQueue(scratch.last_queue);
 }
 
 void hn_scratch_pool_destroy(hn_scratch_pool *pool)
@@ -72,10 +71,10 @@ void hn_scratch_pool_destroy(hn_scratch_pool *pool)
 
 static bool is_free(const kept_buffer *kept, cl_command_queue in_order)
 {
-    if (in_order && kept->in_order == in_order)
+    if (in_order && kept->scratch.last_queue == in_order)
         return true;
     if (!kept->last_use)
-        return !kept->in_order;
+        return !kept->scratch.last_queue;
     cl_int state;
     return clGetEventInfo(kept->last_use, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
                           NULL) == CL_SUCCESS &&
@@ -123,6 +122,7 @@ hone_status hn_scratch_take(hn_scratch_pool *pool, int64_t bytes, cl_command_que
     /* Rounded, so that a growing problem does not allocate on every call. */
     int64_t rounded = bytes < SMALLEST_BYTES ? SMALLEST_BYTES : hone_round_extent(bytes, 4);
     scratch->bytes = rounded <= pool->device->info.max_buffer_bytes ? rounded : bytes;
+    scratch->last_queue = NULL;
     cl_int code;
     scratch->buffer = clCreateBuffer(pool->device->context, CL_MEM_READ_WRITE,
                                      (size_t)scratch->bytes, NULL, &code);
@@ -148,14 +148,17 @@ void hn_scratch_return(hn_scratch_pool *pool, hn_scratch scratch, cl_command_que
         hn_scratch_discard(pool, scratch);
         return;
     }
-    if (in_order)
+    if (in_order && in_order != scratch.last_queue)
         clRetainCommandQueue(in_order);
+    if (scratch.last_queue && in_order != scratch.last_queue)
+        clReleaseCommandQueue(scratch.last_queue);
+    scratch.last_queue = in_order;
     if (last_use)
         clRetainEvent(last_use);
     hn_mutex_lock(&pool->lock);
     while (pool->count == MAX_KEPT || (pool->count > 0 && pool->held_bytes > pool->cap_bytes))
         hn_scratch_discard(pool, remove_kept(pool, 0));
-    pool->kept[pool->count++] = (kept_buffer){scratch, in_order, last_use};
+    pool->kept[pool->count++] = (kept_buffer){scratch, last_use};
     hn_mutex_unlock(&pool->lock);
 }
 

@@ -13,6 +13,8 @@ typedef struct hn_scratch {
     /* An event is slow to make. So a run of calls on one in-order queue goes without, and keeps the
      * buffer to itself. */
     bool needs_event;
+    /* If that was in order. Retained, so that a new queue cannot take its address. */
+    cl_command_queue last_queue;
 } hn_scratch;
 
 hone_status hn_scratch_pool_create(const hn_device *device, int64_t cap_bytes,

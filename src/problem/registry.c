@@ -54,11 +54,21 @@ static int position_of(const hn_registry *registry, const char *name)
     }
 }
 
+static const hn_operator *named_at(const hn_registry *registry, int position, const char *name)
+{
+    const hn_operator *op = hn_registry_at(registry, position);
+    return op && (op->def.name == name || strcmp(op->def.name, name) == 0) ? op : NULL;
+}
+
 const hn_operator *hn_registry_find(const hn_registry *registry, const char *name)
 {
-    const hn_operator *op = name ? hn_registry_at(registry, position_of(registry, name)) : NULL;
-    /* Another thread may just have filled the free position. */
-    return op && (op->def.name == name || strcmp(op->def.name, name) == 0) ? op : NULL;
+    /* Where the name at an address was last found: callers mostly pass the same literal. */
+    static atomic_int hints[61];
+    if (!name)
+        return NULL;
+    atomic_int *hint = &hints[(uintptr_t)name % (sizeof hints / sizeof hints[0])];
+    const hn_operator *op = named_at(registry, *hint, name);
+    return op ? op : named_at(registry, *hint = position_of(registry, name), name);
 }
 
 hone_status hn_registry_require(const hn_registry *registry, const char *name,

@@ -1,6 +1,7 @@
 #include "runtime.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -141,6 +142,24 @@ hone_status hn_get_memo(hone_runtime *runtime, const hone_problem *problem, hn_m
     uint64_t hash = hn_bucket_hash(problem);
     *memo = find(&runtime->memos, hash);
     return *memo ? HONE_OK : make_memo(runtime, problem, hash, memo);
+}
+
+hone_status hn_recall_memo(hone_runtime *runtime, const hone_problem *problem,
+                           uint64_t problem_hash, hn_memo **memo)
+{
+    /* A user's bucket may tell apart offsets that the problem's hash does not. */
+    uint64_t hash = problem_hash;
+    for (int operand = 0; operand < problem->op->operand_count; operand++)
+        if (hone_operand(problem, operand))
+            hash = hn_hash_int(hash, (uint64_t)problem->operands[operand].offset);
+    hn_shortcut *shortcut = &runtime->memos.shortcuts[hash % HN_SHORTCUTS];
+    *memo = shortcut->memo;
+    if (*memo && shortcut->check == (hash ^ (uintptr_t)*memo))
+        return HONE_OK;
+    HN_TRY(hn_get_memo(runtime, problem, memo));
+    atomic_store_explicit(&shortcut->memo, *memo, memory_order_release);
+    atomic_store_explicit(&shortcut->check, hash ^ (uintptr_t)*memo, memory_order_release);
+    return HONE_OK;
 }
 
 /* With no memory for a new route, the old one goes on serving. */

@@ -1,12 +1,12 @@
 /* What the runtime remembers of each key that it has met. Reading takes no lock: nothing but the
- * guesses is changed in place, and nothing is freed before the runtime is. */
+ * guesses and shortcuts is changed in place, and nothing is freed before the runtime is. */
 #ifndef HN_MEMO_H
 #define HN_MEMO_H
 
 #include "internal.h"
 #include "os/thread.h"
 
-enum { HN_MEMO_CHAINS = 4096, HN_GUESSES = 8 };
+enum { HN_MEMO_CHAINS = 4096, HN_SHORTCUTS = 1024, HN_GUESSES = 8 };
 
 /* A ranking, cut to its length. */
 typedef struct hn_route {
@@ -47,10 +47,18 @@ typedef struct hn_memo {
     hone_problem problem; /* the first one met */
 } hn_memo;
 
+/* From an exact problem to its memo, which saves working out its bucket. `check` is the problem's
+ * hash xor the memo's address, so that halves written by two threads match no problem. */
+typedef struct hn_shortcut {
+    hn_memo *_Atomic memo;
+    atomic_uint_least64_t check;
+} hn_shortcut;
+
 typedef struct hn_memos {
     hn_mutex writing;
     hn_memo *_Atomic made; /* the latest first */
     hn_memo *_Atomic chains[HN_MEMO_CHAINS];
+    hn_shortcut shortcuts[HN_SHORTCUTS];
 } hn_memos;
 
 void hn_memos_init(hn_memos *memos);
@@ -58,6 +66,9 @@ void hn_memos_clear(hn_memos *memos);
 
 /* The first time, it reads the key's ranking from the cache. */
 hone_status hn_get_memo(hone_runtime *runtime, const hone_problem *problem, hn_memo **memo);
+/* The same, for a problem that is likely to come again. */
+hone_status hn_recall_memo(hone_runtime *runtime, const hone_problem *problem,
+                           uint64_t problem_hash, hn_memo **memo);
 hone_status hn_set_route(hn_memos *memos, hn_route *_Atomic *route, const hn_ranking *ranking);
 
 /* Fills in a guess that has its route and hash. A thread that finds another at the guesses goes

@@ -15,6 +15,7 @@ typedef struct lookup {
     hn_executable *executable;
     hn_selection *selection;
     hn_memo *memo; /* NULL where the cache plays no part */
+    uint64_t problem_hash;
 } lookup;
 
 static hone_status resolve(void *policy, const hone_problem *problem, hn_executable *executable)
@@ -195,7 +196,7 @@ static hone_status take_stand_in(const lookup *self, hn_route *_Atomic *route, r
         rank(runtime->tuner, self->problem, &self->memo->key, &ranking);
         HN_TRY(hn_set_route(&runtime->memos, route, &ranking));
     }
-    hn_guess guess = {.route = *route, .problem_hash = hn_problem_hash(self->problem)};
+    hn_guess guess = {.route = *route, .problem_hash = self->problem_hash};
     hone_status status = take_guess(self, &guess);
     if (status != HONE_ERROR_NO_CANDIDATE)
         return status;
@@ -206,7 +207,9 @@ static hone_status take_stand_in(const lookup *self, hn_route *_Atomic *route, r
         status = take_default(self, origin == HONE_ORIGIN_STALE ? origin : HONE_ORIGIN_DEFAULT);
     HN_TRY(status);
     guess.origin = self->selection->origin;
-    guess.entry = (hn_ranked){.candidate = self->executable->nodes[position].candidate,
+    const hn_node *taken = &self->executable->nodes[position];
+    guess.entry = (hn_ranked){.candidate = taken->candidate,
+                              .examined_build = taken->build_hash,
                               .median_us = self->selection->median_us};
     hn_keep_guess(self->memo, &guess);
     return HONE_OK;
@@ -274,10 +277,11 @@ static hone_status take_by_key(const lookup *self)
 hone_status hn_select(const hn_policy *policy, const hone_problem *problem,
                       hn_executable *executable, hn_selection *selection)
 {
-    lookup self = {policy, problem, executable, selection, NULL};
+    lookup self = {policy, problem, executable, selection, NULL, 0};
     if (policy->untuned || hn_problem_has_empty_operand(problem))
         return take_default(&self, HONE_ORIGIN_DEFAULT);
-    HN_TRY(hn_get_memo(policy->runtime, problem, &self.memo));
+    self.problem_hash = hn_problem_hash(problem);
+    HN_TRY(hn_recall_memo(policy->runtime, problem, self.problem_hash, &self.memo));
     hone_status status = take_by_key(&self);
     if (policy->depth == 0) {
         bool hit = status == HONE_OK && (selection->origin == HONE_ORIGIN_EXACT ||
@@ -305,7 +309,7 @@ hone_status hn_select_variant(const hn_policy *policy, const hone_problem *probl
                               const char *name, const char *knobs, hn_executable *executable,
                               hn_selection *selection)
 {
-    lookup self = {policy, problem, executable, selection, NULL};
+    lookup self = {policy, problem, executable, selection, NULL, 0};
     const hone_device_info *device = &policy->runtime->device->info;
     const hn_variant *variant;
     HN_TRY(find_named_variant(problem->op, name, &variant));

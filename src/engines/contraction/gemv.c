@@ -141,7 +141,9 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
     hn_product_analyse(problem, &product);
     if (problem_refusal(&product, device))
         return false;
-    for (size_t i = 0; i < sizeof choices / sizeof choices[0]; i++) {
+    /* The largest group has too few registers for the code of several members. */
+    const bool has_several = product.members.count > gate_members(&product);
+    for (size_t i = has_several; i < sizeof choices / sizeof choices[0]; i++) {
         if (knob_refusal(&product, device, choices[i]) || rank-- > 0)
             continue;
         memcpy(knobs, choices[i], sizeof choices[i]);
