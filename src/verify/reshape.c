@@ -17,6 +17,7 @@ typedef struct change {
     int64_t from[2];
     int64_t to[2];
     int only_axis; /* counted from the last, which is 1; 0 for all */
+    int first_operand;
 } change;
 
 typedef struct extents {
@@ -112,7 +113,7 @@ static bool try_change(hone_problem *problem, change wanted, double size,
 {
     hn_owned_call owned;
     hn_problem_to_call(problem, NULL, &owned);
-    for (int operand = 0; operand < problem->op->operand_count; operand++)
+    for (int operand = wanted.first_operand; operand < problem->op->operand_count; operand++)
         if (hone_operand(problem, operand))
             apply(&wanted, &owned.tensors[operand]);
     hone_problem changed;
@@ -134,13 +135,18 @@ static bool try_extent(hone_problem *problem, int64_t from, int64_t to,
 {
     const double size = hn_problem_size(problem);
     for (int axis = 0; axis <= HONE_MAX_RANK; axis++)
-        if (try_change(problem, (change){{from, -1}, {to}, axis}, axis ? size - 1 : size, filter))
+        if (try_change(problem, (change){{from, -1}, {to}, .only_axis = axis},
+                       axis ? size - 1 : size, filter))
             return true;
+    if (try_change(problem, (change){{from, -1}, {to}, .only_axis = 1, .first_operand = 1},
+                   size - 1, filter))
+        return true;
     const extents list = list_extents(problem);
     for (const int64_t *other = list.at; other < list.at + list.count; other++) {
         const double scaled = (double)*other * (double)to / (double)from;
         if (*other != from && scaled == floor(scaled) &&
-            try_change(problem, (change){{from, *other}, {to, (int64_t)scaled}, 0}, size, filter))
+            try_change(problem, (change){{from, *other}, {to, (int64_t)scaled}, 0, 0}, size,
+                       filter))
             return true;
     }
     return false;
@@ -165,8 +171,8 @@ static bool halve_one(hone_problem *problem, const hn_shape_filter *filter)
         for (const int64_t *other = one + 1; other < list.at + list.count; other++) {
             const int64_t half = halved(*other, 1);
             if (*one % *other == 0 &&
-                try_change(problem, (change){{*one, *other}, {*one / *other * half, half}, 0}, size,
-                           filter))
+                try_change(problem, (change){{*one, *other}, {*one / *other * half, half}, 0, 0},
+                           size, filter))
                 return true;
         }
     }
@@ -227,7 +233,7 @@ bool hn_make_round(hone_problem *problem, double size, const hn_shape_filter *fi
         for (int32_t steps = 1; !is_done && steps <= 4; steps *= 2) {
             const int64_t to = hone_round_extent(list.at[at], steps);
             is_done = to != list.at[at] &&
-                      try_change(problem, (change){{list.at[at], -1}, {to}, 0}, size, filter);
+                      try_change(problem, (change){{list.at[at], -1}, {to}, 0, 0}, size, filter);
         }
         changed |= is_done;
     }

@@ -279,6 +279,26 @@ START_TEST(the_typed_call_follows_each_option_on_a_warm_cache)
 }
 END_TEST
 
+START_TEST(the_typed_maximum_takes_a_dilation_and_uneven_padding)
+{
+    hone_runtime *runtime = test_runtime(HONE_MODE_CACHED, NULL);
+    hone_tensor x =
+        test_upload(hone_dense(NULL, HONE_F32, SHAPE(1, 1, 4)), (double[]){-1, -7, -3, -2});
+    hone_tensor y = test_upload(hone_dense(NULL, HONE_F32, SHAPE(1, 1, 3)), NULL);
+    hone_pool_options options = HONE_POOL_OPTIONS_INIT;
+    options.kernel[0] = options.dilation[0] = 2;
+    options.stride[0] = 1;
+    options.padding_end = (int64_t[]){1};
+    assert_ok(hone_max_pool(runtime, &x, &options, &y, test_opencl()->queue, 0, NULL, NULL));
+    double values[3];
+    test_download(&y, values);
+    ck_assert_mem_eq(values, ((double[]){-1, -2, -3}), sizeof values);
+    test_release(&x);
+    test_release(&y);
+    hone_destroy(runtime);
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("avg_pool");
@@ -294,5 +314,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, an_inferred_output_has_the_order_of_x_and_no_window_beyond_it);
     tcase_add_test(tests, impossible_pooling_is_an_error);
     tcase_add_test(tests, the_typed_call_follows_each_option_on_a_warm_cache);
+    tcase_add_test(tests, the_typed_maximum_takes_a_dilation_and_uneven_padding);
     return suite;
 }
