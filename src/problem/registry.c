@@ -67,8 +67,12 @@ const hn_operator *hn_registry_find(const hn_registry *registry, const char *nam
     if (!name)
         return NULL;
     atomic_int *hint = &hints[(uintptr_t)name % (sizeof hints / sizeof hints[0])];
-    const hn_operator *op = named_at(registry, *hint, name);
-    return op ? op : named_at(registry, *hint = position_of(registry, name), name);
+    const hn_operator *op = named_at(registry, atomic_load(hint), name);
+    if (op)
+        return op;
+    const int position = position_of(registry, name);
+    atomic_store(hint, position);
+    return named_at(registry, position, name);
 }
 
 hone_status hn_registry_require(const hn_registry *registry, const char *name,

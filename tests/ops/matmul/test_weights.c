@@ -70,7 +70,7 @@ START_TEST(one_row_is_right_for_members_and_for_a_gate)
                                    hone_choice("norm", is_quantised ? "rms_norm" : "layer_norm"),
                                    hone_text("epilogue", "second ? x + 2 * d : x")},
                          .only_variant = "gemv"};
-    for (int member = 0; member < 3 - is_gated; member++) {
+    for (int member = 0; member < (is_gated ? 2 : 3); member++) {
         const hone_format format = is_quantised ? formats[member] : HONE_FORMAT_NONE;
         const int64_t n = is_gated || member == 0 ? 150 : 37;
         w[member] =

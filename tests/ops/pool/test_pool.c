@@ -292,7 +292,8 @@ START_TEST(the_typed_maximum_takes_a_dilation_and_uneven_padding)
     assert_ok(hone_max_pool(runtime, &x, &options, &y, test_opencl()->queue, 0, NULL, NULL));
     double values[3];
     test_download(&y, values);
-    ck_assert_mem_eq(values, ((double[]){-1, -2, -3}), sizeof values);
+    for (int at = 0; at < 3; at++)
+        ck_assert_double_eq(values[at], -1 - at);
     test_release(&x);
     test_release(&y);
     hone_destroy(runtime);
