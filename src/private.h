@@ -15,6 +15,7 @@
 #include "tuner/trial_backend.h"
 #include "tuner/tuner.h"
 #include "verify/data_layout.h"
+#include "verify/draw.h"
 #include "verify/harness.h"
 
 #endif

@@ -420,7 +420,7 @@ typedef struct hone_operator {
     void (*work)(void *user, const hone_problem *problem, hone_work *work);
     /* Optional. Changes the inputs of trials, to make indices valid or mistakes visible. */
     void (*generate)(void *user, const hone_problem *problem, hone_data *data, uint64_t seed);
-    /* Optional, for tests. Sets the inputs and attributes of a small, valid, random problem. */
+    /* Optional, for checks. Sets the inputs and attributes of a small, valid, random problem. */
     void (*example)(void *user, hone_problem *problem, uint64_t seed);
     void *user;
     uint32_t flags;    /* none yet */

@@ -1,4 +1,4 @@
-generic = executable('test_generic', 'test_generic.c', 'draw.c', 'far_views.c',
+generic = executable('test_generic', 'test_generic.c', 'far_views.c',
                      dependencies: test_dep)
 racy = executable('racy_kernel', 'racy_kernel.c', dependencies: test_dep)
 under_oclgrind = find_program('under-oclgrind')

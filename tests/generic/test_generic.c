@@ -5,9 +5,9 @@
  */
 #include "base/hash.h"
 #include "base/random.h"
-#include "draw.h"
 #include "far_views.h"
 #include "problem/key.h"
+#include "verify/draw.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +21,12 @@ typedef struct pick {
     hn_candidate candidate;
     hone_problem problem;
 } pick;
+
+static void draw_problem(const hn_operator *op, bool dense, uint64_t *seed, hone_problem *problem)
+{
+    if (hn_draw_problem(op, dense, seed, problem) != HONE_OK)
+        ck_abort_msg("an example or its layout is rejected: %s", hone_last_error());
+}
 
 static long setting(const char *name, long fallback)
 {

@@ -42,6 +42,11 @@ static bool reference(void *user, const hone_problem *problem, hone_data *data)
     return true;
 }
 
+static void example(void *user, hone_problem *problem, uint64_t seed)
+{
+    hone_set_operand(problem, X, HONE_F32, 1, (int64_t[]){hone_draw(&seed, 50, 100)});
+}
+
 /* It has no effect, and so gives a search several candidates for one build. */
 static const hone_knob KNOBS[] = {HONE_HOST_KNOB("IDLE", 1, 1, 2, 3, 4), HONE_END};
 
@@ -96,8 +101,9 @@ hone_status hone_plugin_v1(hone_runtime *runtime)
     static const hone_operand_def operands[] = {HONE_INPUT("x", HONE_TYPE(HONE_F32)),
                                                 HONE_OUTPUT("y", HONE_TYPE(HONE_F32)), HONE_END};
     static const hone_variant *chosen[VARIANT_COUNT + 1];
-    static const hone_operator op = {sizeof op, "faulty.double", operands, .variants = chosen,
-                                     .reference = reference};
+    static const hone_operator op = {
+        sizeof op,          "faulty.double",        operands,
+        .variants = chosen, .reference = reference, .example = example};
     const char *names = getenv("FAULTY_VARIANTS");
     for (int count = 0; names && *names && count < VARIANT_COUNT; count++) {
         const size_t length = strcspn(names, ",");

@@ -117,7 +117,7 @@ static bool passes_tags(const hn_filter *filter, const cJSON *tags)
     return false;
 }
 
-static bool passes_globs(const hn_filter *filter, const char *name)
+bool hn_passes_globs(const hn_filter *filter, const char *name)
 {
     if (!filter || filter->globs.count == 0)
         return true;
@@ -253,7 +253,7 @@ static bool read_case(const workload_reader *reader, const cJSON *json, size_t p
         char name[HN_CASE_NAME_SIZE];
         if (!hn_sweep_name(&sweep, base, name, sizeof name, reader->fault))
             return fault_in_case(position, base, reader->fault);
-        if (passes_globs(reader->filter, name) && !read_point(reader, json, &sweep, name))
+        if (hn_passes_globs(reader->filter, name) && !read_point(reader, json, &sweep, name))
             return fault_in_case(position, name, reader->fault);
     }
     return true;

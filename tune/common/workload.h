@@ -47,6 +47,8 @@ typedef struct hn_filter {
     hn_list globs;
 } hn_filter;
 
+bool hn_passes_globs(const hn_filter *filter, const char *name);
+
 /* The entries of --tags and --case, for a command's list of flags. */
 #define HN_FILTER_FLAGS(filter)                                                                    \
     {"tags", "T,..", "only cases with any of these tags", .commas = &(filter)->tags},              \

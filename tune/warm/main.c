@@ -1,4 +1,5 @@
 /* tune-warm: tunes workloads ahead of time, in worker processes that a bad candidate may kill. */
+#include "check.h"
 #include "os/clock.h"
 #include "process.h"
 #include "report.h"
@@ -41,6 +42,8 @@ static int warm(const warm_options *options, warm_plan *plan)
         status = warm_supervise(options, plan, &totals);
     if (status != HN_CLI_CONTINUE)
         return status;
+    if (options->check_report)
+        return warm_write_check(plan, options->check_report);
 
     const double seconds = hn_seconds() - start;
     const bool printed = options->json ? warm_print_json(plan, &totals, seconds)

@@ -12,6 +12,7 @@ typedef enum warm_outcome {
     WARM_TUNED,
     WARM_CACHED,
     WARM_FAILED,
+    WARM_REFUSED,     /* in a check of the device: the variant accepts no example */
     WARM_BUSY,        /* another process is tuning the key */
     WARM_DEVICE_ERROR /* a new worker may get further */
 } warm_outcome;
@@ -42,6 +43,7 @@ typedef struct warm_result {
 } warm_result;
 
 typedef struct warm_order {
+    char variant[HN_NAME_BYTES]; /* to check, with no search; or empty */
     bool is_retry;
     bool builds_one_at_a_time;
 } warm_order;

@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include "common/files.h"
 #include "common/session.h"
 
 #include <ctype.h>
@@ -122,13 +123,29 @@ static int read_texts(warm_options *options, const char *shard, const char *seed
     return status == HN_CLI_CONTINUE ? name_shard_cache(options, shard != NULL) : status;
 }
 
+static int set_up_check(warm_options *options, const char *shard)
+{
+    hn_arguments *arguments = &options->arguments;
+    if (arguments->operand_count || arguments->cache || options->filter.tags.count ||
+        options->misses || options->stale || options->variant || shard || options->dry_run ||
+        options->json || (arguments->device && strcmp(arguments->device, "all") == 0))
+        return hn_cli_usage_error(
+            "--check-device makes its own cases, for one device and with no cache; "
+            "--case 'OPERATOR/VARIANT' chooses among them");
+    arguments->cache = HONE_CACHE_IN_MEMORY;
+    hn_fault fault;
+    return options->worker_device || hn_output_possible(options->check_report, &fault)
+               ? HN_CLI_CONTINUE
+               : hn_cli_usage_error("%s", fault.text);
+}
+
 int warm_parse_options(int argc, char **argv, warm_options *options)
 {
     options->argc = argc;
     options->argv = argv;
     options->jobs = 1;
     options->build_limit = DEFAULT_BUILD_LIMIT;
-    int effort = HONE_EFFORT_NORMAL - HONE_EFFORT_QUICK;
+    int effort = -1;
     const char *shard = NULL;
     const char *seed = NULL;
     const hn_flag flags[] = {
@@ -142,6 +159,8 @@ int warm_parse_options(int argc, char **argv, warm_options *options)
          .on = &options->misses},
         {"stale", NULL, "tune again the keys whose kernel, bucket or driver changed",
          .on = &options->stale},
+        {"check-device", "REPORT", "check every variant, time a few, and write a report",
+         .text = &options->check_report},
         {"shard", "I/N", "only part I of N, from 0; auto asks mpirun or srun", .text = &shard},
         {"variant", "NAME", "tune only this variant", .text = &options->variant},
         {"seed", "N", "of the search and the trials' inputs (default: 0)", .text = &seed},
@@ -169,7 +188,10 @@ int warm_parse_options(int argc, char **argv, warm_options *options)
         .flags = flags,
         .uses_device = true,
     };
-    const int status = hn_cli_parse(&command, argc, argv, &options->arguments);
-    options->effort = (hone_effort)(HONE_EFFORT_QUICK + effort);
+    int status = hn_cli_parse(&command, argc, argv, &options->arguments);
+    const hone_effort usual = options->check_report ? HONE_EFFORT_QUICK : HONE_EFFORT_NORMAL;
+    options->effort = effort < 0 ? usual : (hone_effort)(HONE_EFFORT_QUICK + effort);
+    if (status == HN_CLI_CONTINUE && options->check_report)
+        status = set_up_check(options, shard);
     return status == HN_CLI_CONTINUE ? read_texts(options, shard, seed) : status;
 }

@@ -23,6 +23,7 @@ typedef struct warm_options {
     bool force;
     bool misses;
     bool stale;
+    const char *check_report; /* NULL unless the device is being checked */
     bool dry_run;
     bool json;
     hn_shard shard;

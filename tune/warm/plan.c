@@ -1,6 +1,7 @@
 #include "plan.h"
 
 #include "cases.h"
+#include "check.h"
 #include "common/session.h"
 #include "private.h"
 
@@ -102,6 +103,16 @@ static bool find_task(planner *maker, const hn_case *item, const hone_problem *p
     return add_task(maker, item, problem, &key, id, is_mine);
 }
 
+static bool add_row(planner *maker, const char *name, size_t at)
+{
+    warm_plan *plan = maker->plan;
+    warm_task *task = &plan->tasks[at];
+    warm_row *row = &plan->rows[plan->row_count++];
+    *row = (warm_row){strdup(name), at};
+    task->name = task->name ? task->name : row->name;
+    return row->name || hn_fault_set(&maker->fault, "out of memory");
+}
+
 static bool add_case(planner *maker, const hn_case *item, bool is_stored)
 {
     hone_problem problem;
@@ -114,14 +125,7 @@ static bool add_case(planner *maker, const hn_case *item, bool is_stored)
     size_t at = 0;
     if (!find_task(maker, item, &problem, is_stored, &at))
         return hn_fault_set(&maker->fault, "out of memory");
-    warm_plan *plan = maker->plan;
-    warm_task *task = &plan->tasks[at];
-    if (!task->is_mine)
-        return true;
-    warm_row *row = &plan->rows[plan->row_count++];
-    *row = (warm_row){strdup(item->name), at};
-    task->name = task->name ? task->name : row->name;
-    return row->name || hn_fault_set(&maker->fault, "out of memory");
+    return !maker->plan->tasks[at].is_mine || add_row(maker, item->name, at);
 }
 
 static bool make_room(warm_plan *plan, size_t more)
@@ -138,7 +142,10 @@ static bool read_cases(planner *maker, hn_workload *workload)
     const warm_options *options = maker->options;
     const hn_arguments *arguments = &options->arguments;
     bool read = true;
-    if (arguments->operand_count > 0)
+    if (options->check_report)
+        read = options->filter.globs.count > 0 ||
+               warm_read_built_in(workload, maker->runtime, NULL, &maker->fault);
+    else if (arguments->operand_count > 0)
         read = hn_workload_read(workload, maker->runtime, arguments->operands,
                                 arguments->operand_count, &options->filter, &maker->fault);
     else if (!options->misses && !options->stale)
@@ -168,6 +175,45 @@ static bool add_cases(planner *maker, const hn_workload *workload)
                             "--variant is \"%s\"; no case's operator has such a variant",
                             maker->options->variant);
     return true;
+}
+
+static bool add_check(planner *maker, const hn_operator *op, const hn_variant *variant)
+{
+    warm_plan *plan = maker->plan;
+    char name[HN_CASE_NAME_SIZE];
+    (void)snprintf(name, sizeof name, "%s/%s", op->def.name, variant->def.name);
+    if (!hn_passes_globs(&maker->options->filter, name))
+        return true;
+    if (!make_room(plan, 1))
+        return hn_fault_set(&maker->fault, "out of memory");
+    warm_task *task = &plan->tasks[plan->task_count++];
+    *task = (warm_task){.device = maker->device, .is_mine = true};
+    WARM_COPY(task->order.variant, variant->def.name);
+    hone_problem problem;
+    hn_fault refusal = {"its examples are all empty"};
+    if (!warm_draw_for(op, variant, hone_runtime_device(maker->runtime), maker->options->seed,
+                       &problem, &refusal)) {
+        task->result.outcome = WARM_REFUSED;
+        WARM_COPY(task->result.reason, refusal.text);
+    } else if (!(task->problem = hn_problem_to_json(&problem))) {
+        return hn_fault_set(&maker->fault, "out of memory");
+    }
+    return add_row(maker, name, plan->task_count - 1);
+}
+
+static bool add_checks(planner *maker, const hn_session *session)
+{
+    const hn_registry *registry = hn_runtime_registry(maker->runtime);
+    const hn_operator *op;
+    for (int position = 0; (op = hn_registry_at(registry, position)); position++)
+        for (int at = 0; at < op->variant_count; at++)
+            if (!add_check(maker, op, op->variants[at]))
+                return false;
+    if (maker->plan->task_count == 0)
+        return hn_fault_set(&maker->fault,
+                            "--case matches no OPERATOR/VARIANT, such as matmul/tiled");
+    maker->plan->devices[0].description = warm_describe_device(session);
+    return maker->plan->devices[0].description || hn_fault_set(&maker->fault, "out of memory");
 }
 
 static const warm_device *add_device(warm_plan *plan, const hn_session *session)
@@ -201,7 +247,8 @@ static int plan_for_device(const warm_options *options, const char *wanted, warm
 
     planner maker = {options, plan, session.runtime, add_device(plan, &session), .table_size = 0};
     hn_workload workload = {0};
-    const bool planned = read_cases(&maker, &workload) && add_cases(&maker, &workload);
+    const bool planned = read_cases(&maker, &workload) && add_cases(&maker, &workload) &&
+                         (!options->check_report || add_checks(&maker, &session));
     if (!planned)
         hn_cli_error("%s", maker.fault.text);
     free(maker.task_table);
@@ -240,6 +287,7 @@ void warm_free_plan(warm_plan *plan)
     }
     for (size_t i = 0; i < plan->row_count; i++)
         free(plan->rows[i].name);
+    free(plan->devices[0].description);
     free(plan->tasks);
     free(plan->rows);
 }

@@ -9,6 +9,7 @@ typedef struct warm_device {
     int index; /* as --device counts */
     hone_device_kind kind;
     char name[HN_DEVICE_TEXT_BYTES];
+    char *description; /* for --check-device */
 } warm_device;
 
 /* One key on one device. */

@@ -150,6 +150,9 @@ static void take_result(warm_post *post, const warm_result *result)
         warm_post_dismiss(post, 0);
         retry_task(post, post->counted.trials > post->trials_before, result->reason);
     } else {
+        /* Each check gets an empty cache, and a driver that no earlier kernel has harmed. */
+        if (*post->task->order.variant)
+            warm_post_dismiss(post, DYING_SECONDS);
         post->task->result = *result;
         release_task(post);
     }

@@ -16,7 +16,7 @@ static hone_short_text time_left_text(const warm_standing *standing)
     if (standing->done == standing->total || !isfinite(seconds))
         return left;
     if (seconds < 100)
-        (void)snprintf(left.text, sizeof left.text, "; about %.0f s left", ceil(seconds));
+        (void)snprintf(left.text, sizeof left.text, "; about %.0f s left", ceil(fmax(seconds, 1)));
     else if (seconds < 6000)
         (void)snprintf(left.text, sizeof left.text, "; about %.0f min left", seconds / 60);
     else
@@ -55,6 +55,8 @@ void warm_show_finished(const warm_standing *standing, const warm_task *task, do
     if (result->outcome == WARM_FAILED) {
         hn_cli_error("[%zu/%zu] %s failed: %s", standing->done, standing->total, task->name,
                      result->reason);
+    } else if (*task->order.variant) {
+        hn_cli_error("[%zu/%zu] %s checked", standing->done, standing->total, task->name);
     } else if (result->outcome == WARM_TUNED) {
         hn_cli_error("[%zu/%zu] %s: %s takes %.1f us, tuned in %.1f s%s", standing->done,
                      standing->total, task->name, result->variant, result->median_us, seconds,

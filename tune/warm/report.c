@@ -36,21 +36,32 @@ static void add_cells(hn_table *table, const warm_plan *plan, const warm_row *ro
     hn_table_cell(table, "%08" PRIx64, task->id >> 32);
 }
 
-bool warm_print_table(const warm_plan *plan, const warm_totals *totals, double seconds)
+bool warm_print_cases(const warm_plan *plan, FILE *stream)
 {
     static const char *const headings[] = {">device",  "case",  "status", "winner", ">time",
                                            ">default", ">gain", "key",    NULL};
+    hn_table *table = hn_table_create(plan->device_count > 1 ? headings : headings + 1);
+    size_t count = 0;
+    for (const warm_row *row = plan->rows; row < plan->rows + plan->row_count; row++) {
+        if (!*plan->tasks[row->task].order.variant) {
+            add_cells(table, plan, row);
+            count++;
+        }
+    }
+    const bool printed = count == 0 || hn_table_print(table, stream);
+    hn_table_free(table);
+    return printed;
+}
+
+bool warm_print_table(const warm_plan *plan, const warm_totals *totals, double seconds)
+{
     for (int i = 0; i < plan->device_count; i++) {
         printf("device %d: ", plan->devices[i].index);
         hn_print_safe(stdout, plan->devices[i].name);
         putchar('\n');
     }
-    hn_table *table = hn_table_create(plan->device_count > 1 ? headings : headings + 1);
-    for (size_t i = 0; i < plan->row_count; i++)
-        add_cells(table, plan, &plan->rows[i]);
     const bool printed =
-        plan->row_count == 0 ? puts("nothing to tune") >= 0 : hn_table_print(table, stdout);
-    hn_table_free(table);
+        plan->row_count == 0 ? puts("nothing to tune") >= 0 : warm_print_cases(plan, stdout);
     printf("%" PRIu64 " trials and %" PRIu64 " source builds in %.1f s\n", totals->trials,
            totals->source_builds, seconds);
     return printed;

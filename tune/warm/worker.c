@@ -12,6 +12,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Over at once, so that only the first candidate is tried. */
+static const double CHECK_BUDGET_SECONDS = 1e-3;
+
 static hn_channel parent;
 
 typedef struct worker {
@@ -163,18 +166,22 @@ static void tune(worker *self, hn_case *item, const hone_problem *problem, const
     policy.progress = tell_progress;
     policy.progress_user = self;
 
+    const char *variant = *order->variant ? order->variant : options->variant;
+    if (*order->variant)
+        policy.budget_seconds = CHECK_BUDGET_SECONDS;
+
     hn_key key;
     hn_make_key(problem, &key);
     const hn_tune_request request = {
         .problem = problem,
         .key = &key,
         .effort = options->effort,
-        .budget_seconds = options->budget,
+        .budget_seconds = policy.budget_seconds,
         .force = policy.force,
         .reopen = options->force,
         .resumes = true,
         .no_wait = true,
-        .only_variant = options->variant ? hn_find_variant(problem->op, options->variant) : NULL,
+        .only_variant = variant ? hn_find_variant(problem->op, variant) : NULL,
         .resolver = hn_policy_resolver(&policy),
         .source = {hn_case_has_files(item) ? hn_load_case_files : NULL, item},
         .progress = tell_progress,
@@ -210,6 +217,7 @@ static void obey(worker *self, const warm_message *order)
 
 int warm_work(const warm_options *options)
 {
+    static const char *const no_caches[] = {NULL};
     parent = hn_join_parent("tune-warm");
 
     hone_options settings = HONE_OPTIONS_INIT;
@@ -217,6 +225,8 @@ int warm_work(const warm_options *options)
     settings.effort = options->effort;
     settings.budget_seconds = options->budget;
     settings.seed = options->seed;
+    if (options->check_report)
+        settings.read_only_caches = no_caches;
     if (options->is_scout) {
         settings.cache_path = HONE_CACHE_IN_MEMORY;
         /* Whatever a scout has to say, the worker will say too. */

@@ -1,5 +1,6 @@
 #include "draw.h"
 
+#include "base/error.h"
 #include "base/random.h"
 #include "problem/tensor.h"
 
@@ -68,17 +69,17 @@ static void lay_out(hone_tensor *tensor, layout style, bool is_output, uint64_t 
         tensor->strides[hone_draw(&seed, 0, tensor->rank - 1)] = 0;
 }
 
-static void draw_example(const hn_operator *op, uint64_t *seed, hone_problem *problem)
+static hone_status draw_example(const hn_operator *op, uint64_t *seed, hone_problem *problem)
 {
     hone_problem example;
     memset(&example, 0, sizeof example);
     example.op = op;
-    ck_assert_msg(op->def.example != NULL, "%s has no example", op->def.name);
+    if (!op->def.example)
+        return hn_fail(HONE_ERROR_DEFINITION, "%s has no example", op->def.name);
     op->def.example(op->def.user, &example, hn_random_bits(seed));
     hn_owned_call owned;
     hn_problem_to_call(&example, NULL, &owned);
-    if (hn_problem_infer(problem, op, &owned.call) != HONE_OK)
-        ck_abort_msg("the example is not valid: %s", hone_last_error());
+    return hn_problem_infer(problem, op, &owned.call);
 }
 
 /* Half of the problems have one layout throughout, since fast variants accept little else. */
@@ -117,15 +118,15 @@ static void try_in_place(const hone_problem *problem, hn_owned_call *owned, uint
     }
 }
 
-void draw_problem(const hn_operator *op, bool dense, uint64_t *seed, hone_problem *problem)
+hone_status hn_draw_problem(const hn_operator *op, bool dense, uint64_t *seed,
+                            hone_problem *problem)
 {
-    draw_example(op, seed, problem);
+    HN_TRY(draw_example(op, seed, problem));
     if (dense)
-        return;
+        return HONE_OK;
     hn_owned_call owned;
     hn_problem_to_call(problem, NULL, &owned);
     draw_layouts(problem, &owned, seed);
     try_in_place(problem, &owned, seed);
-    if (hn_problem_init(problem, op, &owned.call, NULL) != HONE_OK)
-        ck_abort_msg("a layout is rejected: %s", hone_last_error());
+    return hn_problem_init(problem, op, &owned.call, NULL);
 }
