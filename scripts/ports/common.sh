@@ -28,6 +28,16 @@ private_apt() {
     (cd "$folder" && apt-get "${options[@]}" "$@")
 }
 
+# need_conda_package FOLDER MICROMAMBA_ARGUMENT...
+need_conda_package() {
+    [ ! -d "$1/lib" ] || return 0
+    command -v micromamba >/dev/null || {
+        echo "${*: -1} comes from conda-forge, so it needs micromamba" >&2
+        exit 1
+    }
+    micromamba create --quiet --yes --prefix "$1" --channel conda-forge "${@:2}"
+}
+
 # Unpacks SQLite, cJSON and Check from Debian's source packages, under $ports/sources.
 need_sources() {
     local folder=$ports/sources name

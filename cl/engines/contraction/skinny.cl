@@ -10,6 +10,12 @@
  * SPLIT   parts of k */
 #define QUADS ROWS
 
+/* Only a norm needs sub-groups. Without a required size, Intel's compiler picks one that fits. */
+#if !NORM
+#undef HONE_SUBGROUP_SIZE
+#define HONE_SUBGROUP_SIZE 0
+#endif
+
 #include "engines/contraction/finish.cl"
 #include "engines/contraction/members.cl"
 #include "engines/contraction/store_quads.cl"

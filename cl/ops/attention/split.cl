@@ -10,6 +10,10 @@
 #define FUSED 0
 #define PRESCALED 1
 
+/* Without a required size of sub-group, Intel's compiler picks one whose registers suffice. */
+#undef HONE_SUBGROUP_SIZE
+#define HONE_SUBGROUP_SIZE 0
+
 #include "lib/group.cl"
 #include "ops/attention/merge.cl"
 #include "ops/attention/order.cl"
@@ -21,6 +25,13 @@
      : VALUE_DEPTH <= 256 ? 32                                                                     \
                           : 64)
 #define TEAMS (GROUP / TEAM)
+
+/* AMD's and Intel's compilers would start so many loads that they spill. */
+#if HONE_NVIDIA_SM || HONE_CPU
+#define LOADS_TOGETHER _Pragma("unroll 8")
+#else
+#define LOADS_TOGETHER _Pragma("unroll 2")
+#endif
 
 typedef struct {
     float8 queries[ROWS][DEPTH / 8];
@@ -93,7 +104,7 @@ INLINE void score_key(const attention *p, const local shared_memory *memory, que
 #pragma unroll
     for (int row = 0; row < ROWS; row++)
         products[row] = 0;
-#pragma unroll 8
+    LOADS_TOGETHER
     for (int step = 0; step < DEPTH / 8; step++) {
         float8 piece = read_eight(key_row, p->shape.k.column, 8 * step, p->shape.depth);
 #pragma unroll
@@ -133,7 +144,7 @@ INLINE void add_values(const attention *p, const local shared_memory *memory, qu
 {
     const global element *values = values_of(p, tile.batch, tile.head);
     int column = get_local_id(0) % TEAM * 8;
-#pragma unroll 8
+    LOADS_TOGETHER
     for (int step = 0; step < TEAM; step++) {
         int key = step * TEAMS + get_local_id(0) / TEAM;
         float8 piece = read_eight(values + (keys.first + key) * p->shape.v.row, p->shape.v.column,

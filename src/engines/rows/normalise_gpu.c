@@ -1,4 +1,5 @@
 /* The variants that normalise lines on a GPU. Each kernel's file explains its knobs. */
+#include "ops/common/launch.h"
 #include "rows.h"
 
 extern const char hn_cl_engines_rows_normalise_held[], hn_cl_engines_rows_normalise_online[];
@@ -94,7 +95,8 @@ static bool describe_held(void *user, const hone_problem *problem, const int32_t
     hn_rows_analyse(problem, &rows);
     int64_t team = team_that_holds(&rows, knobs[HOLD]);
     int64_t held = (int64_t)knobs[HOLD] * rows.vector;
-    if (held > MOST_HELD_BY_ITEM || held * knobs[GROUP] > MOST_HELD_BY_GROUP)
+    const int64_t share = hn_has_few_registers(hone_recipe_device(recipe)) ? 3 : 1;
+    if (held > MOST_HELD_BY_ITEM / share || held * knobs[GROUP] > MOST_HELD_BY_GROUP)
         return hone_refuse(recipe, "the lines do not fit in registers");
     if (knobs[HOLD] > 1 && 2 * team * knobs[HOLD] >= 3 * packets_in(&rows, rows.longest))
         return hone_refuse(recipe, "a third of what the team holds would be empty");

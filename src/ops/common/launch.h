@@ -17,6 +17,12 @@ static inline int32_t hn_fit_group(const hone_device_info *device, int32_t group
     return group;
 }
 
+/* Where a kernel requires Intel's sub-groups, their lanes share 4 KiB of registers. */
+static inline bool hn_has_few_registers(const hone_device_info *device)
+{
+    return device->subgroup_size && !device->nvidia_sm;
+}
+
 /* The vector width for CPU kernels. */
 static inline int32_t hn_cpu_lanes(const hone_recipe *recipe)
 {

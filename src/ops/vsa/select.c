@@ -122,12 +122,12 @@ static void launch(hone_recipe *recipe, const hone_problem *problem, const char 
 static bool describe_warp(void *user, const hone_problem *problem, const int32_t *knobs,
                           hone_recipe *recipe)
 {
-    enum { MOST_PER_LANE = 64 };
+    const int64_t most_per_lane = hn_has_few_registers(hone_recipe_device(recipe)) ? 12 : 64;
     int32_t lanes = hone_recipe_device(recipe)->subgroup_size;
     if (!lanes)
         return hone_refuse(recipe, "it needs sub-groups");
     int64_t per_lane = hone_ceil_div(rounded_length(problem), lanes);
-    if (per_lane < 1 || per_lane > MOST_PER_LANE)
+    if (per_lane < 1 || per_lane > most_per_lane)
         return hone_refuse(recipe, "the row is empty, or does not fit in registers");
     hone_define(recipe, "PER_LANE", per_lane);
     launch(recipe, problem, "select_warp", lanes);

@@ -1,0 +1,1 @@
+executable('list-builds', 'list_builds.c', dependencies: tune_common_dep)
