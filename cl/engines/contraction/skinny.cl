@@ -10,11 +10,7 @@
  * SPLIT   parts of k */
 #define QUADS ROWS
 
-/* Only a norm needs sub-groups. Without a required size, Intel's compiler picks one that fits. */
-#if !NORM
-#undef HONE_SUBGROUP_SIZE
-#define HONE_SUBGROUP_SIZE 0
-#endif
+#include "lib/without_subgroups.cl"
 
 #include "engines/contraction/finish.cl"
 #include "engines/contraction/members.cl"

@@ -10,9 +10,7 @@
 #define FUSED 0
 #define PRESCALED 1
 
-/* Without a required size of sub-group, Intel's compiler picks one whose registers suffice. */
-#undef HONE_SUBGROUP_SIZE
-#define HONE_SUBGROUP_SIZE 0
+#include "lib/without_subgroups.cl"
 
 #include "lib/group.cl"
 #include "ops/attention/merge.cl"

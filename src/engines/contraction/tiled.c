@@ -1,4 +1,5 @@
 #include "launch.h"
+#include "ops/common/launch.h"
 #include "tile_model.h"
 
 extern const char hn_cl_engines_contraction_tiled[];
@@ -57,8 +58,12 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
                     int32_t rank, int32_t *knobs)
 {
     static const hn_tile_model model = {starting_points, STARTING_POINTS, SPLIT, tiling_of};
-    return device->kind != HONE_DEVICE_CPU &&
-           hn_suggest_tiling(&model, problem, device, rank, knobs);
+    if (device->kind == HONE_DEVICE_CPU || !hn_suggest_tiling(&model, problem, device, rank, knobs))
+        return false;
+    /* Intel's compiler gives the smaller register tiles twice the lanes, and so half the room. */
+    if (hn_has_few_registers(device) && knobs[ITEM_N] == 4)
+        knobs[TILE_K] /= 2;
+    return true;
 }
 
 const hone_variant hn_product_tiled = {

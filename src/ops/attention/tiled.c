@@ -102,7 +102,7 @@ static const int32_t presets[][KNOB_COUNT] = {
     {128, 8, 4, 8},  {128, 16, 8, 4}, {128, 16, 4, 8}, {128, 16, 4, 4},
     {128, 16, 4, 2}, {128, 16, 2, 4}, {64, 16, 4, 2},  {64, 16, 2, 4},
 };
-enum { LARGE_PRESETS = 3 }; /* which AMD's and Intel's compilers spill */
+enum { LARGE_PRESETS = 3 };
 enum { PRESET_COUNT = sizeof presets / sizeof presets[0] };
 
 /* Large tiles reuse more, but are worth it only if there is one for every compute unit. */
@@ -119,7 +119,8 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
                     int32_t rank, int32_t *knobs)
 {
     const hn_attention_shape shape = hn_attention_of(problem).shape;
-    for (int preset = device->nvidia_sm ? 0 : LARGE_PRESETS; preset < PRESET_COUNT; preset++) {
+    for (int preset = hn_holds_large_tiles(device) ? 0 : LARGE_PRESETS; preset < PRESET_COUNT;
+         preset++) {
         if (refusal(&shape, device, presets[preset]) ||
             !fills_device(&shape, device, presets[preset]) || rank-- > 0)
             continue;

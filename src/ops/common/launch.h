@@ -17,7 +17,13 @@ static inline int32_t hn_fit_group(const hone_device_info *device, int32_t group
     return group;
 }
 
-/* Where a kernel requires Intel's sub-groups, their lanes share 4 KiB of registers. */
+/* NVIDIA's compiler orders a kernel's loads to fit its 255 registers. AMD's and Intel's spill. */
+static inline bool hn_holds_large_tiles(const hone_device_info *device)
+{
+    return device->nvidia_sm;
+}
+
+/* The lanes of an Intel GPU's sub-group share 4 KiB of registers. */
 static inline bool hn_has_few_registers(const hone_device_info *device)
 {
     return device->subgroup_size && !device->nvidia_sm;

@@ -13,6 +13,8 @@
 #define TEAM_ITEMS GROUP
 #define TEAM_LINES (GROUP / ACROSS * LINES)
 
+#include "lib/without_subgroups.cl"
+
 #include "engines/contraction/stream/lines.cl"
 
 #include "engines/contraction/members.cl"

@@ -1,6 +1,7 @@
 /* A few rows by quantised weights, on any GPU: see stream/stream.cl. The variant `stream`
  * multiplies floats, and `stream_int8` bytes. */
 #include "lines.h"
+#include "ops/common/launch.h"
 #include "ops/common/sizes.h"
 
 #include <string.h>
@@ -81,6 +82,12 @@ static bool fills_device(const hn_product *product, const hone_device_info *devi
                                                      tile_lines(knobs)) >= device->compute_units;
 }
 
+static bool would_spill(const hn_product *product, const hone_device_info *device,
+                        const int32_t *knobs)
+{
+    return !hn_holds_large_tiles(device) && knobs[LINES] > (tile_rows(product) > 2 ? 1 : 2);
+}
+
 /* Those that fill the device come first. */
 static bool suggest(void *int8, const hone_problem *problem, const hone_device_info *device,
                     int32_t rank, int32_t *knobs)
@@ -95,6 +102,7 @@ static bool suggest(void *int8, const hone_problem *problem, const hone_device_i
     for (int i = 0; i < 2 * CHOICES && product.format && rank < GUESSES; i++) {
         const int32_t *choice = choices[i < CHOICES ? i : 2 * CHOICES - 1 - i];
         if (fills_device(&product, device, choice) != (i < CHOICES) ||
+            would_spill(&product, device, choice) ||
             refusal(&product, device, int8 != NULL, choice) || rank-- > 0)
             continue;
         memcpy(knobs, choice, sizeof choices[0]);
