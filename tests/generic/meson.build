@@ -6,12 +6,14 @@ under_oclgrind = find_program('under-oclgrind')
 # These share their kernels with another operator, and Oclgrind runs them every time.
 twins = ['mean', 'min', 'argmin', 'log_softmax', 'rms_norm', 'group_norm', 'fused_norm', 'add',
          'indexed_matmul', 'fused_projection', 'block_sparse_attention', 'max_pool']
+# These are slow to build, and have thorough tests of their own.
+slow = ['attention', 'conv']
 
 foreach name : op_names
   one_case = test_env
   one_case.set('CK_RUN_CASE', name)
   test('generic-' + name, generic, env: one_case, timeout: 3600,
-       suite: ['generic', 'unsanitized'] + (name in twins ? ['full'] : []))
+       suite: ['generic', 'unsanitized'] + (name in twins + slow ? ['full'] : []))
   test('oclgrind-' + name, under_oclgrind, args: ['env', 'CK_RUN_CASE=' + name, generic],
        env: test_env, timeout: 3600, suite: 'oclgrind')
 endforeach
