@@ -91,7 +91,7 @@ int hn_bench_parse(int argc, char **argv, hn_bench_options *options)
         {"tuned", NULL, "time the winner too, beside --variant or --untuned", .on = &choices.tuned},
         {"iterations", "N", "samples of each case (default: 5 to 31, by its length)",
          .count = &options->iterations},
-        {"sustained", NULL, "time streams of calls by the wall clock, with no flush",
+        {"sustained", NULL, "time streams of calls by the wall clock, on rotating operands",
          .on = &options->sustained},
         {"ceiling", NULL, "measure the device's ceilings, and each case's share",
          .on = &options->ceiling},

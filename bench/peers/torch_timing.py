@@ -17,6 +17,7 @@ FLUSH_BYTES = 256 << 20
 MOST_IDLE_BYTES = 1 << 30
 GPU_CYCLES_PER_US = 2000
 STREAMS, TRIAL_CALLS, MOST_CALLS, STREAM_US = 7, 4, 1000, 1e4  # as in sustained.c
+MOST_SETS = 32
 
 Work = Callable[[], object]
 Samples = list[tuple[float, float]]  # microseconds on the device, and on the host
@@ -41,10 +42,13 @@ def summarise(samples: Samples, peak_bytes: int | None) -> Json:
     }
 
 
-def repeated(call: Call, count: int) -> Work:
+def repeated(sets: list[Call], calls: int) -> Work:
+    """Each set's last result is kept, so that the outputs rotate too."""
+
     def stream() -> None:
-        for _ in range(count):
-            call()
+        results = {}
+        for call in range(calls):
+            results[call % len(sets)] = sets[call % len(sets)]()
 
     return stream
 
@@ -150,11 +154,11 @@ class Stopwatch:
         self.finish()
         return (time.perf_counter() - start) * 1e6 / calls, host_us / calls
 
-    def time_sustained(self, call: Call, as_graph: bool) -> Json:
-        peak = self.peak_bytes(call)
-        wall_us, _ = self.time_stream(repeated(call, TRIAL_CALLS), TRIAL_CALLS)
+    def time_sustained(self, sets: list[Call], as_graph: bool) -> Json:
+        peak = self.peak_bytes(sets[0])
+        wall_us, _ = self.time_stream(repeated(sets, TRIAL_CALLS), TRIAL_CALLS)
         calls = int(min(max(STREAM_US / wall_us, TRIAL_CALLS), MOST_CALLS))
-        stream = captured(repeated(call, calls)) if as_graph else repeated(call, calls)
+        stream = captured(repeated(sets, calls)) if as_graph else repeated(sets, calls)
         stream()
         return summarise([self.time_stream(stream, calls) for _ in range(STREAMS)], peak)
 
@@ -174,7 +178,7 @@ def worth_compiling(case: Case) -> bool:
     return not case.op.endswith(("matmul", "attention"))
 
 
-def compile_form(call: Call, turn: Turn) -> Call:
+def compile_form(sets: list[Call], turn: Turn) -> list[Call]:
     """torch.compile with its default back end, which needs the device only for its first run."""
 
     def backend(graph: torch.fx.GraphModule, inputs: list[torch.Tensor]) -> Call:
@@ -184,8 +188,8 @@ def compile_form(call: Call, turn: Turn) -> Call:
 
     with stepping_aside(turn):
         torch.compiler.reset()
-        compiled = torch.compile(call, dynamic=False, backend=backend)
-        compiled()
+        compiled = [torch.compile(call, dynamic=False, backend=backend) for call in sets]
+        compiled[0]()
     return compiled
 
 
@@ -193,20 +197,30 @@ def time_forms(
     stopwatch: Stopwatch, case: Case, compiled: bool, sustained: bool, turn: Turn
 ) -> Iterator[tuple[str, Json]]:
     """Each form's timing, or {"error": ...}."""
-    inputs = {name: stopwatch.random(operand) for name, operand in case.inputs.items()}
-    forms = OPERATORS[case.op](case, inputs)
+
+    def draw() -> dict[str, torch.Tensor]:
+        return {name: stopwatch.random(operand) for name, operand in case.inputs.items()}
+
+    inputs = draw()
+    y = case.outputs["y"]
+    fresh = overwritten(case, inputs) is None
+    output_bytes = fresh * int(np.prod(y.shape)) * DTYPES[y.dtype].itemsize
+    forms = {name: [call] for name, call in OPERATORS[case.op](case, inputs).items()}
+    set_bytes = 1 + output_bytes + sum(t.untyped_storage().nbytes() for t in inputs.values())
+    for _ in range(sustained * min(FLUSH_BYTES // set_bytes, MOST_SETS - 1)):
+        for name, call in OPERATORS[case.op](case, draw()).items():
+            forms[name].append(call)
     if compiled and worth_compiling(case):
         stopwatch.finish()
         forms["compiled"] = compile_form(next(iter(forms.values())), turn)
     if sustained and stopwatch.on_gpu:
         forms["cuda_graph"] = next(iter(forms.values()))
-    y = case.outputs["y"]
-    fresh = overwritten(case, inputs) is None
-    output_bytes = fresh * int(np.prod(y.shape)) * DTYPES[y.dtype].itemsize
-    for name, call in forms.items():
+    for name, sets in forms.items():
         try:
             as_graph = name == "cuda_graph"
-            timing = stopwatch.time_sustained(call, as_graph) if sustained else stopwatch.time(call)
+            timing = (
+                stopwatch.time_sustained(sets, as_graph) if sustained else stopwatch.time(sets[0])
+            )
         except Exception as error:  # a back end that refuses the case must not cost the others
             yield name, {"error": str(error).strip().partition("\n")[0]}
             continue

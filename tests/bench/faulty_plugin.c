@@ -1,19 +1,26 @@
-/* test.copy, y = x, whose attribute makes it give a wrong result or end the process. */
+/* test.copy, y = x, whose attribute makes it give a wrong result, end the process, or print its
+ * buffers. */
 #include <hone/extend.h>
 #include <signal.h>
 
 enum { X, Y };
-enum { NONE, WRONG, DIES };
+enum { NONE, WRONG, DIES, TELLS };
 
 static const char source[] =
     "kernel void copy(global const float *x, long x_at, global float *y, long y_at, float error)\n"
-    "{ y[y_at + get_global_id(0)] = x[x_at + get_global_id(0)] + error; }";
+    "{\n"
+    "    y[y_at + get_global_id(0)] = x[x_at + get_global_id(0)] + error;\n"
+    "#if TELLS\n"
+    "    if (get_global_id(0) == 0) printf(\"buffers %lx %lx\\n\", (ulong)x, (ulong)y);\n"
+    "#endif\n"
+    "}";
 
 static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
                      hone_recipe *recipe)
 {
     if (hone_attr_int(problem, 0) == DIES)
         raise(SIGKILL);
+    hone_define(recipe, "TELLS", hone_attr_int(problem, 0) == TELLS);
     hone_launch_1d(recipe, "copy", hone_operand(problem, X)->shape[0], knobs[0]);
     hone_arg_tensor(recipe, hone_operand(problem, X));
     hone_arg_tensor(recipe, hone_operand(problem, Y));
@@ -37,7 +44,7 @@ static const hone_variant plain = {
     .describe = describe,
 };
 
-static const char *const faults[] = {"none", "wrong", "dies", NULL};
+static const char *const faults[] = {"none", "wrong", "dies", "tells", NULL};
 
 static const hone_operator copy = {
     .size = sizeof(hone_operator),

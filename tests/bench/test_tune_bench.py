@@ -60,6 +60,13 @@ def test_sustained_times_are_marked_and_compared_only_with_their_like(folder):
     assert "only one of the two" in folder.bench(PLUGIN, "--compare=r.json", status=2).stderr
 
 
+def test_a_sustained_stream_rotates_its_operands(folder):
+    folder.write(copy("stream", "tells"))
+    lines = folder.bench(PLUGIN, "--sustained", "--iterations=1").stdout.splitlines()
+    latest = [line.split()[1:] for line in lines if line.startswith("buffers")][-4:]
+    assert len({address for pair in latest for address in pair}) == 8
+
+
 def test_a_decimal_comma_locale_changes_nothing(folder, monkeypatch):
     folder.run("localedef", "-i", "de_DE", "-f", "ISO-8859-1", "./de_DE")
     monkeypatch.setenv("LOCPATH", str(folder.path))
