@@ -2,7 +2,7 @@
 
 /* Compilers print a count of warnings: here, of vectors wider than the CPU, of rolled loops, and of
  * conditions on macros. */
-#if defined(__clang__) && (!HONE_NVIDIA_SM || defined(HONE_EMULATE_PTX))
+#if defined(__clang__) && (!HONE_NVIDIA_SM || defined(HONE_EMULATED))
 #pragma clang diagnostic ignored "-Wunknown-warning-option"
 #pragma clang diagnostic ignored "-Wpsabi"
 #pragma clang diagnostic ignored "-Wpass-failed"
@@ -38,10 +38,17 @@
     }
 
 /* Real NVIDIA hardware, as opposed to a test that poses as it. */
-#if HONE_NVIDIA_SM && !defined(HONE_EMULATE_PTX)
+#if HONE_NVIDIA_SM && !defined(HONE_EMULATED)
 #define HAS_PTX 1
 #else
 #define HAS_PTX 0
+#endif
+
+/* On AMD's GPUs it also tells whether the chip has the instruction. */
+#ifdef __has_builtin
+#define HAS_BUILTIN __has_builtin
+#else
+#define HAS_BUILTIN(name) 0
 #endif
 
 /* Asks a CPU to start reading a cache line. The address need not be valid. OpenCL's own prefetch

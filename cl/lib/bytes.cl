@@ -73,7 +73,7 @@ INLINE uint4 look_up_nibbles4(uint4 table, uint4 words, uint upper)
 #endif
 }
 
-/* Each byte, less a constant. NVIDIA converts slowly, so there a byte becomes the last digits of a
+/* Each byte, less a constant. Many GPUs convert slowly, so there a byte becomes some digits of a
  * power of two. */
 INLINE float4 bytes_to_floats(uint word, float less)
 {
@@ -82,10 +82,19 @@ INLINE float4 bytes_to_floats(uint word, float less)
     return as_float4((uint4)(pick_bytes(word, power, 0x7440), pick_bytes(word, power, 0x7441),
                              pick_bytes(word, power, 0x7442), pick_bytes(word, power, 0x7443))) -
            (0x1p23f + less);
-#else
+#elif HONE_CPU || defined(__AMDGCN__)
     return convert_float4(as_uchar4(word)) - less;
+#else
+    const float4 powers = {0x1p23f, 0x1p15f, 0x1p23f, 0x1p15f};
+    uint4 bytes = (uint4)(word, word, word >> 16, word >> 16) & (uint4)(0xFF, 0xFF00, 0xFF, 0xFF00);
+    return as_float4(bytes | as_uint4(powers)) - (powers + less);
 #endif
 }
+
+/* Compilers declare it only from OpenCL C 3.0. */
+#if defined(cl_khr_integer_dot_product) && !HAS_PTX
+int __attribute__((overloadable, const)) dot_4x8packed_us_int(uint a, uint b);
+#endif
 
 /* Adds the dot product of four unsigned bytes and four signed ones. */
 INLINE int add_dot(int sum, uint unsigned_bytes, uint signed_bytes)
@@ -93,6 +102,17 @@ INLINE int add_dot(int sum, uint unsigned_bytes, uint signed_bytes)
 #if HAS_PTX && HONE_NVIDIA_SM >= 61
     __asm__("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(unsigned_bytes), "r"(signed_bytes));
     return sum;
+#elif defined(__AMDGCN__) && HAS_BUILTIN(__builtin_amdgcn_sudot4)
+    return __builtin_amdgcn_sudot4(false, unsigned_bytes, true, signed_bytes, sum, false);
+#elif defined(__AMDGCN__) && HAS_BUILTIN(__builtin_amdgcn_sdot4)
+    /* It would count the top bits as -128. Most formats' are known to be clear. */
+    uint tops = unsigned_bytes & 0x80808080;
+    sum = __builtin_amdgcn_sdot4(unsigned_bytes ^ tops, signed_bytes, sum, false);
+    if (__builtin_constant_p(tops) && tops == 0)
+        return sum;
+    return sum - __builtin_amdgcn_sdot4(tops, signed_bytes, 0, false);
+#elif defined(cl_khr_integer_dot_product)
+    return sum + dot_4x8packed_us_int(unsigned_bytes, signed_bytes);
 #else
     int4 terms = convert_int4(as_uchar4(unsigned_bytes)) * convert_int4(as_char4(signed_bytes));
     return sum + terms.x + terms.y + terms.z + terms.w;

@@ -3,8 +3,9 @@
  *
  *   device                        SUBGROUP_SIZE  HAS_SHUFFLES  through
  *   NVIDIA                        32             1             PTX
- *   another with `subgroup_size`  that, to 32    1             the sub-group extensions
- *   a test that poses as NVIDIA   32             0             local memory
+ *   AMD                           32 or 64       1             its compiler's builtins
+ *   another with `subgroup_size`  that: 8 to 64  1             the sub-group extensions
+ *   a test that emulates those    the same       0             local memory
  *   any other                     1              0             local memory
  *
  * Every lane must make each call. Start the kernel with LANE_EXCHANGE(exchange, work-items in the
@@ -15,26 +16,41 @@
 
 #if HONE_NVIDIA_SM
 #define SUBGROUP_SIZE 32
-#define HAS_SHUFFLES HAS_PTX
+#elif defined(MATRIX_LANES)
+#define SUBGROUP_SIZE MATRIX_LANES
 #elif HONE_SUBGROUP_SIZE
 #define SUBGROUP_SIZE HONE_SUBGROUP_SIZE
-#define HAS_SHUFFLES 1
-/* Left alone, the compiler would choose a size for each kernel. */
-#undef kernel
-#define kernel __kernel __attribute__((intel_reqd_sub_group_size(SUBGROUP_SIZE)))
 #else
 #define SUBGROUP_SIZE 1
+#endif
+
+#if SUBGROUP_SIZE == 1 || defined(HONE_EMULATED)
 #define HAS_SHUFFLES 0
+#else
+#define HAS_SHUFFLES 1
+#endif
+
+/* Left alone, Intel's compiler would choose a size for each kernel. */
+#if HAS_SHUFFLES && !HAS_PTX && !defined(__AMDGCN__)
+#undef kernel
+#define kernel __kernel __attribute__((intel_reqd_sub_group_size(SUBGROUP_SIZE)))
 #endif
 
 /* Register arrays need unrolled loops, but an emulated one would build for minutes. */
-#ifdef HONE_EMULATE_PTX
+#ifdef HONE_EMULATED
 #define UNROLLED _Pragma("nounroll")
 #else
 #define UNROLLED _Pragma("unroll")
 #endif
 
 typedef local uint *lane_exchange;
+
+/* It has a bit for each lane. */
+#if SUBGROUP_SIZE > 32
+typedef ulong lane_mask;
+#else
+typedef uint lane_mask;
+#endif
 
 #if HAS_SHUFFLES
 #define LANE_EXCHANGE(name, items) lane_exchange name = 0
@@ -80,7 +96,7 @@ INLINE bool subgroup_any(lane_exchange exchange, bool condition)
 }
 
 /* Bit i is lane i's condition. */
-INLINE uint subgroup_ballot(lane_exchange exchange, bool condition)
+INLINE lane_mask subgroup_ballot(lane_exchange exchange, bool condition)
 {
     uint votes;
     __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, -1; }"
@@ -98,6 +114,36 @@ INLINE uint subgroup_sum(lane_exchange exchange, uint value)
     for (uint mask = SUBGROUP_SIZE / 2; mask > 0; mask /= 2)
         value += subgroup_shuffle_xor(exchange, value, mask);
 #endif
+    return value;
+}
+
+#elif HAS_SHUFFLES && defined(__AMDGCN__)
+
+INLINE uint subgroup_shuffle(lane_exchange exchange, uint value, uint lane)
+{
+    return __builtin_amdgcn_ds_bpermute(4 * lane, value);
+}
+
+INLINE uint subgroup_shuffle_xor(lane_exchange exchange, uint value, uint mask)
+{
+    return subgroup_shuffle(exchange, value, lane_index() ^ mask);
+}
+
+INLINE lane_mask subgroup_ballot(lane_exchange exchange, bool condition)
+{
+    return __builtin_amdgcn_uicmp(condition, 0, 33); /* LLVM's number for "not equal" */
+}
+
+INLINE bool subgroup_any(lane_exchange exchange, bool condition)
+{
+    return subgroup_ballot(exchange, condition) != 0;
+}
+
+INLINE uint subgroup_sum(lane_exchange exchange, uint value)
+{
+#pragma unroll
+    for (uint mask = SUBGROUP_SIZE / 2; mask > 0; mask /= 2)
+        value += subgroup_shuffle_xor(exchange, value, mask);
     return value;
 }
 
@@ -164,9 +210,14 @@ INLINE uint subgroup_shuffle_xor(lane_exchange exchange, uint value, uint mask)
     return subgroup_shuffle(exchange, value, lane_index() ^ mask);
 }
 
-INLINE uint subgroup_ballot(lane_exchange exchange, bool condition)
+INLINE lane_mask subgroup_ballot(lane_exchange exchange, bool condition)
 {
-    return subgroup_sum(exchange, (uint)condition << lane_index());
+    lane_mask own = (lane_mask)condition << lane_index();
+#if SUBGROUP_SIZE > 32
+    return upsample(subgroup_sum(exchange, own >> 32), subgroup_sum(exchange, own));
+#else
+    return subgroup_sum(exchange, own);
+#endif
 }
 
 #endif

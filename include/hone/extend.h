@@ -101,8 +101,14 @@ typedef enum hone_device_kind {
 /* The instructions with which a sub-group multiplies small matrices. */
 typedef enum hone_matrix_unit {
     HONE_MATRIX_NONE = 0,
-    HONE_MATRIX_MMA = 1,  /* NVIDIA's mma.sync on f16 and bf16, with asynchronous copies */
-    HONE_MATRIX_WGMMA = 2 /* those, and Hopper's wgmma and copy engine */
+    HONE_MATRIX_MMA = 1,     /* NVIDIA's mma.sync on f16 and bf16, with asynchronous copies */
+    HONE_MATRIX_WGMMA = 2,   /* those, and Hopper's wgmma and copy engine */
+    HONE_MATRIX_TURING = 3,  /* mma.sync on f16 alone, as compute capability 7.5 has it */
+    HONE_MATRIX_WMMA_11 = 4, /* AMD's WMMA on gfx11 */
+    HONE_MATRIX_WMMA_12 = 5, /* and on gfx120x */
+    HONE_MATRIX_MFMA = 6,    /* AMD's MFMA, from gfx90a */
+    HONE_MATRIX_DPAS_8 = 7,  /* Intel's DPAS, in sub-groups of 8 */
+    HONE_MATRIX_DPAS_16 = 8  /* and of 16 */
 } hone_matrix_unit;
 
 typedef struct hone_device_info {

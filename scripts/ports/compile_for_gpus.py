@@ -1,4 +1,8 @@
-"""Compiles kernels with AMD's and Intel's compilers. Fails if one does not compile, or spills."""
+"""Compiles kernels with AMD's and Intel's compilers.
+
+It fails if one does not compile, spills, leaves too few waves resident, or lacks an instruction
+that it is there to use.
+"""
 
 import argparse
 import fnmatch
@@ -11,30 +15,51 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-VENDORS = {"amd": ["gfx90a", "gfx942", "gfx1030", "gfx1100"], "intel": ["tgllp", "dg2"]}
+TARGETS = ["gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1200", "tgllp", "dg2", "pvc"]
 WORKLOADS = ["reduce", "softmax", "pool", "combine", "add", "matmul", "attention", "vsa"]
+# A variant's assembly must match, on every target whose host code accepts it.
+INSTRUCTIONS = {
+    "matrix": r"v_mfma|v_wmma|dpas\.",
+    "tiled_half": r"v_dot2|v_dual_dot2|:hf",
+    "stream_int8": r"v_dot4|dp4a",
+}
+FEWEST_WAVES = 2  # on a SIMD, so that one can compute while another waits
 Build = dict[str, str]
+
+
+@dataclass
+class Report:
+    errors: str = ""
+    spilled_bytes: int = 0
+    waves: int = 0  # that fit on a SIMD
+    instructions: list[str] = field(default_factory=list)  # the variants whose own it has
 
 
 def figures(pattern: str, text: str) -> list[int]:
     return [int(found) for found in re.findall(pattern, text)]
 
 
-def for_amd(tools: Path, target: str, options: str, folder: Path) -> str:
+def instructions_in(assembly: str) -> list[str]:
+    return [variant for variant, pattern in INSTRUCTIONS.items() if re.search(pattern, assembly)]
+
+
+def for_amd(tools: Path, target: str, options: str, folder: Path) -> Report:
     command = ["clang-19", "-cl-std=CL1.2", "-target", "amdgcn-amd-amdhsa", f"-mcpu={target}"]
     command += [f"--rocm-device-lib-path={tools}/amd/lib/amdgcn/bitcode", "-O3", "-S", "-o-"]
     command += [*options.split(), "kernel.cl"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode:
-        return f"does not compile: {done.stderr}"
+        return Report(done.stderr)
     # An array that stays in private memory is as slow as a spill.
     spilled = max(figures(r"\.private_segment_fixed_size: *(\d+)", done.stdout))
-    return f"spills {spilled} bytes a work-item" if spilled else ""
+    waves = min(figures(r"; Occupancy: (\d+)", done.stdout))
+    return Report("", spilled, waves, instructions_in(done.stdout))
 
 
-def for_intel(tools: Path, target: str, options: str, folder: Path) -> str:
+def for_intel(tools: Path, target: str, options: str, folder: Path) -> Report:
     command = [f"{tools}/intel/usr/bin/ocloc", "compile", "-file", "kernel.cl", "-device", target]
     env = os.environ | {
         "LD_LIBRARY_PATH": f"{tools}/intel/usr/lib/x86_64-linux-gnu",
@@ -46,27 +71,41 @@ def for_intel(tools: Path, target: str, options: str, folder: Path) -> str:
     # The compiler tries several widths, and keeps each kernel's last.
     listings = sorted(folder.glob("*.asm"), key=lambda path: path.stat().st_mtime_ns)
     if done.returncode or not listings:
-        return f"does not compile: {done.stdout}{done.stderr}"
+        return Report(done.stdout + done.stderr)
     kept = {path.stem.rpartition("_entry_")[2]: path.read_text() for path in listings}
-    spilled = max([0, *figures(r"//\.spill size (\d+)", "".join(kept.values()))])
-    return f"spills {spilled} bytes a thread" if spilled else ""
+    assembly = "".join(kept.values())
+    spilled = max([0, *figures(r"//\.spill size (\d+)", assembly)])
+    waves = 4 if "numGRF=256" in assembly else 7
+    return Report("", spilled, waves, instructions_in(assembly))
 
 
-def fault_of(tools: Path, target: str, build: Build) -> str:
+def report_of(tools: Path, target: str, build: Build) -> Report:
     """Remembered, since a change to one kernel leaves the rest as they were."""
     source = build["prelude"] + build["source"]
     digest = hashlib.sha256(f"{target} {build['options']} {source}".encode()).hexdigest()
-    remembered = tools / "results" / digest
+    remembered = tools / "results" / f"{digest}.json"
     if not remembered.exists():
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "kernel.cl").write_text(source)
-            compiler = for_amd if target in VENDORS["amd"] else for_intel
-            remembered.write_text(compiler(tools, target, build["options"], Path(folder)))
-    return remembered.read_text()
+            compiler = for_amd if target.startswith("gfx") else for_intel
+            report = compiler(tools, target, build["options"], Path(folder))
+            remembered.write_text(json.dumps(asdict(report)))
+    return Report(**json.loads(remembered.read_text()))
 
 
-def list_builds(vendor: str, options: argparse.Namespace) -> list[Build]:
-    command = ["build/tests/ports/list-builds", f"--vendor={vendor}", *options.workloads]
+def fault_of(tools: Path, target: str, build: Build) -> str:
+    report = report_of(tools, target, build)
+    if report.errors:
+        return f"does not compile: {report.errors}"
+    if report.spilled_bytes:
+        return f"spills {report.spilled_bytes} bytes"
+    if build["variant"] in INSTRUCTIONS.keys() - report.instructions:
+        return f"lacks {INSTRUCTIONS[build['variant']]}"
+    return f"has an occupancy of {report.waves}" if report.waves < FEWEST_WAVES else ""
+
+
+def list_builds(target: str, options: argparse.Namespace) -> list[Build]:
+    command = ["build/tests/ports/list-builds", f"--target={target}", *options.workloads]
     listed = subprocess.check_output(command + ["--suggestions"] * options.suggestions, text=True)
     builds = {
         (build["options"], build["prelude"], build["source"]): build
@@ -81,23 +120,25 @@ def main() -> int:
     parser.add_argument("tools", type=Path, help="the folder that has the compilers")
     usual = [f"bench/workloads/{name}.json" for name in WORKLOADS]
     parser.add_argument("--workloads", nargs="+", default=usual)
+    parser.add_argument("--targets", nargs="+", default=TARGETS)
     parser.add_argument("--suggestions", action="store_true", help="not only the defaults")
     parser.add_argument("--variant", default="*", help="a glob of OPERATOR/VARIANT")
     options = parser.parse_args()
     (options.tools / "results").mkdir(exist_ok=True)
 
     failed = False
-    for vendor, targets in VENDORS.items():
-        builds = list_builds(vendor, options)
-        for target in targets:
-            with ThreadPoolExecutor(os.cpu_count()) as pool:
-                faults = list(pool.map(functools.partial(fault_of, options.tools, target), builds))
-            print(f"{target}: {faults.count('')} of {len(builds)} programs are sound", flush=True)
-            for build, fault in zip(builds, faults):
-                if fault:
-                    print("  {case}: {op}/{variant} {knobs}".format(**build), fault)
-            failed = failed or any(faults) or not builds
-    return failed
+    compiled = 0
+    for target in options.targets:
+        builds = list_builds(target, options)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            faults = list(pool.map(functools.partial(fault_of, options.tools, target), builds))
+        print(f"{target}: {faults.count('')} of {len(builds)} programs are sound", flush=True)
+        for build, fault in zip(builds, faults):
+            if fault:
+                print("  {case}: {op}/{variant} {knobs}".format(**build), fault)
+        failed = failed or any(faults)
+        compiled += len(builds)
+    return failed or not compiled
 
 
 if __name__ == "__main__":

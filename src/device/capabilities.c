@@ -15,6 +15,7 @@ void hn_set_nvidia_capabilities(hone_device_info *info, int32_t sm)
     info->subgroup_size = sm ? NVIDIA_WARP : 0;
     info->matrix_unit = sm == 90   ? HONE_MATRIX_WGMMA
                         : sm >= 80 ? HONE_MATRIX_MMA
+                        : sm == 75 ? HONE_MATRIX_TURING
                                    : HONE_MATRIX_NONE;
     info->ordered_groups = sm >= 70;
     info->integer_dot_product |= sm >= 61;
@@ -49,20 +50,59 @@ static hone_status find_nvidia_capabilities(cl_device_id id, hone_device_info *i
     return HONE_OK;
 }
 
+void hn_set_amd_capabilities(hone_device_info *info, const char *chip)
+{
+    /* The first whose name starts the chip's. */
+    static const struct {
+        const char *name;
+        int32_t wavefront;
+        bool has_dot_products;
+        hone_matrix_unit unit;
+    } families[] = {
+        {"gfx906", 64, true, HONE_MATRIX_NONE},    {"gfx908", 64, true, HONE_MATRIX_NONE},
+        {"gfx90a", 64, true, HONE_MATRIX_MFMA},    {"gfx94", 64, true, HONE_MATRIX_MFMA},
+        {"gfx95", 64, true, HONE_MATRIX_MFMA},     {"gfx9", 64, false, HONE_MATRIX_NONE},
+        {"gfx103", 32, true, HONE_MATRIX_NONE},    {"gfx10", 32, false, HONE_MATRIX_NONE},
+        {"gfx110", 32, true, HONE_MATRIX_WMMA_11}, {"gfx115", 32, true, HONE_MATRIX_WMMA_11},
+        {"gfx120", 32, true, HONE_MATRIX_WMMA_12}, {"", 0, false, HONE_MATRIX_NONE},
+    };
+    int at = 0;
+    while (strncmp(chip, families[at].name, strlen(families[at].name)) != 0)
+        at++;
+    info->subgroup_size = families[at].wavefront;
+    info->integer_dot_product |= families[at].has_dot_products;
+    info->matrix_unit = families[at].unit;
+}
+
+/* The kernels need the builtins of AMD's LLVM compiler, which the driver's version calls LC. A chip
+ * that was set to the wider of its two wavefronts can shuffle only within each half. */
+static void find_amd_capabilities(cl_device_id id, hone_device_info *info)
+{
+    cl_uint wavefront = 0;
+    hone_device_info found = *info;
+    hn_set_amd_capabilities(&found, info->architecture);
+    clGetDeviceInfo(id, HN_DEVICE_WAVEFRONT_WIDTH_AMD, sizeof wavefront, &wavefront, NULL);
+    if (strstr(info->driver, "LC") && (int32_t)wavefront == found.subgroup_size)
+        *info = found;
+}
+
 /* Only a size that a kernel can require is certain: otherwise the compiler picks one each time.
  * 16 comes first, since every Intel GPU has it, and 32 leaves a lane half the registers. */
-static int32_t find_subgroup_size(cl_device_id id)
+static void find_subgroups(cl_device_id id, const char *extensions, hone_device_info *info)
 {
-    size_t sizes[MAX_SUBGROUP_SIZES] = {0};
-    int32_t found = 0;
+    static const size_t preferred[] = {16, 32, 8, 64};
+    size_t sizes[MAX_SUBGROUP_SIZES] = {0}, offered = 0;
     /* PoCL lists the extension, but refuses its query. */
     if (clGetDeviceInfo(id, HN_DEVICE_SUB_GROUP_SIZES_INTEL, sizeof sizes, sizes, NULL) !=
         CL_SUCCESS)
-        return 0;
+        return;
     for (int at = 0; at < MAX_SUBGROUP_SIZES; at++)
-        if (sizes[at] == 16 || (sizes[at] == 32 && !found))
-            found = (int32_t)sizes[at];
-    return found;
+        offered |= sizes[at] & (sizes[at] - 1) ? 0 : sizes[at];
+    for (size_t at = 0; at < sizeof preferred / sizeof preferred[0] && !info->subgroup_size; at++)
+        info->subgroup_size = (int32_t)(offered & preferred[at]);
+    /* DPAS works only in the smallest size. */
+    if (has_extension(extensions, "cl_intel_subgroup_matrix_multiply_accumulate"))
+        info->matrix_unit = offered & 8 ? HONE_MATRIX_DPAS_8 : HONE_MATRIX_DPAS_16;
 }
 
 /* Every kernel takes its offsets as `long`, which only the embedded profile may lack. */
@@ -87,9 +127,13 @@ static hone_status read_extensions(cl_device_id id, const char *extensions, hone
     if (has_extension(extensions, "cl_nv_device_attribute_query"))
         return find_nvidia_capabilities(id, info);
     /* A CPU's kernels fill its vectors themselves, and a required size would widen them again. */
-    if (info->kind == HONE_DEVICE_GPU && has_extension(extensions, "cl_khr_subgroup_shuffle") &&
-        has_extension(extensions, "cl_intel_required_subgroup_size"))
-        info->subgroup_size = find_subgroup_size(id);
+    if (info->kind != HONE_DEVICE_GPU)
+        return HONE_OK;
+    if (has_extension(extensions, "cl_amd_device_attribute_query"))
+        find_amd_capabilities(id, info);
+    else if (has_extension(extensions, "cl_khr_subgroup_shuffle") &&
+             has_extension(extensions, "cl_intel_required_subgroup_size"))
+        find_subgroups(id, extensions, info);
     return HONE_OK;
 }
 

@@ -14,8 +14,8 @@ typedef struct hn_device {
     cl_context context;
     cl_device_id id;
     hone_device_info info;
-    bool emulates_ptx; /* tests pose as NVIDIA: builds define HONE_EMULATE_PTX */
-    bool may_reset;    /* when a kernel runs long: only NVIDIA's driver says whether it would */
+    bool is_emulated; /* tests pose as a GPU with a matrix unit: builds define HONE_EMULATED */
+    bool may_reset;   /* when a kernel runs long: only NVIDIA's driver says whether it would */
     hn_side_queues *side_queues;
     char vendor[HN_DEVICE_TEXT_BYTES];
     char architecture[HN_DEVICE_TEXT_BYTES];

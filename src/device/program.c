@@ -194,8 +194,8 @@ static void get_options(const hn_device *device, const hone_recipe *recipe, cons
 {
     hn_build_options(recipe, launch, options);
     size_t length = strlen(options);
-    if (device->emulates_ptx)
-        snprintf(options + length, HN_OPTIONS_BYTES - length, " -DHONE_EMULATE_PTX=1");
+    if (device->is_emulated)
+        snprintf(options + length, HN_OPTIONS_BYTES - length, " -DHONE_EMULATED=1");
 }
 
 static hone_status load_part(const hn_device *device, const hone_recipe *recipe,
@@ -240,7 +240,7 @@ static hone_status build_part(const hn_device *device, const hone_recipe *recipe
     HN_TRY(hn_cl(code, "clCreateProgramWithSource"));
 
     hone_status status = compile(device, handle, recipe, options);
-    if (status != HONE_OK || !(def->flags & HONE_VARIANT_SM90A) || device->emulates_ptx)
+    if (status != HONE_OK || !(def->flags & HONE_VARIANT_SM90A) || device->is_emulated)
         return adopt(device, recipe, handle, status, program);
     status = load_retargeted(device, recipe, options, handle, program);
     clReleaseProgram(handle);
@@ -399,7 +399,7 @@ static hone_status kernel_accepts(const hn_program *program, const hone_recipe *
     /* NVIDIA's count includes a kilobyte that it reserves on top of the limit. */
     const hone_device_info *info = &program->device->info;
     int64_t limit = info->declared_local_bytes + (info->nvidia_sm ? 2048 : 0);
-    if (program->device->emulates_ptx)
+    if (program->device->is_emulated)
         limit += EMULATION_LOCAL_BYTES;
     int64_t local_bytes = (int64_t)built->local_bytes + step->local_bytes;
     if (local_bytes > limit)

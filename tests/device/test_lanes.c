@@ -15,7 +15,7 @@ static int32_t results[ITEMS][RESULTS];
 static path path_of(const hn_device *device)
 {
     if (device->info.nvidia_sm)
-        return device->emulates_ptx ? EMULATED : PTX;
+        return device->is_emulated ? EMULATED : PTX;
     return device->info.subgroup_size ? EXTENSIONS : NO_SUBGROUPS;
 }
 
@@ -39,7 +39,7 @@ static cl_kernel build(const hn_device *device, const char *name)
         options, sizeof options,
         "-w -DRESULTS=%d -DHONE_NVIDIA_SM=%d -DHONE_SUBGROUP_SIZE=%d -DHONE_ORDERED_GROUPS=%d %s",
         RESULTS, device->info.nvidia_sm, device->info.subgroup_size, device->info.ordered_groups,
-        device->emulates_ptx ? "-DHONE_EMULATE_PTX" : "");
+        device->is_emulated ? "-DHONE_EMULATED" : "");
     cl_program program = clCreateProgramWithSource(device->context, 1,
                                                    (const char *[]){hn_cl_tests_lanes}, NULL, NULL);
     static char log[1 << 14];

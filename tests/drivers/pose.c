@@ -2,6 +2,8 @@
  *
  *   POSE_NAME, POSE_VERSION, POSE_BOARD   the device's name, its OpenCL version, AMD's board name
  *   POSE_EXTENSIONS     its extensions: with none, a GPU gets only the portable kernels
+ *   POSE_SUBGROUP_SIZE  the only one that it offers
+ *   POSE_TURING         an NVIDIA GPU has compute capability 7.5
  *   POSE_UNITS          its compute units
  *   POSE_GPU            it is a GPU too, with groups of this many work-items
  *   POSE_KERNEL_GROUP   each kernel allows only this many
@@ -56,6 +58,12 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, vo
     const size_t group = number("POSE_GPU");
     if (text)
         return answer(text, strlen(text) + 1, room, to, needed);
+    if (what == CL_DEVICE_SUB_GROUP_SIZES_INTEL && number("POSE_SUBGROUP_SIZE"))
+        return answer(&(size_t){number("POSE_SUBGROUP_SIZE")}, sizeof(size_t), room, to, needed);
+    if (what == CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV && getenv("POSE_TURING"))
+        return answer(&(cl_uint){7}, sizeof(cl_uint), room, to, needed);
+    if (what == CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV && getenv("POSE_TURING"))
+        return answer(&(cl_uint){5}, sizeof(cl_uint), room, to, needed);
     if (what == CL_DEVICE_MAX_COMPUTE_UNITS && number("POSE_UNITS"))
         return answer(&(cl_uint){(cl_uint)number("POSE_UNITS")}, sizeof(cl_uint), room, to, needed);
     if (what == CL_DEVICE_MAX_MEM_ALLOC_SIZE && getenv("POSE_SAYS_SO"))

@@ -165,6 +165,8 @@ static const char *excuse(const hn_variant *variant, const hone_problem *problem
     const hone_device_info *device = &test_persona(0)->device.info;
     if (variant->def.flags & HONE_VARIANT_SM90A)
         return device->nvidia_sm == 90 ? NULL : "it needs Hopper";
+    if (strcmp(variant->def.name, "tiled_half") == 0)
+        return device->half_arithmetic ? NULL : "it needs half arithmetic";
     if (device->kind == HONE_DEVICE_CPU || test_is_simulated())
         return NULL;
     hn_candidate candidate;
@@ -172,6 +174,8 @@ static const char *excuse(const hn_variant *variant, const hone_problem *problem
     if (!hn_variant_default(variant, problem, device, &candidate, &recipe) &&
         strstr(recipe.refusal, "for CPUs"))
         return "a GPU does not pose as a CPU";
+    if (strcmp(variant->def.name, "matrix") == 0 && !device->matrix_unit)
+        return "it needs a matrix unit";
     const bool needs_ptx = strstr(variant->def.name, "mma") ||
                            strcmp(variant->def.name, "warp") == 0 ||
                            strcmp(variant->def.name, "gemv") == 0;

@@ -1,13 +1,13 @@
 /* Prints each program that a workload needs on an AMD or Intel GPU, as a line of JSON. */
 #include "common/session.h"
 #include "common/workload.h"
+#include "device/capabilities.h"
 #include "runtime/internal.h"
 
 #include <cjson/cJSON.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-enum { AMD, INTEL };
+#include <string.h>
 
 typedef struct listing {
     hone_device_info device;
@@ -16,26 +16,34 @@ typedef struct listing {
 } listing;
 
 /* With the limits that the vendors' drivers report for a mid-range card. */
-static hone_device_info posed_device(int vendor)
+static hone_device_info posed_device(const char *target)
 {
-    const int32_t group = vendor == AMD ? 256 : 512;
-    return (hone_device_info){.size = sizeof(hone_device_info),
-                              .vendor = "posed",
-                              .architecture = "posed",
-                              .name = "posed",
-                              .driver = "posed",
-                              .kind = HONE_DEVICE_GPU,
-                              .compute_units = vendor == AMD ? 48 : 256,
-                              .max_group = group,
-                              .max_items = {group, group, group},
-                              .float_lanes = 1,
-                              .local_bytes = 64 << 10,
-                              .declared_local_bytes = 64 << 10,
-                              .cache_bytes = 4 << 20,
-                              .memory_bytes = INT64_C(64) << 30,
-                              .max_buffer_bytes = INT64_C(16) << 30,
-                              .subgroup_size = vendor == INTEL ? 16 : 0,
-                              .half_arithmetic = true};
+    const bool is_amd = strncmp(target, "gfx", 3) == 0;
+    const int32_t group = is_amd ? 256 : 512;
+    hone_device_info device = {.size = sizeof(hone_device_info),
+                               .vendor = "posed",
+                               .architecture = "posed",
+                               .name = "posed",
+                               .driver = "posed",
+                               .kind = HONE_DEVICE_GPU,
+                               .compute_units = is_amd ? 48 : 256,
+                               .max_group = group,
+                               .max_items = {group, group, group},
+                               .float_lanes = 1,
+                               .local_bytes = 64 << 10,
+                               .declared_local_bytes = 64 << 10,
+                               .cache_bytes = 4 << 20,
+                               .memory_bytes = INT64_C(64) << 30,
+                               .max_buffer_bytes = INT64_C(16) << 30,
+                               .subgroup_size = 16,
+                               .matrix_unit = strcmp(target, "dg2") == 0   ? HONE_MATRIX_DPAS_8
+                                              : strcmp(target, "pvc") == 0 ? HONE_MATRIX_DPAS_16
+                                                                           : HONE_MATRIX_NONE,
+                               .half_arithmetic = true,
+                               .integer_dot_product = true};
+    if (is_amd)
+        hn_set_amd_capabilities(&device, target);
+    return device;
 }
 
 static void print_build(const listing *self, const hone_problem *problem, const hone_recipe *recipe)
@@ -112,11 +120,10 @@ static int list_workload(listing *self, const hn_arguments *arguments, hone_runt
 
 int main(int argc, char **argv)
 {
-    static const char *const vendors[] = {[AMD] = "amd", [INTEL] = "intel", NULL};
     listing self = {0};
-    int vendor = AMD;
+    const char *target = "gfx1100";
     const hn_flag flags[] = {
-        {"vendor", "amd|intel", "whose GPU", .choice = &vendor, .choices = vendors},
+        {"target", "CHIP", "as its vendor's compiler names it", .text = &target},
         {"suggestions", NULL, "also every variant's starting points", .on = &self.has_suggestions},
         {0},
     };
@@ -134,7 +141,7 @@ int main(int argc, char **argv)
             &(hone_options){.size = sizeof(hone_options), .cache_path = ":memory:"}, NULL);
     if (status != HN_CLI_CONTINUE)
         return status;
-    self.device = posed_device(vendor);
+    self.device = posed_device(target);
     status = list_workload(&self, &arguments, session.runtime);
     hn_session_close(&session);
     return hn_cli_finish(status);

@@ -1,17 +1,19 @@
 #include "personas.h"
 
 #include "device/capabilities.h"
+#include "ops/common/matrix_unit.h"
 #include "verify/probe.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { KIB = 1024, MAX_PERSONAS = 5 };
+enum { KIB = 1024, MAX_PERSONAS = 6 };
 
 static persona personas[MAX_PERSONAS];
 static int persona_count;
 static bool is_simulated;
+static persona *other_unit;
 
 static hone_device_info *add_persona(const char *name, const hn_device *real)
 {
@@ -39,6 +41,17 @@ static void limit_groups(hone_device_info *info, int32_t items, int64_t local_by
         info->declared_local_bytes = declared_bytes;
 }
 
+bool test_emulate(hone_matrix_unit unit)
+{
+    if (!other_unit)
+        return false;
+    hone_device_info *info = &other_unit->device.info;
+    hn_set_nvidia_capabilities(info, unit == HONE_MATRIX_TURING ? 75 : 0);
+    info->matrix_unit = unit;
+    info->subgroup_size = hn_matrix_lanes(info);
+    return true;
+}
+
 static void open_personas(void)
 {
     static hn_device *real;
@@ -49,13 +62,20 @@ static void open_personas(void)
     hone_device_info *portable = add_persona("a portable GPU", real);
     limit_groups(portable, 256, 32 * KIB, 32 * KIB);
     hn_set_nvidia_capabilities(portable, 0);
+    if (hn_has_mma(&real->info))
+        hn_set_nvidia_capabilities(add_persona("a Turing GPU", real), 75);
     if (real->info.kind == HONE_DEVICE_GPU && !is_simulated)
         return;
 
     hone_device_info *ampere = add_persona("an emulated sm_80", real);
     limit_groups(ampere, 1024, 48 * KIB, 48 * KIB);
     hn_set_nvidia_capabilities(ampere, 80);
-    personas[persona_count - 1].device.emulates_ptx = true;
+    personas[persona_count - 1].device.is_emulated = true;
+    const char *unit = getenv("HONE_TEST_MATRIX_UNIT");
+    limit_groups(add_persona("an emulated matrix unit", real), 256, 64 * KIB, 64 * KIB);
+    other_unit = &personas[persona_count - 1];
+    other_unit->device.is_emulated = true;
+    test_emulate(unit ? (hone_matrix_unit)strtol(unit, NULL, 10) : HONE_MATRIX_WMMA_11);
     if (is_simulated) {
         hone_device_info *cpu = add_persona("a CPU", real);
         cpu->kind = HONE_DEVICE_CPU;

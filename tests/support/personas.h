@@ -16,6 +16,10 @@ typedef struct persona {
 /* NULL past the last. The first is the device as itself. */
 persona *test_persona(int position);
 bool test_is_simulated(void);
+/* After test_persona: chooses the matrix unit of the pose that runs the `matrix` variants. It
+ * starts as the number in HONE_TEST_MATRIX_UNIT, or as gfx11's. False on a GPU, which has no such
+ * pose. */
+bool test_emulate(hone_matrix_unit unit);
 
 /* The built-in operators. It uses no OpenCL. */
 const hn_registry *test_registry(void);

@@ -1,7 +1,7 @@
 /* Runs a problem on every variant of its operator, in guarded and poisoned buffers.
  *
  * Variants for other devices run too: the device under test also poses as a portable GPU, as a CPU
- * and, with HONE_EMULATE_PTX defined, as an NVIDIA GPU of compute capability 8.0.
+ * and, with HONE_EMULATED defined, as an NVIDIA GPU of compute capability 8.0.
  */
 #ifndef HONE_TESTS_VARIANTS_H
 #define HONE_TESTS_VARIANTS_H

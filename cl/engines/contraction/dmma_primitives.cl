@@ -12,7 +12,7 @@
 /* Emulated lanes talk through it, so all warps of the group must then make the same calls. */
 typedef local float *warp_exchange;
 
-#ifdef HONE_EMULATE_PTX
+#ifdef HONE_EMULATED
 
 /* The emulation tests indexing, and devices need not have doubles. */
 typedef float wide;

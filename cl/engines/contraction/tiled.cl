@@ -7,15 +7,20 @@
  * ITEM_M, ITEM_N    the rows and columns that a work-item owns
  * GROUP_M, GROUP_N  work-items down and across a tile
  * TILE_K            the terms in a step
- * SPLIT             parts of k */
+ * SPLIT             parts of k
+ *
+ * With HALF_PAIRS, each float of a tile is really two neighbours along k, in f16. */
 #define QUADS (ITEM_M * ITEM_N / 4)
 
 #include "engines/contraction/finish.cl"
 #include "engines/contraction/store_quads.cl"
+#include "lib/half_pairs.cl"
 
 #define TILE_M (ITEM_M * GROUP_M)
 #define TILE_N (ITEM_N * GROUP_N)
 #define GROUP (GROUP_M * GROUP_N)
+#define CELL_TERMS (1 + HALF_PAIRS)
+#define STEP_TERMS (TILE_K * CELL_TERMS)
 #define BAND (1024 / TILE_M)
 #define QUADS_M (ITEM_M / 4)
 #define QUADS_N (ITEM_N / 4)
@@ -66,24 +71,37 @@ INLINE void aim_loads(tile_format format, operand_tile tile, cursor *sources)
         int2 place = place_of_load(format, pass);
         if (format.how.k_inner || format.how.access == ACCESS_ALIGNED)
             place.x = min(place.x, tile.outer_left - (format.how.k_inner ? 1 : 4));
-        sources[pass] = without_windows(moved(tile.corner, place.x, place.y));
+        sources[pass] = without_windows(moved(tile.corner, place.x, place.y * CELL_TERMS));
     }
 }
 
-/* `depth` terms of the step exist. Give a constant TILE_K where all do, and no test remains. */
+/* The quad that lies `further` along k than a pass's place. `depth` terms of the step exist. Give a
+ * constant STEP_TERMS where all do, and no test remains. */
+INLINE float4 load_of_pass(tile_format format, operand_tile tile, cursor from, int pass,
+                           int further, int depth)
+{
+    int2 place = place_of_load(format, pass);
+    int k = place.y * CELL_TERMS + further, count = 4;
+    if (!format.how.k_inner && format.how.access != ACCESS_ALIGNED)
+        count = tile.outer_left - place.x;
+    if (depth < STEP_TERMS)
+        count = format.how.k_inner ? depth - k : k < depth ? count : 0;
+    return load_quad(format.how, moved(from, 0, further), takes_part(format, pass) ? count : 0);
+}
+
 INLINE void load_step(tile_format format, operand_tile tile, const cursor *sources, int k,
                       int depth, float4 *quads)
 {
 #pragma unroll
     for (int pass = 0; pass < MOST_PASSES; pass++) {
-        int2 place = place_of_load(format, pass);
-        int count = 4;
-        if (!format.how.k_inner && format.how.access != ACCESS_ALIGNED)
-            count = tile.outer_left - place.x;
-        if (depth < TILE_K)
-            count = format.how.k_inner ? depth - place.y : place.y < depth ? count : 0;
         cursor from = with_windows_of(moved(sources[pass], 0, k), tile.corner);
-        quads[pass] = load_quad(format.how, from, takes_part(format, pass) ? count : 0);
+        quads[pass] = load_of_pass(format, tile, from, pass, 0, depth);
+#if HALF_PAIRS
+        float8 both = (float8)(quads[pass], load_of_pass(format, tile, from, pass,
+                                                         format.how.k_inner ? 4 : 1, depth));
+        quads[pass] = as_float4(format.how.k_inner ? pair_up(both.even, both.odd)
+                                                   : pair_up(both.lo, both.hi));
+#endif
     }
 }
 
@@ -91,7 +109,7 @@ INLINE void move_loads(cursor *sources)
 {
 #pragma unroll
     for (int pass = 0; pass < MOST_PASSES; pass++)
-        sources[pass] = moved(sources[pass], 0, TILE_K);
+        sources[pass] = moved(sources[pass], 0, STEP_TERMS);
 }
 
 INLINE void write_step(tile_format format, const float4 *quads, local float *tile)
@@ -140,14 +158,23 @@ INLINE void read_factors(const local float *buffer, int k, factors *read)
         read->b[i] = *(const local float4 *)(b + i * 4 * GROUP_N);
 }
 
+INLINE void add_products(float4 *sums, float a, float4 b)
+{
+#if HALF_PAIRS
+    *sums = add_pair_dots(*sums, as_uint(a), as_uint4(b));
+#else
+    *sums += a * b;
+#endif
+}
+
 INLINE void multiply(const factors *read, float4 *totals)
 {
 #pragma unroll
     for (int row = 0; row < ITEM_M; row++) {
-        float4 a = lane_of(read->a[row / 4], row % 4);
+        float a = lane_of(read->a[row / 4], row % 4);
 #pragma unroll
         for (int quad = 0; quad < QUADS_N; quad++)
-            totals[row * QUADS_N + quad] += a * read->b[quad];
+            add_products(&totals[row * QUADS_N + quad], a, read->b[quad]);
     }
 }
 
@@ -172,7 +199,7 @@ INLINE void accumulate(operand_tile a, operand_tile b, int depth, local float *b
     cursor b_sources[MOST_PASSES];
     float4 a_quads[MOST_PASSES];
     float4 b_quads[MOST_PASSES];
-    int whole = (depth - 1) / TILE_K * TILE_K;
+    int whole = (depth - 1) / STEP_TERMS * STEP_TERMS;
     aim_loads(A_FORMAT, a, a_sources);
     aim_loads(B_FORMAT, b, b_sources);
     load_step(A_FORMAT, a, a_sources, whole, depth - whole, a_quads);
@@ -184,10 +211,10 @@ INLINE void accumulate(operand_tile a, operand_tile b, int depth, local float *b
     int current = 0;
     factors ready;
     read_factors(buffers, 0, &ready);
-    for (int left = whole; left >= 0; left -= TILE_K) {
+    for (int left = whole; left >= 0; left -= STEP_TERMS) {
         if (left > 0) {
-            load_step(A_FORMAT, a, a_sources, 0, TILE_K, a_quads);
-            load_step(B_FORMAT, b, b_sources, 0, TILE_K, b_quads);
+            load_step(A_FORMAT, a, a_sources, 0, STEP_TERMS, a_quads);
+            load_step(B_FORMAT, b, b_sources, 0, STEP_TERMS, b_quads);
         }
         move_loads(a_sources);
         move_loads(b_sources);

@@ -82,6 +82,19 @@ INLINE codes top_bits_at(raw_block block, uint offset, uint run, uint side)
     return bits_of(codes_at(block, offset + run % 2 * 16) >> run / 2 * 2, side, 1);
 }
 
+/* The codes for twice each value: 0, 1, 2, 3, 4, 6, 8, 12, and their negatives. */
+INLINE codes doubled_fp4(codes bytes, uint side)
+{
+#if HAS_PTX || (HAS_AVX2 && CODE_WORDS == 4)
+    return look_up_codes((uint4)(0x0F0E0D0C, 0x18141210, 0x090A0B0C, 0x00040608), bytes, side);
+#else
+    /* With no instruction for a table, arithmetic on all four bytes is quicker. */
+    codes low = bits_of(bytes, 4 * side, 3), flips = bits_of(bytes, 4 * side + 3, 1) * 15;
+    codes sizes = low + (low & bits_of(low, 2, 1) * 3) + ((low + 0x01010101u) >> 2 & 0x02020202u);
+    return (sizes ^ flips) + 0x0C0C0C0Cu - flips;
+#endif
+}
+
 INLINE coded_weights decode_side(raw_block block, uint run, uint side, uint skip)
 {
 #if FORMAT == Q4_0
@@ -129,10 +142,8 @@ INLINE coded_weights decode_side(raw_block block, uint run, uint side, uint skip
     return (coded_weights){look_up_codes(table, codes_at(block, 2 + skip), side), half_at(block, 0),
                            0};
 #elif FORMAT == MXFP4
-    /* Twice each value: 0, 1, 2, 3, 4, 6, 8, 12, and their negatives. The scale is halved. */
-    const uint4 table = {0x0F0E0D0C, 0x18141210, 0x090A0B0C, 0x00040608};
     uint exponent = byte_at(block, 0);
-    return (coded_weights){look_up_codes(table, codes_at(block, 1 + skip), side),
+    return (coded_weights){doubled_fp4(codes_at(block, 1 + skip), side),
                            as_float(exponent < 2 ? 0x200000u << exponent : (exponent - 1) << 23),
                            0};
 #endif

@@ -27,7 +27,7 @@ INLINE uint swizzled(uint row, uint byte_in_row, uint row_bytes)
     return row * row_bytes + (byte_in_row ^ (shift * 16));
 }
 
-#ifndef HONE_EMULATE_PTX
+#if HAS_PTX
 
 INLINE uint shared_address(const local void *pointer)
 {
@@ -61,7 +61,7 @@ INLINE uint warp_index(void)
     return (uint)get_local_id(0) / SUBGROUP_SIZE;
 }
 
-/* Emulated, every warp of the group must get here. */
+/* Here every warp of the group must get here. */
 INLINE void warp_sync(void)
 {
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -69,7 +69,11 @@ INLINE void warp_sync(void)
 
 INLINE float fast_exp2(float x)
 {
+#ifdef __AMDGCN__
+    return native_exp2(x);
+#else
     return exp2_or_zero(x);
+#endif
 }
 
 #endif

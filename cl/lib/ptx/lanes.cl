@@ -1,18 +1,6 @@
 /* Exchanges within a quad: the four lanes that hold one row of a matrix of mma.cl. */
 #include "lib/ptx/mma.cl"
 
-INLINE float quad_max(warp_exchange exchange, float value)
-{
-    value = fmax(value, subgroup_shuffle_xor_float(exchange, value, 1));
-    return fmax(value, subgroup_shuffle_xor_float(exchange, value, 2));
-}
-
-INLINE float quad_sum(warp_exchange exchange, float value)
-{
-    value += subgroup_shuffle_xor_float(exchange, value, 1);
-    return value + subgroup_shuffle_xor_float(exchange, value, 2);
-}
-
 /* The lower lane's `high` changes places with the upper lane's `low`. */
 INLINE void trade_words(warp_exchange exchange, uint *low, uint *high, uint distance)
 {

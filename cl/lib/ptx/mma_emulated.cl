@@ -1,13 +1,13 @@
 /* The functions of mma.cl in portable OpenCL C, so that a kernel's indexing can be tested on a CPU.
- * Copies finish at once: a missing wait goes unnoticed, while a missing barrier may not. */
+ */
 #include "lib/ptx/common.cl"
 
-#define EXCHANGE_WORDS 6
+#define EXCHANGE_WORDS (HONE_NVIDIA_SM ? 6 : 16)
 #define WARP_EXCHANGE(name, items) local uint name[(items)*EXCHANGE_WORDS]
 
 static local uint *words_of_lane(warp_exchange exchange, uint lane)
 {
-    return exchange + (warp_index() * 32 + lane) * EXCHANGE_WORDS;
+    return exchange + (warp_index() * SUBGROUP_SIZE + lane) * EXCHANGE_WORDS;
 }
 
 static void share_row(warp_exchange exchange, const local void *row)
@@ -66,18 +66,3 @@ static void mma_16x8x16(warp_exchange exchange, float *d, const uint *a, uint b0
     for (int i = 0; i < 4; i++)
         d[i] += shared_product(exchange, lane / 4 + i / 2 * 8, lane % 4 * 2 + i % 2);
 }
-
-static void copy_async(local void *target, const global void *source, uint bytes)
-{
-    for (uint i = 0; i < 16; i++)
-        ((local uchar *)target)[i] = i < bytes ? ((const global uchar *)source)[i] : 0;
-}
-
-#define copy_async_cached copy_async
-#define load_early(source) (*(const global uint4 *)(source))
-
-static void copy_commit(void)
-{
-}
-
-#define COPY_WAIT(pending) ((void)0)

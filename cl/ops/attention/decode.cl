@@ -14,7 +14,7 @@
 #define PACKED 1
 
 #include "lib/bytes.cl"
-#include "lib/ptx/lanes.cl"
+#include "lib/matrix.cl"
 #include "ops/attention/merge.cl"
 #include "ops/attention/order.cl"
 
@@ -157,7 +157,7 @@ INLINE void weigh_keys(warp_exchange exchange, lane_work *work, float *scores)
     UNROLLED
     for (int i = 0; i < LANE_KEYS; i++)
         raised = fmax(raised, scores[i]);
-    raised = quad_max(exchange, raised);
+    raised = row_max(exchange, raised);
     float factor = decay(work->highest - raised);
     work->highest = raised;
     work->total *= factor;
@@ -241,7 +241,7 @@ INLINE void attend(warp_exchange exchange, const attention *p, query_tile tile, 
 INLINE void leave_share(warp_exchange exchange, const lane_work *work, bool is_real,
                         local float4 *share)
 {
-    float total = quad_sum(exchange, work->total);
+    float total = row_sum(exchange, work->total);
     if (!is_real)
         return;
     if (lane_index() % 4 == 0)

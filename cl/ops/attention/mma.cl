@@ -1,4 +1,4 @@
-/* Attention as problem.cl defines it, on the tensor cores of compute capability 8.0 and later.
+/* Attention as problem.cl defines it, on any matrix unit of lib/matrix.cl.
  *
  * A group owns a tile of queries, and copies each tile of k and v to local memory ahead of its use.
  * A warp owns STRIPS strips of 16 rows, whose scores and sums never leave its registers.
@@ -39,8 +39,8 @@ typedef struct {
     query_tile tile;
     int first_strip;
     int slice;
-    local uint4 *parked_queries; /* this work-item's, GROUP_ITEMS apart */
-    uint4 queries[QUERY_PIECES];
+    local query_operand *parked_queries; /* this work-item's, GROUP_ITEMS apart */
+    query_operand queries[QUERY_PIECES];
     strip_state states[STRIPS];
     float sums[STRIPS][SUMS];
     uint weights[STRIPS][WEIGHT_WORDS];
@@ -52,7 +52,8 @@ INLINE void read_queries(const attention *p, warp_work *work, int strip)
 {
     UNROLLED
     for (int step = 0; step < DEPTH_STEPS; step++) {
-        uint4 piece = read_query_operand(p, work->tile, work->first_strip + 16 * strip, step);
+        query_operand piece =
+            read_query_operand(p, work->tile, work->first_strip + 16 * strip, step);
         if (QUERY_REGISTERS)
             work->queries[strip * DEPTH_STEPS + step] = piece;
         else
@@ -63,40 +64,34 @@ INLINE void read_queries(const attention *p, warp_work *work, int strip)
 INLINE void fetch_queries(const warp_work *work, uint *words, int strip, int step)
 {
     int at = strip * DEPTH_STEPS + step;
-    uint4 piece = QUERY_REGISTERS ? work->queries[at] : work->parked_queries[at * GROUP_ITEMS];
-    words[0] = piece.x;
-    words[1] = piece.y;
-    words[2] = piece.z;
-    words[3] = piece.w;
+    query_operand piece =
+        QUERY_REGISTERS ? work->queries[at] : work->parked_queries[at * GROUP_ITEMS];
+    LANES_OF(uint, OPERAND_WORDS) lanes = {piece};
+    UNROLLED
+    for (int i = 0; i < OPERAND_WORDS; i++)
+        words[i] = lanes.of[i];
 }
 
 /* ---- One tile of keys ---- */
-
-INLINE void multiply_16x16(warp_exchange exchange, float *results, const uint *left,
-                           const uint *right)
-{
-    mma_16x8x16(exchange, results, left, right[0], right[1]);
-    mma_16x8x16(exchange, results + 4, left, right[2], right[3]);
-}
 
 INLINE void multiply_keys(const warp_work *work, float *scores, const local ushort *tile)
 {
     bool transposed = K_LAYOUT == HN_LAYOUT_TRANSPOSED;
     UNROLLED
     for (int step = 0; step < DEPTH_STEPS; step++) {
-        uint left[STRIPS][4];
+        uint left[STRIPS][OPERAND_WORDS];
         UNROLLED
         for (int strip = 0; strip < STRIPS; strip++)
             fetch_queries(work, left[strip], strip, step);
         UNROLLED
         for (int key = 0; key < KEY_TILE; key += 16) {
-            uint right[4];
-            load_right_operands(work->exchange, right, tile, transposed ? GROUP_KEYS : DEPTH,
-                                !transposed, work->slice * KEY_TILE + key, 16 * step);
+            uint right[OPERAND_WORDS];
+            load_right_operand(work->exchange, right, tile, transposed ? GROUP_KEYS : DEPTH,
+                               !transposed, work->slice * KEY_TILE + key, 16 * step);
             UNROLLED
             for (int strip = 0; strip < STRIPS; strip++)
-                multiply_16x16(work->exchange, scores + strip * SCORES + key / 2, left[strip],
-                               right);
+                multiply_16x16(work->exchange, scores + strip * SCORES + STRIP_FLOATS(key),
+                               left[strip], right);
         }
     }
 }
@@ -137,15 +132,20 @@ INLINE void add_values(warp_work *work, const local ushort *tile)
     bool transposed = V_LAYOUT == HN_LAYOUT_TRANSPOSED;
     UNROLLED
     for (int key = 0; key < KEY_TILE; key += 16) {
+        uint left[STRIPS][OPERAND_WORDS];
+        UNROLLED
+        for (int strip = 0; strip < STRIPS; strip++)
+            make_left_operand(work->exchange, work->weights[strip] + STRIP_FLOATS(key) / 2,
+                              left[strip]);
         UNROLLED
         for (int column = 0; column < VALUE_DEPTH; column += 16) {
-            uint right[4];
-            load_right_operands(work->exchange, right, tile, transposed ? GROUP_KEYS : VALUE_DEPTH,
-                                transposed, column, work->slice * KEY_TILE + key);
+            uint right[OPERAND_WORDS];
+            load_right_operand(work->exchange, right, tile, transposed ? GROUP_KEYS : VALUE_DEPTH,
+                               transposed, column, work->slice * KEY_TILE + key);
             UNROLLED
             for (int strip = 0; strip < STRIPS; strip++)
-                multiply_16x16(work->exchange, work->sums[strip] + column / 2,
-                               work->weights[strip] + key / 4, right);
+                multiply_16x16(work->exchange, work->sums[strip] + STRIP_FLOATS(column),
+                               left[strip], right);
         }
     }
 }
@@ -230,14 +230,14 @@ INLINE void run_pipeline(const attention *p, pipeline *line, warp_work *work)
 
 #endif
 
-KERNEL_OF(GROUP_ITEMS)
+MATRIX_KERNEL_OF(GROUP_ITEMS)
 void attention_mma(ATTENTION_PARAMETERS, hn_attention_order order, global float *shares,
                    long shares_offset, global uint *counters, long counters_offset)
 {
     WARP_EXCHANGE(exchange, GROUP_ITEMS);
     local uint4 key_tiles[STAGES * K_ELEMENTS / 8];
     local uint4 value_tiles[STAGES * V_ELEMENTS / 8];
-    local uint4 parked_queries[QUERY_REGISTERS ? 1 : QUERY_PIECES * GROUP_ITEMS];
+    local query_operand parked_queries[QUERY_REGISTERS ? 1 : QUERY_PIECES * GROUP_ITEMS];
     local int verdict;
     attention problem = ATTENTION_FROM_PARAMETERS;
     const attention *p = &problem;

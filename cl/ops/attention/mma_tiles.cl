@@ -2,7 +2,7 @@
  *
  * A tile keeps its tensor's order: its lines are keys, or columns if the tensor is transposed. Each
  * line is followed by 16 unused bytes, which puts eight lines' pieces in different banks. */
-#include "lib/ptx/mma.cl"
+#include "lib/matrix.cl"
 #include "ops/attention/problem.cl"
 
 #define PITCH(line_elements) ((line_elements) + 8)
@@ -77,17 +77,16 @@ INLINE void copy_tile(local ushort *tile, int layout, int padded_depth, const gl
     }
 }
 
-/* Loads the right operands of two products: 16 terms from `term`, for 16 results from `result`. */
-INLINE void load_right_operands(warp_exchange exchange, uint *words, const local ushort *tile,
-                                int line_elements, bool lines_are_results, int result, int term)
+/* Loads a right operand: 16 terms from `term`, for 16 results from `result`. */
+INLINE void load_right_operand(warp_exchange exchange, uint *words, const local ushort *tile,
+                               int line_elements, bool along_k, int result, int term)
 {
-    uint lane = lane_index();
+    operand_form form = {false, along_k};
     int pitch = PITCH(line_elements);
-    if (lines_are_results) {
-        const local ushort *mine = tile + (lane % 8 + lane / 16 * 8) * pitch + lane / 8 % 2 * 8;
-        load_matrices(exchange, words, mine + result * pitch + term);
-    } else {
-        const local ushort *mine = tile + lane % 16 * pitch + lane / 16 * 8;
-        load_matrices_transposed(exchange, words, mine + term * pitch + result);
+    int corner = along_k ? result * pitch + term : term * pitch + result;
+    UNROLLED
+    for (int step = 0; step < operand_loads(form); step++) {
+        int2 at = place_of_operand_load(form, step);
+        load_operand(exchange, form, step, tile + at.y * pitch + at.x + corner, words);
     }
 }

@@ -1,50 +1,33 @@
-/* The input, state and output of a strip: 16 query rows in a warp's accumulators.
- *
- * mma.sync and wgmma lay these out alike. Of each 8 columns a lane holds four values: two
- * neighbours in row lane / 4, which is its side 0, and the same two in side 1, eight rows down.
+/* The input, state and output of a strip: 16 query rows in a warp's sums, as lib/matrix.cl lays
+ * them out. wgmma lays them out as mma.sync does.
  *
  * The host defines KEY_TILE, VALUE_DEPTH (padded), Q_VECTORS and Y_VECTORS (their rows are aligned)
  * and PRESCALED (scores are scaled before the softmax; otherwise they stay bare products until one
  * fma makes them exponents). */
-#include "lib/ptx/lanes.cl"
+#include "lib/matrix.cl"
 #include "ops/attention/merge.cl"
 #include "ops/attention/order.cl"
 
-#define SCORES (KEY_TILE / 2)
-#define WEIGHT_WORDS (KEY_TILE / 4)
-#define SUMS (VALUE_DEPTH / 2)
+#define SCORES STRIP_FLOATS(KEY_TILE)
+#define WEIGHT_WORDS (SCORES / 2)
+#define SUMS STRIP_FLOATS(VALUE_DEPTH)
 
 typedef struct {
-    float highest[2];
-    float total[2]; /* of this lane's weights */
-    bool rising;    /* the next tile must look for its highest score: see strip_softmax.cl */
+    float highest[SIDES];
+    float total[SIDES]; /* of this lane's weights */
+    bool rising;        /* the next tile must look for its highest score: see strip_softmax.cl */
 } strip_state;
-
-INLINE int side_of(int i)
-{
-    return i / 2 % 2;
-}
-
-/* Counted from the lane's first column. */
-INLINE int column_of(int i)
-{
-    return i / 4 * 8 + i % 2;
-}
-
-INLINE int first_lane_column(void)
-{
-    return lane_index() % 4 * 2;
-}
 
 /* `strip` is the strip's first row within the tile. */
 INLINE query_place place_of_side(const attention *p, query_tile tile, int strip, int side)
 {
-    return place_of_row(p, tile, strip + lane_index() / 4 + 8 * side);
+    return place_of_row(p, tile, strip + lane_row() + 8 * side);
 }
 
 INLINE strip_state empty_strip(void)
 {
-    strip_state state = {{LOWEST_SCORE, LOWEST_SCORE}, {0, 0}, true};
+    strip_state state = {.rising = true};
+    state.highest[0] = state.highest[SIDES - 1] = LOWEST_SCORE;
     return state;
 }
 
@@ -77,43 +60,46 @@ INLINE uint read_query_pair(const attention *p, const global q_element *row, int
 #endif
 }
 
+typedef vector_of(uint, OPERAND_WORDS) query_operand;
+
 /* A lane's share of 16 columns of a strip's queries, as the left operand of a product. Rows beyond
  * the last repeat it, and are never stored. */
-INLINE uint4 read_query_operand(const attention *p, query_tile tile, int strip, int step)
+INLINE query_operand read_query_operand(const attention *p, query_tile tile, int strip, int step)
 {
-    const global q_element *rows[2];
+    const global q_element *rows[SIDES];
     UNROLLED
-    for (int side = 0; side < 2; side++) {
+    for (int side = 0; side < SIDES; side++) {
         query_place place = place_of_side(p, tile, strip, side);
         rows[side] = query_row(p, tile.batch, place.head, min(place.query, p->shape.queries - 1));
     }
-    int column = 16 * step + first_lane_column();
-    return (uint4)(read_query_pair(p, rows[0], column), read_query_pair(p, rows[1], column),
-                   read_query_pair(p, rows[0], column + 8),
-                   read_query_pair(p, rows[1], column + 8));
+    LANES_OF(uint, OPERAND_WORDS) words;
+    UNROLLED
+    for (int i = 0; i < OPERAND_WORDS; i++)
+        words.of[i] = read_query_pair(p, rows[side_of(2 * i)], 16 * step + left_term_of(2 * i));
+    return words.all;
 }
 
 /* ---- Output ---- */
 
-#if Y_TYPE == F32
+#if Y_TYPE == F32 || !IS_MMA_SYNC
 
-/* A quad's pairs already fill a sector. */
+/* A lane's run, or a quad's pairs of f32, are wide enough as they are. */
 INLINE void store_results(warp_exchange exchange, const attention *p, query_tile tile, int strip,
                           const float *factor, const float *sums)
 {
     UNROLLED
     for (int i = 0; i < SUMS; i += 2) {
         query_place place = place_of_side(p, tile, strip, side_of(i));
-        global float *row = output_row(p, tile.batch, place.head, place.query);
+        global y_element *row = output_row(p, tile.batch, place.head, place.query);
         float2 pair = (float2)(sums[i], sums[i + 1]) * factor[side_of(i)];
         int column = first_lane_column() + column_of(i);
         int count = place.query < p->shape.queries ? p->shape.value_depth - column : 0;
         if (Y_VECTORS && count > 0)
-            *(global float2 *)(row + first_lane_column() + column_of(i)) = pair;
+            store_as(Y_TYPE, 2, row + first_lane_column() + column_of(i), pair);
         if (!Y_VECTORS && count > 0)
-            row[column * p->shape.y.column] = pair.x;
+            store_as(Y_TYPE, 1, row + column * p->shape.y.column, pair.x);
         if (!Y_VECTORS && count > 1)
-            row[(column + 1) * p->shape.y.column] = pair.y;
+            store_as(Y_TYPE, 1, row + (column + 1) * p->shape.y.column, pair.y);
     }
 }
 
@@ -157,23 +143,23 @@ INLINE void store_results(warp_exchange exchange, const attention *p, query_tile
 INLINE void store_strip(warp_exchange exchange, const attention *p, query_tile tile, int strip,
                         strip_state state, const float *sums)
 {
-    float factor[2];
+    float factor[SIDES];
     UNROLLED
-    for (int side = 0; side < 2; side++) {
+    for (int side = 0; side < SIDES; side++) {
         query_place place = place_of_side(p, tile, strip, side);
         factor[side] = normaliser(p, place.head, place.query, state.highest[side] * NATURAL_UNITS,
-                                  quad_sum(exchange, state.total[side]));
+                                  row_sum(exchange, state.total[side]));
     }
     store_results(exchange, p, tile, strip, factor, sums);
 }
 
 #if SPLIT
-/* In place of store_strip, for one of the parts that merge.cl joins. */
+/* In place of store_strip, for one of the parts that merge.cl joins. Only for mma.sync. */
 INLINE void store_shares(warp_exchange exchange, const attention *p, query_tile tile, int strip,
                          strip_state state, const float *sums, global float *shares, int part,
                          int parts)
 {
-    float2 totals = {quad_sum(exchange, state.total[0]), quad_sum(exchange, state.total[1])};
+    float2 totals = {row_sum(exchange, state.total[0]), row_sum(exchange, state.total[1])};
     UNROLLED
     for (int side = 0; side < 2; side++) {
         query_place place = place_of_side(p, tile, strip, side);

@@ -2,7 +2,7 @@
  * end of the keys. */
 #include "ops/attention/strip.cl"
 
-#define MASK_VECTORS (MASK_WIDTH == 8 && KEY_TILE % 32 == 0)
+#define MASK_VECTORS (IS_MMA_SYNC && MASK_WIDTH == 8 && KEY_TILE % 32 == 0)
 
 INLINE void hide_columns_before(float *scores, int side, int first)
 {
@@ -79,7 +79,9 @@ INLINE void add_mask(const global mask_element *row, float *scores, int side, ke
     row += keys.first;
     if (MASK_WIDTH >= 2 && keys.count == KEY_TILE) {
         UNROLLED
-        for (int i = 2 * side; i < SCORES; i += 4) {
+        for (int i = 0; i < SCORES; i += 2) {
+            if (side_of(i) != side)
+                continue;
             float2 pair = read_biases(2, row + first_lane_column() + column_of(i));
             scores[i] += pair.x;
             scores[i + 1] += pair.y;
@@ -108,21 +110,22 @@ INLINE void mask_strip(warp_exchange exchange, const attention *p, float *scores
     if (MASK_DTYPE && !keys.is_unmasked) {
         add_fetched_mask(exchange, fetched, scores);
 #if MASK_DTYPE && !MASK_VECTORS
-        add_mask(mask_of_side(p, tile, strip, 0), scores, 0, keys);
-        add_mask(mask_of_side(p, tile, strip, 1), scores, 1, keys);
+        UNROLLED
+        for (int side = 0; side < SIDES; side++)
+            add_mask(mask_of_side(p, tile, strip, side), scores, side, keys);
 #endif
     }
 
     if (expired_keys(p, keys, place_of_row(p, tile, strip + 15).query) > 0) {
         UNROLLED
-        for (int side = 0; side < 2; side++)
+        for (int side = 0; side < SIDES; side++)
             hide_columns_before(scores, side,
                                 expired_keys(p, keys, place_of_side(p, tile, strip, side).query));
     }
     if (visible_keys(p, keys, place_of_row(p, tile, strip).query) == KEY_TILE)
         return;
     UNROLLED
-    for (int side = 0; side < 2; side++) {
+    for (int side = 0; side < SIDES; side++) {
         int query = place_of_side(p, tile, strip, side).query;
         hide_columns_from(scores, side, visible_keys(p, keys, query));
     }

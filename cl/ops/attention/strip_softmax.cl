@@ -18,10 +18,12 @@ INLINE float score_unit(const attention *p)
 
 INLINE float lane_max(const float *scores, int side)
 {
-    float even = scores[2 * side];
-    float odd = scores[2 * side + 1];
+    float even = scores[RUN * side];
+    float odd = scores[RUN * side + 1];
     UNROLLED
-    for (int i = 4 + 2 * side; i < SCORES; i += 4) {
+    for (int i = RUN * side + 2; i < SCORES; i += 2) {
+        if (side_of(i) != side)
+            continue;
         even = fmax(even, scores[i]);
         odd = fmax(odd, scores[i + 1]);
     }
@@ -30,16 +32,17 @@ INLINE float lane_max(const float *scores, int side)
 
 INLINE bool has_huge_scores(const strip_state *state)
 {
-    return !PRESCALED && fmax(fabs(state->highest[0]), fabs(state->highest[1])) >= HUGE_SCORE;
+    return !PRESCALED &&
+           fmax(fabs(state->highest[0]), fabs(state->highest[SIDES - 1])) >= HUGE_SCORE;
 }
 
 INLINE void raise_highest(warp_exchange exchange, const attention *p, strip_state *state,
                           const float *scores, float *sums)
 {
-    float factor[2];
+    float factor[SIDES];
     UNROLLED
-    for (int side = 0; side < 2; side++) {
-        float peak = quad_max(exchange, lane_max(scores, side)) * score_unit(p);
+    for (int side = 0; side < SIDES; side++) {
+        float peak = row_max(exchange, lane_max(scores, side)) * score_unit(p);
         float raised = fmax(state->highest[side], peak);
         factor[side] = fast_exp2((state->highest[side] - raised) * POWERS_OF_TWO);
         state->highest[side] = raised;
@@ -48,7 +51,7 @@ INLINE void raise_highest(warp_exchange exchange, const attention *p, strip_stat
     UNROLLED
     for (int i = 0; i < SUMS; i++)
         sums[i] *= factor[side_of(i)];
-    bool leapt = fmin(factor[0], factor[1]) * WEIGHT_LIMIT < 1;
+    bool leapt = fmin(factor[0], factor[SIDES - 1]) * WEIGHT_LIMIT < 1;
     state->rising = subgroup_any(exchange, leapt | has_huge_scores(state));
 }
 
@@ -60,7 +63,7 @@ typedef struct {
 
 INLINE weighing weighing_of(float unit, const strip_state *state)
 {
-    return (weighing){POWERS_OF_TWO, unit, {state->highest[0], state->highest[1]}};
+    return (weighing){POWERS_OF_TWO, unit, {state->highest[0], state->highest[SIDES - 1]}};
 }
 
 INLINE float weight_of(const weighing *how, const float *scores, int i)
@@ -71,13 +74,14 @@ INLINE float weight_of(const weighing *how, const float *scores, int i)
 /* Gives the lane's sum of weights for each side. */
 INLINE float2 make_weights(weighing how, const float *scores, uint *weights)
 {
-    float added[2];
+    float added[2] = {0, 0};
     UNROLLED
     for (int word = 0; word < WEIGHT_WORDS; word++) {
         float first = weight_of(&how, scores, 2 * word);
         float second = weight_of(&how, scores, 2 * word + 1);
         weights[word] = pack_pair(first, second);
-        added[word % 2] = word < 2 ? first + second : added[word % 2] + (first + second);
+        int side = side_of(2 * word);
+        added[side] = 2 * word == RUN * side ? first + second : added[side] + (first + second);
     }
     return (float2)(added[0], added[1]);
 }
@@ -100,7 +104,7 @@ INLINE bool passes_limit(float2 added)
                       : fmax(added.x, added.y) > WEIGHT_LIMIT;
 }
 
-/* Each four words of `weights` are the left operand of the product with 16 keys' values. The sums
+/* `weights` gets them in pairs, which make left operands for the product with the values. The sums
  * must hold all earlier tiles. If the weights come out too large, they are made a second time. */
 INLINE void weigh_strip(warp_exchange exchange, const attention *p, strip_state *state,
                         float *scores, uint *weights, float *sums, query_tile tile, int strip,
@@ -119,7 +123,8 @@ INLINE void weigh_strip(warp_exchange exchange, const attention *p, strip_state 
             make_weights(weighing_of(round_huge_scores(p, state, scores), state), scores, weights);
     }
     state->total[0] += added.x;
-    state->total[1] += added.y;
+    if (SIDES == 2)
+        state->total[SIDES - 1] += added.y;
 }
 
 /* In place of mask_strip and weigh_strip, for a tile that nothing masks: it takes the bare
@@ -134,12 +139,13 @@ INLINE bool weigh_unmasked(warp_exchange exchange, const attention *p, strip_sta
                   expired_keys(p, keys, place_of_row(p, tile, strip + 15).query) > 0;
     weighing how = {1,
                     p->shape.scale * M_LOG2E_F,
-                    {state->highest[0] * M_LOG2E_F, state->highest[1] * M_LOG2E_F}};
+                    {state->highest[0] * M_LOG2E_F, state->highest[SIDES - 1] * M_LOG2E_F}};
     float2 added = make_weights(how, products, weights);
     bool is_huge = !(fmax(fabs(how.highest[0]), fabs(how.highest[1])) < HUGE_SCORE);
     if (subgroup_any(exchange, is_cut | is_huge | passes_limit(added)))
         return false;
     state->total[0] += added.x;
-    state->total[1] += added.y;
+    if (SIDES == 2)
+        state->total[SIDES - 1] += added.y;
     return true;
 }

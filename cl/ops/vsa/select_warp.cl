@@ -7,8 +7,8 @@
 /* How many of the lower lanes vote yes, and how many of all. */
 INLINE int2 count_votes(bool yes, lane_exchange exchange)
 {
-    uint votes = subgroup_ballot(exchange, yes);
-    uint lower_lanes = (1u << get_local_id(0)) - 1;
+    lane_mask votes = subgroup_ballot(exchange, yes);
+    lane_mask lower_lanes = ((lane_mask)1 << get_local_id(0)) - 1;
     return (int2)(popcount(votes & lower_lanes), popcount(votes));
 }
 

@@ -8,7 +8,7 @@
  *     launch.c        what the kernels are given, and splitting k
  *     members.c       several products of one a as one launch, with a norm before them
  *     tile_model.c    first guesses for the tiled variants
- *     tensor/         the variants for NVIDIA's half-precision tensor cores
+ *     tensor/         the variants for half-precision matrix units
  *     stream/         the variants that decode a quantised b on its way to the arithmetic
  *     the rest        a variant each
  */
@@ -137,7 +137,9 @@ typedef struct hn_contraction_operator {
 void hn_product_bucket(void *user, const hone_problem *problem, hone_bucket *bucket);
 extern const hone_variant hn_product_gemv, hn_product_wgmma, hn_product_mma, hn_product_cpu_skinny,
     hn_product_cpu, hn_product_dmma, hn_product_skinny, hn_product_tiled, hn_product_clblast,
-    hn_product_plain;
+    hn_product_plain, hn_product_matrix, hn_product_tiled_half;
+/* They come last, since nothing is known of their speed on the GPUs that they are for. */
+#define HN_UNTRIED_VARIANTS &hn_product_matrix, &hn_product_tiled_half
 #if HN_HAS_CLBLAST
 #define HN_LIBRARY_VARIANTS &hn_product_clblast,
 #else
@@ -146,7 +148,7 @@ extern const hone_variant hn_product_gemv, hn_product_wgmma, hn_product_mma, hn_
 #define HN_PRODUCT_VARIANTS                                                                        \
     &hn_product_gemv, &hn_product_wgmma, &hn_product_mma, &hn_product_cpu_skinny, &hn_product_cpu, \
         &hn_product_dmma, &hn_product_skinny, &hn_product_tiled,                                   \
-        HN_LIBRARY_VARIANTS &hn_product_plain
+        HN_LIBRARY_VARIANTS &hn_product_plain, HN_UNTRIED_VARIANTS
 
 /* The same for an operator whose b may be quantised. */
 extern const hone_variant hn_product_stream_int8, hn_product_stream_mma, hn_product_stream_wgmma,

@@ -3,6 +3,7 @@
 #include "stream/lines.h"
 
 #include "../../../cl/engines/contraction/gemv/plan.h"
+#include "ops/common/matrix_unit.h"
 
 #include <string.h>
 
@@ -40,7 +41,7 @@ static int32_t stage_pieces(const hn_product *product, const int32_t *knobs)
 
 static const char *problem_refusal(const hn_product *product, const hone_device_info *device)
 {
-    if (device->matrix_unit != HONE_MATRIX_MMA && device->matrix_unit != HONE_MATRIX_WGMMA)
+    if (!hn_has_mma(device))
         return "it needs the warps of NVIDIA's compute capability 8.0";
     if (product->m != 1 || product->batches != 1 || hn_row_access(&product->a) != ACCESS_ALIGNED ||
         product->b.layout != MATRIX_COLUMN_MAJOR)

@@ -1,3 +1,5 @@
+/* The product for any GPU: see tiled.cl. `tiled` multiplies floats, and `tiled_half` pairs of f16.
+ */
 #include "launch.h"
 #include "ops/common/launch.h"
 #include "tile_model.h"
@@ -34,13 +36,18 @@ static hn_tiling tiling_of(const int32_t *knobs)
     };
 }
 
-static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
+static bool describe(void *in_pairs, const hone_problem *problem, const int32_t *knobs,
                      hone_recipe *recipe)
 {
     const hone_device_info *device = hone_recipe_device(recipe);
     hn_product product;
     hn_product_analyse(problem, &product);
     hn_tiling tiling = tiling_of(knobs);
+    if (in_pairs && (!device->half_arithmetic || device->kind == HONE_DEVICE_CPU ||
+                     hn_half_type(product.a.tensor->dtype, product.b.tensor->dtype,
+                                  product.precision) != HONE_F16))
+        return hone_refuse(recipe,
+                           "it needs a GPU with half arithmetic, and operands that may be f16");
     if (!hn_product_can_tile(recipe, &product, tiling.m, tiling.n, knobs[SPLIT]))
         return false;
     int32_t step_floats = (tiling.m + tiling.n) * tiling.k;
@@ -49,6 +56,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     if (2 * (step_floats + PADDING_FLOATS) * 4 > device->declared_local_bytes)
         return hone_refuse(recipe, "the tiles do not fit in local memory");
 
+    tiling.k *= in_pairs ? 2 : 1;
+    hone_define(recipe, "HALF_PAIRS", in_pairs != NULL);
     hn_define_loaders(recipe, &product, ACCESS_ALIGNED);
     hn_product_launch_tiles(recipe, &product, "matmul_tiled", &tiling, knobs[SPLIT]);
     return true;
@@ -66,11 +75,16 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
     return true;
 }
 
-const hone_variant hn_product_tiled = {
-    .size = sizeof(hone_variant),
-    .name = "tiled",
-    .source = hn_cl_engines_contraction_tiled,
-    .knobs = knob_list,
-    .describe = describe,
-    .suggest = suggest,
-};
+#define TILED_VARIANT(suffix, in_pairs)                                                            \
+    const hone_variant hn_product_tiled##suffix = {                                                \
+        .size = sizeof(hone_variant),                                                              \
+        .name = "tiled" #suffix,                                                                   \
+        .source = hn_cl_engines_contraction_tiled,                                                 \
+        .knobs = knob_list,                                                                        \
+        .describe = describe,                                                                      \
+        .suggest = suggest,                                                                        \
+        .user = (in_pairs),                                                                        \
+    }
+
+TILED_VARIANT(, NULL);
+TILED_VARIANT(_half, "pairs");

@@ -109,5 +109,6 @@ extern const hone_variant hn_attention_split;
 extern const hone_variant hn_attention_cpu;
 extern const hone_variant hn_attention_tiled;
 extern const hone_variant hn_attention_plain;
+extern const hone_variant hn_attention_matrix;
 
 #endif

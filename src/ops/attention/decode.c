@@ -1,6 +1,7 @@
 /* The variant for a few rows on tensor cores: cl/ops/attention/decode.cl. */
 #include "tiling.h"
 
+#include "ops/common/matrix_unit.h"
 #include "ops/common/sizes.h"
 #include "problem/builtin.h"
 
@@ -40,7 +41,7 @@ static const char *refusal(const hn_attention *attention, const hone_device_info
                            const int32_t *knobs)
 {
     const hn_attention_shape *shape = &attention->shape;
-    if (device->matrix_unit != HONE_MATRIX_MMA && device->matrix_unit != HONE_MATRIX_WGMMA)
+    if (!hn_has_mma(device))
         return "it needs the matrix unit of NVIDIA's compute capability 8.0";
     if (most_rows(shape) > MOST_ROWS || count_packs(shape) > device->compute_units)
         return "it is for a few queries of a few heads";

@@ -1,7 +1,8 @@
-/* The variants built on cl/ops/attention/mma.cl: `mma`, and `mma_split`, which also divides the
- * keys among groups when there are too few queries to fill the device. */
+/* The variants built on cl/ops/attention/mma.cl: `mma`, `matrix`, and `mma_split`, which also
+ * divides the keys among groups when there are too few queries to fill the device. */
 #include "tiling.h"
 
+#include "ops/common/matrix_unit.h"
 #include "ops/common/sizes.h"
 #include "problem/builtin.h"
 
@@ -11,6 +12,7 @@ extern const char hn_cl_ops_attention_mma[];
 
 enum {
     ARRAY_REGISTERS = 208, /* of 255: the rest hold addresses and operands in flight */
+    MOST_SUMS = 128,
     MAX_SPLIT_ROWS = 64,
     SPLIT_WARPS = 4,
     MOST_FUSED_SHARES = 256,
@@ -20,6 +22,7 @@ enum {
 /* The kernel's knobs. Each variant fixes some of them. */
 typedef struct tiling {
     int32_t warps, strips, key_tile, stages, query_registers, slices;
+    bool is_matrix;
 } tiling;
 
 static int32_t tile_bytes(const hone_tensor *tensor, int32_t depth, int32_t keys)
@@ -29,20 +32,22 @@ static int32_t tile_bytes(const hone_tensor *tensor, int32_t depth, int32_t keys
     return 2 * keys * (depth + 8);
 }
 
-/* Wider values take two launches, each of which finds the weights anew. */
-static int32_t columns_at_once(const hn_attention *attention)
+/* Wider values take several launches, each of which finds the weights anew. */
+static int32_t columns_at_once(const hn_attention *attention, const hone_device_info *device)
 {
     const int32_t columns = hn_attention_padded(attention->shape.value_depth);
-    return columns <= WIDEST_HEAD ? columns : hn_attention_padded(columns / 2);
+    const int32_t widest = (int32_t)hn_min(WIDEST_HEAD, MOST_SUMS * hn_matrix_lanes(device) / 16);
+    return hn_attention_padded((int32_t)hone_ceil_div(columns, hone_ceil_div(columns, widest)));
 }
 
-/* The problem for the columns of v and y from `first` on. `views` is room for those two. */
-static hn_attention some_columns(hn_attention attention, int32_t first, hone_tensor *views)
+/* The problem for up to `count` columns of v and y, from `first` on. `views` is room for those two.
+ */
+static hn_attention some_columns(hn_attention attention, int32_t first, int32_t count,
+                                 hone_tensor *views)
 {
-    if (attention.shape.value_depth <= WIDEST_HEAD)
+    if (attention.shape.value_depth <= count)
         return attention;
-    attention.shape.value_depth =
-        (int32_t)hn_min(columns_at_once(&attention), attention.shape.value_depth - first);
+    attention.shape.value_depth = (int32_t)hn_min(count, attention.shape.value_depth - first);
     views[0] = hone_slice(attention.v, HN_AXIS_COLUMN, first, attention.shape.value_depth);
     views[1] = hone_slice(attention.y, HN_AXIS_COLUMN, first, attention.shape.value_depth);
     attention.v = &views[0];
@@ -68,20 +73,25 @@ static int64_t rows_in_pack(const hn_attention *attention)
 static const char *refusal(const hn_attention *attention, const hone_device_info *device,
                            tiling tiles)
 {
-    if (device->matrix_unit != HONE_MATRIX_MMA && device->matrix_unit != HONE_MATRIX_WGMMA)
-        return "it needs the matrix unit of NVIDIA's compute capability 8.0";
+    const char *reason = hn_unit_refusal(device, tiles.is_matrix, attention->k->dtype);
+    if (reason)
+        return reason;
+    const int32_t lanes = hn_matrix_lanes(device), items = tiles.warps * lanes;
+    if (items < 32 || items > device->max_group)
+        return "the group is too small to copy a line at once, or too large for the device";
 
     const int32_t depth = hn_attention_padded(attention->shape.depth);
-    const int32_t value_depth = columns_at_once(attention);
-    const int32_t query_registers = tiles.query_registers ? depth / 4 : 0;
-    if (tiles.strips * (value_depth / 2 + tiles.key_tile / 2 + query_registers) > ARRAY_REGISTERS)
+    const int32_t value_depth = columns_at_once(attention, device);
+    const int32_t query_words = tiles.strips * depth / 16 * hn_operand_words(device);
+    if (tiles.strips * (value_depth + tiles.key_tile) * 16 / lanes +
+            (tiles.query_registers ? query_words : 0) >
+        ARRAY_REGISTERS)
         return "the registers would spill";
 
     const int32_t keys = tiles.key_tile * tiles.slices;
     const int32_t stage_bytes =
         tile_bytes(attention->k, depth, keys) + tile_bytes(attention->v, value_depth, keys);
-    const int32_t query_bytes =
-        tiles.query_registers ? 0 : 2 * tile_rows(tiles) * tiles.slices * depth;
+    const int32_t query_bytes = tiles.query_registers ? 0 : 4 * query_words * items;
     if (query_bytes + tiles.stages * stage_bytes >= device->declared_local_bytes)
         return "the tiles do not fit in local memory";
 
@@ -98,6 +108,7 @@ static bool prepare(hone_recipe *recipe, const hn_attention *attention, tiling t
     const char *reason = refusal(attention, hone_recipe_device(recipe), tiles);
     if (reason)
         return hone_refuse(recipe, reason);
+    hn_define_matrix_unit(recipe);
     hone_define(recipe, "K_LAYOUT", hn_attention_layout_of(attention->k));
     hone_define(recipe, "V_LAYOUT", hn_attention_layout_of(attention->v));
     return hn_attention_make_order(recipe, attention, heads_in_pack(attention), tile_rows(tiles),
@@ -108,9 +119,10 @@ static bool prepare(hone_recipe *recipe, const hn_attention *attention, tiling t
 static void launch_tiles(hone_recipe *recipe, const hn_attention *whole, tiling tiles,
                          const hn_attention_order *order, int64_t parts, bool fused)
 {
-    const int64_t items = (int64_t)tiles.warps * hone_recipe_device(recipe)->subgroup_size;
+    const hone_device_info *device = hone_recipe_device(recipe);
+    const int64_t items = (int64_t)tiles.warps * hn_matrix_lanes(device);
     hn_attention widest = *whole;
-    widest.shape.value_depth = columns_at_once(whole);
+    widest.shape.value_depth = columns_at_once(whole, device);
     hn_attention_define_strip(recipe, &widest, parts > 0);
     const hone_tensor shares = parts > 0
                                    ? hn_attention_make_shares(recipe, &widest, parts * tiles.slices)
@@ -119,7 +131,7 @@ static void launch_tiles(hone_recipe *recipe, const hn_attention *whole, tiling 
 
     for (int32_t first = 0; first < whole->shape.value_depth; first += widest.shape.value_depth) {
         hone_tensor views[2];
-        const hn_attention attention = some_columns(*whole, first, views);
+        const hn_attention attention = some_columns(*whole, first, widest.shape.value_depth, views);
         hone_launch_2d(recipe, "attention_mma", order->units * items, hn_max(parts, 1), items, 1);
         hn_attention_arguments(recipe, &attention);
         hone_arg_raw(recipe, order, sizeof *order);
@@ -130,7 +142,7 @@ static void launch_tiles(hone_recipe *recipe, const hn_attention *whole, tiling 
     }
 }
 
-/* ---- mma ---- */
+/* ---- mma and matrix ---- */
 
 enum { WARPS, STRIPS, KEY_TILE, STAGES, QUERY_REGISTERS, WHOLE_KNOBS };
 
@@ -140,17 +152,18 @@ static const hone_knob whole_knobs[] = {
     HONE_KNOB("QUERY_REGISTERS", 1, 0, 1),      HONE_END,
 };
 
-static tiling whole_tiling(const int32_t *knobs)
+static tiling whole_tiling(const int32_t *knobs, bool is_matrix)
 {
     return (tiling){knobs[WARPS],  knobs[STRIPS],          knobs[KEY_TILE],
-                    knobs[STAGES], knobs[QUERY_REGISTERS], 1};
+                    knobs[STAGES], knobs[QUERY_REGISTERS], 1,
+                    is_matrix};
 }
 
-static bool describe_whole(void *user, const hone_problem *problem, const int32_t *knobs,
+static bool describe_whole(void *is_matrix, const hone_problem *problem, const int32_t *knobs,
                            hone_recipe *recipe)
 {
     hn_attention attention = hn_attention_of(problem);
-    const tiling tiles = whole_tiling(knobs);
+    const tiling tiles = whole_tiling(knobs, is_matrix != NULL);
     hn_attention_order order = {0};
     if (!prepare(recipe, &attention, tiles, &order))
         return false;
@@ -184,7 +197,7 @@ static bool suggest_whole(void *user, const hone_problem *problem, const hone_de
     };
     const hn_attention attention = hn_attention_of(problem);
     for (size_t i = 0; i < sizeof choices / sizeof choices[0]; i++)
-        if (suits(&attention, device, whole_tiling(choices[i])) && rank-- == 0) {
+        if (suits(&attention, device, whole_tiling(choices[i], false)) && rank-- == 0) {
             memcpy(knobs, choices[i], sizeof choices[i]);
             return true;
         }
@@ -198,6 +211,33 @@ const hone_variant hn_attention_mma = {
     .knobs = whole_knobs,
     .describe = describe_whole,
     .suggest = suggest_whole,
+};
+
+/* Without asynchronous copies a second stage gains nothing, and other groups must hide the loads.
+ */
+static bool suggest_matrix(void *user, const hone_problem *problem, const hone_device_info *device,
+                           int32_t rank, int32_t *knobs)
+{
+    static const int32_t choices[][WHOLE_KNOBS] = {
+        {4, 1, 64, 1, 1}, {4, 1, 32, 1, 1}, {4, 1, 32, 1, 0}, {4, 1, 16, 1, 0}, {2, 1, 16, 1, 0},
+    };
+    const hn_attention attention = hn_attention_of(problem);
+    for (size_t i = 0; i < sizeof choices / sizeof choices[0] && rank < 2; i++)
+        if (!refusal(&attention, device, whole_tiling(choices[i], true)) && rank-- == 0) {
+            memcpy(knobs, choices[i], sizeof choices[i]);
+            return true;
+        }
+    return false;
+}
+
+const hone_variant hn_attention_matrix = {
+    .size = sizeof(hone_variant),
+    .name = "matrix",
+    .source = hn_cl_ops_attention_mma,
+    .knobs = whole_knobs,
+    .describe = describe_whole,
+    .suggest = suggest_matrix,
+    .user = "matrix",
 };
 
 /* ---- mma_split ---- */
@@ -221,7 +261,8 @@ static tiling split_tiling(const hn_attention *attention, const int32_t *knobs)
                     knobs[SPLIT_KEY_TILE],
                     knobs[SPLIT_STAGES],
                     attention->shape.depth <= WIDEST_HEAD,
-                    knobs[SLICES]};
+                    knobs[SLICES],
+                    false};
 }
 
 static bool describe_split(void *user, const hone_problem *problem, const int32_t *knobs,

@@ -269,9 +269,11 @@ static void work(void *user, const hone_problem *problem, hone_work *work)
 }
 
 static const hone_variant *const dense_variants[] = {
-    &hn_attention_decode, &hn_attention_wgmma, &hn_attention_mma_split,
-    &hn_attention_mma,    &hn_attention_split, &hn_attention_cpu,
-    &hn_attention_tiled,  &hn_attention_plain, NULL,
+    &hn_attention_decode,    &hn_attention_wgmma,
+    &hn_attention_mma_split, &hn_attention_mma,
+    &hn_attention_split,     &hn_attention_cpu,
+    &hn_attention_tiled,     &hn_attention_plain,
+    &hn_attention_matrix,    NULL,
 };
 
 static const hone_operand_def dense_operands[] = {
@@ -313,8 +315,13 @@ const hone_operator hn_op_attention = {
 };
 
 static const hone_variant *const sparse_variants[] = {
-    &hn_attention_wgmma, &hn_attention_mma,   &hn_attention_cpu,
-    &hn_attention_tiled, &hn_attention_plain, NULL,
+    &hn_attention_wgmma,
+    &hn_attention_mma,
+    &hn_attention_cpu,
+    &hn_attention_tiled,
+    &hn_attention_plain,
+    &hn_attention_matrix,
+    NULL,
 };
 
 static const hone_operand_def sparse_operands[] = {

@@ -26,7 +26,7 @@ static inline bool hn_holds_large_tiles(const hone_device_info *device)
 /* The lanes of an Intel GPU's sub-group share 4 KiB of registers. */
 static inline bool hn_has_few_registers(const hone_device_info *device)
 {
-    return device->subgroup_size && !device->nvidia_sm;
+    return device->subgroup_size > 0 && device->subgroup_size <= 16;
 }
 
 /* The vector width for CPU kernels. */

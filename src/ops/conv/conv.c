@@ -153,8 +153,9 @@ static void count_work(void *user, const hone_problem *problem, hone_work *work)
 
 static const hn_contraction_operator contraction = {hn_conv_view};
 static const hone_variant *const variants[] = {
-    &hn_conv_depthwise, &hn_conv_product,  &hn_conv_reordered, &hn_conv_direct,
-    HN_WINDOW_VARIANTS, &hn_conv_winograd, &hn_conv_plain,     NULL};
+    &hn_conv_depthwise, &hn_conv_product,    &hn_conv_reordered,
+    &hn_conv_direct,    HN_WINDOW_VARIANTS,  &hn_conv_winograd,
+    &hn_conv_plain,     HN_UNTRIED_VARIANTS, NULL};
 
 const hone_operator hn_op_conv = {
     .size = sizeof(hone_operator),

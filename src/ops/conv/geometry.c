@@ -1,5 +1,6 @@
 #include "conv.h"
 
+#include "ops/common/matrix_unit.h"
 #include "ops/common/views.h"
 
 #include <string.h>
@@ -257,8 +258,7 @@ bool hn_conv_suits_tensor_cores(const hone_problem *problem, const hone_device_i
 {
     hn_product product;
     hn_product_analyse(problem, &product);
-    return device->matrix_unit != HONE_MATRIX_NONE && !product.refusal &&
-           product.windowing.is_aligned &&
+    return hn_has_mma(device) && !product.refusal && product.windowing.is_aligned &&
            hn_half_type(product.a.tensor->dtype, product.b.tensor->dtype, product.precision);
 }
 

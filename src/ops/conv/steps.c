@@ -1,6 +1,7 @@
 #include "conv.h"
 
 #include "ops/common/launch.h"
+#include "ops/common/matrix_unit.h"
 
 extern const char hn_cl_ops_conv_pad[];
 
@@ -130,8 +131,7 @@ static bool can_align(const hn_conv *conv, const hone_device_info *device)
 {
     const int64_t padded = hone_ceil_div(conv->channels, PIECE) * PIECE;
     const double inputs = (double)(hone_element_count(&conv->x) + hone_element_count(&conv->w));
-    return device->matrix_unit != HONE_MATRIX_NONE &&
-           hn_half_type(conv->x.dtype, conv->w.dtype, HONE_PRECISION_EXACT) &&
+    return hn_has_mma(device) && hn_half_type(conv->x.dtype, conv->w.dtype, HONE_PRECISION_EXACT) &&
            (conv->groups == 1 || padded == conv->channels) &&
            inputs * (double)(padded - conv->channels) <=
                (double)conv->channels * (double)hone_element_count(&conv->y) &&

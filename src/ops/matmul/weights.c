@@ -131,12 +131,17 @@ static void count_work(void *user, const hone_problem *problem, hone_work *work)
                        (double)hone_dtype_size(w->dtype);
 }
 
-static const hone_variant *const quantized_variants[] = {&hn_product_gemv,  HN_QUANTISED_VARIANTS,
-                                                         &hn_product_cpu,   &hn_product_tiled,
-                                                         &hn_product_plain, NULL};
+static const hone_variant *const quantized_variants[] = {&hn_product_gemv,
+                                                         HN_QUANTISED_VARIANTS,
+                                                         &hn_product_cpu,
+                                                         &hn_product_tiled,
+                                                         &hn_product_plain,
+                                                         HN_UNTRIED_VARIANTS,
+                                                         NULL};
 static const hone_variant *const indexed_variants[] = {
-    &hn_product_sorted, HN_QUANTISED_VARIANTS, &hn_product_cpu_skinny, &hn_product_cpu,
-    &hn_product_skinny, &hn_product_tiled,     &hn_product_plain,      NULL};
+    &hn_product_sorted, HN_QUANTISED_VARIANTS, &hn_product_cpu_skinny,
+    &hn_product_cpu,    &hn_product_skinny,    &hn_product_tiled,
+    &hn_product_plain,  HN_UNTRIED_VARIANTS,   NULL};
 
 #define WEIGHTS_OPERATOR(kind, y)                                                                  \
     const hone_operator hn_op_##kind##_matmul = {                                                  \

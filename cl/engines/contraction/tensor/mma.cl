@@ -1,20 +1,24 @@
-/* The product in f16 or bf16, on the tensor cores of compute capability 8.0 and later.
+/* The product in f16 or bf16, on any matrix unit of lib/matrix.cl.
  *
  * A group computes a tile of TILE_M x TILE_N, which its WARPS_M x WARPS_N warps share out. All of
- * them copy slices of TILE_K into a ring of STAGES, and read fragments one step ahead of their use.
+ * them copy slices of TILE_K into a ring of STAGES. Without asynchronous copies there are two, and
+ * the next slice waits in registers while this one is used.
  * DIRECT acts on the host, and gives A_DIRECT, B_DIRECT and GATHERS. With SPLITS_K, the launch's
  * second dimension picks a part of k. */
 #define JOINS_PARTS 0
 
 #include "engines/contraction/tensor/other_launches.cl"
 #include "engines/contraction/tensor/tiling.cl"
-#include "lib/ptx/mma.cl"
+#include "lib/matrix.cl"
 
-#define GROUP_ITEMS (32 * WARPS_M * WARPS_N)
+#define GROUP_ITEMS (SUBGROUP_SIZE * WARPS_M * WARPS_N)
 #define WARP_M (TILE_M / WARPS_M)
 #define WARP_N (TILE_N / WARPS_N)
 #define STRIP_WIDTH WARP_N
 #define WARP_STRIPS (WARP_M / 16)
+#define HOLDS_SLICES (MATRIX_UNIT != UNIT_MMA)
+#define MOST_HELD                                                                                  \
+    (((TILE_M > TILE_N ? TILE_M : TILE_N) * TILE_K / 8 + GROUP_ITEMS - 1) / GROUP_ITEMS)
 
 #include "engines/contraction/tensor/strips.cl"
 #if GATHERS
@@ -31,6 +35,9 @@ typedef struct {
     int columns_left;
     const global void *matrix;
     int2 start, end; /* of what is left of a direct operand */
+#if HOLDS_SLICES
+    uint4 held[MOST_HELD];
+#endif
 } tile_reader;
 
 typedef struct {
@@ -61,6 +68,7 @@ INLINE tile_reader start_reading(tile_form form, const global void *matrix, long
                          end};
 }
 
+/* Past the end of k it gives zeros, so the last steps need no code of their own. */
 INLINE void read_slice(loader how, tile_form form, const tiling *p, tile_reader *reader,
                        local uchar *tile)
 {
@@ -77,9 +85,15 @@ INLINE void read_slice(loader how, tile_form form, const tiling *p, tile_reader 
     const global element *source = reader->next;
     UNROLLED
     for (int row = 0; row < (int)form.rows; row += rows_at_once) {
-        if (rows_at_once <= form.rows || piece.y < (int)form.rows)
+        bool is_in_tile = rows_at_once <= form.rows || piece.y < (int)form.rows;
+#if HOLDS_SLICES
+        reader->held[row / rows_at_once] =
+            is_in_tile && row < rows_left ? *(const global uint4 *)source : 0;
+#else
+        if (is_in_tile)
             copy_async(tile + byte_in_tile(form, piece.y + row, piece.x), source,
                        row < rows_left ? 16 : 0);
+#endif
         source += rows_at_once * reader->pitch;
     }
     if (form.along_k) {
@@ -103,30 +117,28 @@ INLINE void fill_stage(const tiling *p, readers *from, local uchar *stage)
     copy_commit();
 }
 
-/* Loads the 16 x 16 block at `index` along m or n. b's matrices pair up along k, and a's do not. */
+/* Loads the 16 x 16 block at `index` along m or n. */
 INLINE void load_block(warp_exchange exchange, tile_form form, const local uchar *tile, uint index,
-                       uint k, bool pairs_along_k, uint *block)
+                       uint k, bool is_left, uint *block)
 {
-    uint lane = lane_index();
-    uint inner = lane / 8 % 2 * 8;
-    uint outer = lane / 16 * 8;
-    index += pairs_along_k ? outer : inner;
-    k += pairs_along_k ? inner : outer;
-    if (form.along_k)
-        load_matrices(exchange, block, tile + byte_in_tile(form, index + lane % 8, k));
-    else
-        load_matrices_transposed(exchange, block, tile + byte_in_tile(form, k + lane % 8, index));
+    operand_form operand = {is_left, form.along_k};
+    int2 corner = form.along_k ? (int2)(k, index) : (int2)(index, k);
+    UNROLLED
+    for (int step = 0; step < operand_loads(operand); step++) {
+        int2 at = corner + place_of_operand_load(operand, step);
+        load_operand(exchange, operand, step, tile + byte_in_tile(form, at.y, at.x), block);
+    }
 }
 
 /* A warp's operands for 16 values of k. */
 typedef struct {
-    uint a[WARP_M / 16][4];
-    uint b[WARP_N / 16][4];
+    uint a[WARP_M / 16][OPERAND_WORDS];
+    uint b[WARP_N / 16][OPERAND_WORDS];
 } fragments;
 
 INLINE int2 warp_corner(void)
 {
-    uint warp = get_local_id(0) / 32;
+    uint warp = get_local_id(0) / SUBGROUP_SIZE;
     return (int2)(warp / WARPS_M * WARP_N, warp % WARPS_M * WARP_M);
 }
 
@@ -135,27 +147,68 @@ INLINE void load_fragments(warp_exchange exchange, const local uchar *stage, uin
     int2 corner = warp_corner();
     UNROLLED
     for (int i = 0; i < WARP_M / 16; i++)
-        load_block(exchange, A_FORM, stage, corner.y + 16 * i, k, false, to->a[i]);
+        load_block(exchange, A_FORM, stage, corner.y + 16 * i, k, true, to->a[i]);
     UNROLLED
     for (int j = 0; j < WARP_N / 16; j++)
-        load_block(exchange, B_FORM, stage + A_BYTES, corner.x + 16 * j, k, true, to->b[j]);
+        load_block(exchange, B_FORM, stage + A_BYTES, corner.x + 16 * j, k, false, to->b[j]);
 }
 
-typedef float warp_sums[WARP_M / 16][WARP_N / 2];
+typedef float warp_sums[WARP_M / 16][STRIP_FLOATS(WARP_N)];
 
 INLINE void multiply_fragments(warp_exchange exchange, const fragments *from, warp_sums sums)
 {
     UNROLLED
     for (int i = 0; i < WARP_M / 16; i++) {
         UNROLLED
-        for (int j = 0; j < WARP_N / 8; j++) {
-            const uint *b = from->b[j / 2] + j % 2 * 2;
-            mma_16x8x16(exchange, sums[i] + 4 * j, from->a[i], b[0], b[1]);
-        }
+        for (int j = 0; j < WARP_N / 16; j++)
+            multiply_16x16(exchange, sums[i] + STRIP_FLOATS(16 * j), from->a[i], from->b[j]);
     }
 }
 
-/* The readers give zeros past the end of k, so the last steps need no code of their own. */
+#if HOLDS_SLICES
+
+INLINE void store_held(tile_form form, const tile_reader *reader, local uchar *tile)
+{
+    uint rows_at_once = GROUP_ITEMS / pieces_in_row(form);
+    int2 piece = first_piece(form);
+    UNROLLED
+    for (int row = 0; row < (int)form.rows; row += rows_at_once)
+        if (rows_at_once <= form.rows || piece.y < (int)form.rows)
+            *(local uint4 *)(tile + byte_in_tile(form, piece.y + row, piece.x)) =
+                reader->held[row / rows_at_once];
+}
+
+INLINE void complete_stage(const readers *from, local uchar *stage)
+{
+    if (!A_DIRECT)
+        store_held(A_FORM, &from->a, stage);
+    if (!B_DIRECT)
+        store_held(B_FORM, &from->b, stage + A_BYTES);
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+INLINE void multiply_tile(warp_exchange exchange, const tiling *p, local uchar *stages,
+                          readers *from, warp_sums sums)
+{
+    fill_stage(p, from, stages);
+    complete_stage(from, stages);
+#pragma unroll 1
+    for (int step = 0; step < p->steps; step++) {
+        local uchar *filling = stages + (step + 1) % 2 * SLICE_BYTES;
+        fill_stage(p, from, filling);
+        UNROLLED
+        for (int k = 0; k < TILE_K; k += 16) {
+            fragments ready;
+            load_fragments(exchange, stages + step % 2 * SLICE_BYTES, k, &ready);
+            multiply_fragments(exchange, &ready, sums);
+        }
+        complete_stage(from, filling);
+    }
+}
+
+#else
+
+/* Fragments are read one step ahead of their use. */
 INLINE void multiply_tile(warp_exchange exchange, const tiling *p, local uchar *stages,
                           readers *from, warp_sums sums)
 {
@@ -192,6 +245,8 @@ INLINE void multiply_tile(warp_exchange exchange, const tiling *p, local uchar *
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
+#endif
+
 INLINE void stage_strip(local uchar *strip, const uint *pairs)
 {
     UNROLLED
@@ -224,7 +279,7 @@ INLINE void store_sums(warp_exchange exchange, const tiling *p, outputs out, int
     }
 }
 
-kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void matmul_mma(TILING_PARAMETERS)
+MATRIX_KERNEL_OF(GROUP_ITEMS) void matmul_mma(TILING_PARAMETERS)
 {
     local uchar stages[STAGES * SLICE_BYTES] __attribute__((aligned(128)));
     WARP_EXCHANGE(exchange, GROUP_ITEMS);
@@ -253,6 +308,6 @@ kernel __attribute__((reqd_work_group_size(GROUP_ITEMS, 1, 1))) void matmul_mma(
         store_partial_sums(&p, matrix, corner + (int2)(0, 16 * i), WARP_N, totals[i]);
 #else
     store_sums(exchange, &p, outputs_of_batch(&p, OUTPUT_ARGUMENTS, place), corner,
-               stages + get_local_id(0) / 32 * STRIP_BYTES, totals);
+               stages + get_local_id(0) / SUBGROUP_SIZE * STRIP_BYTES, totals);
 #endif
 }

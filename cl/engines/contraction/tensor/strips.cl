@@ -1,19 +1,20 @@
-/* The epilogue for a strip of 16 rows by STRIP_WIDTH columns that one warp holds as tensor-core
- * accumulators. A strip of a 16-bit y passes through local memory, so that y gets whole rows.
- * The including file defines WARP_STRIPS, the number that a warp has. */
+/* The epilogue for a strip of 16 rows by STRIP_WIDTH columns that one warp holds as
+ * lib/matrix.cl's sums. A strip of a 16-bit y passes through local memory, so that y gets whole
+ * rows. The including file defines WARP_STRIPS, the number that a warp has. */
 #include "engines/contraction/tensor/tiling.cl"
-#include "lib/ptx/lanes.cl"
+#include "lib/matrix.cl"
 
 #define STRIP_ROW_BYTES (2 * STRIP_WIDTH)
 #define STRIP_BYTES (16 * STRIP_ROW_BYTES)
-#define STRIP_PAIRS (STRIP_WIDTH / 4)
+#define STRIP_PAIRS (STRIP_FLOATS(STRIP_WIDTH) / 2)
 
 #define Y_STAGED (Y_TYPE != F32)
 #define Y_VECTORS (Y_ACCESS == ACCESS_ALIGNED)
 
 /* A quad of lanes reads 32 columns of a row of such an extra at once, and then shares them out. */
 #define IS_TRADED(NAME)                                                                            \
-    (NAME##_ACCESS == ACCESS_ALIGNED && NAME##_TYPE != F32 && !NAME##_REPEATS && STRIP_WIDTH >= 32)
+    (IS_MMA_SYNC && NAME##_ACCESS == ACCESS_ALIGNED && NAME##_TYPE != F32 && !NAME##_REPEATS &&    \
+     STRIP_WIDTH >= 32)
 
 /* The registers that a strip's extras take. Where those of all a warp's strips fit, and come in few
  * loads, they are fetched early. */
@@ -23,12 +24,10 @@
 #define AND_FEW_LOADS(name, NAME) &&(NAME##_ACCESS == ACCESS_ALIGNED || NAME##_REPEATS & 2)
 #define EXTRAS_ARE_VECTORS (1 FOR_EXTRAS(AND_FEW_LOADS))
 
-/* Pair i of a lane belongs to the 8 x 8 matrix at row 8 (i % 2) and column 8 (i / 2) of the strip.
- */
+/* As (column, row). */
 INLINE int2 place_of_pair(int i)
 {
-    uint lane = lane_index();
-    return (int2)(lane % 4 * 2 + i / 2 * 8, lane / 4 + i % 2 * 8);
+    return (int2)(first_lane_column() + column_of(2 * i), lane_row() + 8 * side_of(2 * i));
 }
 
 /* As they lie in memory: a pair takes one word, or two of f32. */
@@ -131,14 +130,15 @@ INLINE void finish_strip(warp_exchange exchange, const tiling *p, const outputs 
 }
 
 #define ACCESS_WIDTH (Y_VECTORS ? 8 : 1)
-#define LANES_IN_ROW (STRIP_WIDTH / ACCESS_WIDTH < 32 ? STRIP_WIDTH / ACCESS_WIDTH : 32)
+#define LANES_IN_ROW                                                                               \
+    (STRIP_WIDTH / ACCESS_WIDTH < SUBGROUP_SIZE ? STRIP_WIDTH / ACCESS_WIDTH : SUBGROUP_SIZE)
 
 /* One column of accesses, from the row `down` of the strip to the last that is inside y. */
 INLINE void store_staged_column(const tiling *p, global element *target, int down, int across,
                                 int rows, const local uchar *strip)
 {
     UNROLLED
-    for (int skipped = 0; skipped < 16; skipped += 32 / LANES_IN_ROW) {
+    for (int skipped = 0; skipped < 16; skipped += SUBGROUP_SIZE / LANES_IN_ROW) {
         const local uchar *source = strip + swizzled(down + skipped, 2 * across, STRIP_ROW_BYTES);
         if (Y_VECTORS) {
             uint4 vector = *(const local uint4 *)source;
@@ -149,7 +149,7 @@ INLINE void store_staged_column(const tiling *p, global element *target, int dow
             if (down + skipped < rows)
                 *target = bits;
         }
-        target += 32 / LANES_IN_ROW * p->y.row;
+        target += SUBGROUP_SIZE / LANES_IN_ROW * p->y.row;
     }
 }
 
@@ -186,7 +186,7 @@ INLINE void store_partial_sums(const tiling *p, global float *matrix, int2 corne
                                const float *sums)
 {
     UNROLLED
-    for (int i = 0; i < width / 4; i++) {
+    for (int i = 0; i < STRIP_FLOATS(width) / 2; i++) {
         int2 at = corner + place_of_pair(i);
         if (at.y < p->m && at.x < parts_pitch(p))
             *(global float2 *)(matrix + at.y * parts_pitch(p) + at.x) =

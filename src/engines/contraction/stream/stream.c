@@ -2,6 +2,7 @@
  * multiplies floats, and `stream_int8` bytes. */
 #include "lines.h"
 #include "ops/common/launch.h"
+#include "ops/common/matrix_unit.h"
 #include "ops/common/sizes.h"
 
 #include <string.h>
@@ -39,7 +40,7 @@ static const char *refusal(const hn_product *product, const hone_device_info *de
         return "it is for GPUs, and at most 16 rows";
     if (int8 && (product->precision != HONE_PRECISION_INT8 || !device->integer_dot_product))
         return "it needs the precision int8, and a device with integer dot products";
-    if (int8 && device->matrix_unit && product->m > ROWS_BESIDE_TENSOR_CORES)
+    if (int8 && hn_has_mma(device) && product->m > ROWS_BESIDE_TENSOR_CORES)
         return "tensor cores are quicker for so many rows";
     if (knobs[ACROSS] > knobs[GROUP] || sums > knobs[ACROSS])
         return "the group is too small for its runs, or for its outputs";

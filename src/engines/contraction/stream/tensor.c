@@ -1,6 +1,7 @@
 /* Quantised weights, decoded into the tensor cores' operands: see stream/mma.cl and wgmma.cl. */
 #include "../tensor/tiling.h"
 #include "lines.h"
+#include "ops/common/matrix_unit.h"
 #include "ops/common/sizes.h"
 
 #include <math.h>
@@ -93,7 +94,7 @@ static const char *mma_refusal(const hn_product *product, const hone_device_info
 {
     int32_t pieces = tile_lines(tiles) * hn_line_pieces(product, tiles.step);
     int32_t terms = tiles.rows * tiles.step;
-    if (device->matrix_unit != HONE_MATRIX_MMA && device->matrix_unit != HONE_MATRIX_WGMMA)
+    if (!hn_has_mma(device))
         return "the device has no mma.sync";
     if (product->m > (device->matrix_unit == HONE_MATRIX_WGMMA ? ROWS_BESIDE_WGMMA : MOST_ROWS))
         return "it is for tens of rows";

@@ -1,11 +1,15 @@
-/* Half-precision products on mma.sync: see tensor/mma.cl. */
+/* Half-precision products on a matrix unit, as the variants `mma` and `matrix`: see tensor/mma.cl.
+ */
+#include "ops/common/matrix_unit.h"
 #include "pack.h"
 #include "tiling.h"
+
+#include <string.h>
 
 extern const char hn_cl_engines_contraction_tensor_mma[];
 
 enum { TILE_M, TILE_N, TILE_K, WARPS_M, WARPS_N, STAGES, SPLIT, DIRECT };
-enum { FRAGMENT = 16, MOST_WARP_SUMS = 64 * 64, BAND_ROWS = 1024 };
+enum { FRAGMENT = 16, MOST_ITEMS = 256, ARRAY_REGISTERS = 208, BAND_ROWS = 1024 };
 
 static const hone_knob knob_list[] = {
     [TILE_M] = HONE_KNOB("TILE_M", 64, 16, 32, 64, 128, 256),
@@ -24,16 +28,40 @@ static int64_t stage_bytes(const int32_t *knobs)
     return TENSOR_ELEMENT_BYTES * (knobs[TILE_M] + knobs[TILE_N]) * knobs[TILE_K];
 }
 
+static int32_t group_items(const int32_t *knobs, const hone_device_info *device)
+{
+    return hn_matrix_lanes(device) * knobs[WARPS_M] * knobs[WARPS_N];
+}
+
+static int32_t item_sums(const int32_t *knobs, const hone_device_info *device)
+{
+    return knobs[TILE_M] * knobs[TILE_N] / group_items(knobs, device);
+}
+
+/* Without asynchronous copies: the sums, the operands and a slice. */
+static int64_t held_registers(const int32_t *knobs, const hone_device_info *device)
+{
+    int32_t operands = (knobs[TILE_M] / knobs[WARPS_M] + knobs[TILE_N] / knobs[WARPS_N]) / FRAGMENT;
+    return item_sums(knobs, device) + operands * hn_operand_words(device) +
+           stage_bytes(knobs) / 4 / group_items(knobs, device);
+}
+
 static const char *knob_refusal(const int32_t *knobs, const hone_device_info *device)
 {
     int32_t warp_m = knobs[TILE_M] / knobs[WARPS_M];
     int32_t warp_n = knobs[TILE_N] / knobs[WARPS_N];
     int32_t warps = knobs[WARPS_M] * knobs[WARPS_N];
     int64_t ring_bytes = knobs[STAGES] * stage_bytes(knobs);
-    if (warp_m < FRAGMENT || warp_n < FRAGMENT)
-        return "a warp's share is smaller than one fragment";
-    if (warp_m * warp_n > MOST_WARP_SUMS || warp_m > 64 || warp_n > 64 || warps > 8)
+    if (warp_m < FRAGMENT || warp_n < FRAGMENT || 2 * warp_n < hn_matrix_lanes(device))
+        return "a warp's share is smaller than one fragment, or has too little for each lane";
+    if (warp_m > 64 || warp_n > 64 || group_items(knobs, device) > MOST_ITEMS)
         return "the sums would not fit in registers";
+    if (group_items(knobs, device) < 32)
+        return "the group is too small to copy a line at once";
+    if (!hn_has_mma(device) &&
+        (knobs[STAGES] > 2 || held_registers(knobs, device) > ARRAY_REGISTERS))
+        return "without asynchronous copies there are two stages, and a slice must fit in "
+               "registers";
     if (ring_bytes > device->declared_local_bytes)
         return "the stages do not fit in local memory";
     if (ring_bytes < warps * FRAGMENT * warp_n * TENSOR_ELEMENT_BYTES)
@@ -41,16 +69,15 @@ static const char *knob_refusal(const int32_t *knobs, const hone_device_info *de
     return NULL;
 }
 
-static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
+static bool describe(void *is_matrix, const hone_problem *problem, const int32_t *knobs,
                      hone_recipe *recipe)
 {
     const hone_device_info *device = hone_recipe_device(recipe);
-    if (device->matrix_unit != HONE_MATRIX_MMA && device->matrix_unit != HONE_MATRIX_WGMMA)
-        return hone_refuse(recipe, "the device has no mma.sync");
     hn_product product;
     hn_product_analyse(problem, &product);
-    const char *refusal = hn_tensor_refusal(&product);
-    if (refusal || (refusal = knob_refusal(knobs, device)))
+    const char *refusal = hn_unit_refusal(device, is_matrix != NULL, hn_tensor_type(&product));
+    if (refusal || (refusal = hn_tensor_refusal(&product)) ||
+        (refusal = knob_refusal(knobs, device)))
         return hone_refuse(recipe, refusal);
     if (!hn_product_can_tile(recipe, &product, knobs[TILE_M], knobs[TILE_N], knobs[SPLIT]))
         return false;
@@ -58,9 +85,12 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     hn_packed packed;
     if (!hn_pack_operands(recipe, &product, MATRIX_WHOLE_VECTORS, knobs[DIRECT], &packed))
         return false;
+    int64_t items = group_items(knobs, device);
+    if (packed.gathers && items < knobs[TILE_K])
+        return hone_refuse(recipe, "the group must gather eight windows at once");
+    hn_define_matrix_unit(recipe);
     hn_split split = hn_product_split(recipe, &product, knobs[SPLIT], knobs[TILE_K]);
     hn_tiles tiles = {knobs[TILE_M], knobs[TILE_N], knobs[TILE_K], BAND_ROWS};
-    int64_t items = TENSOR_LANES * knobs[WARPS_M] * knobs[WARPS_N];
     int64_t groups = hn_product_tiles(&product, tiles.m, tiles.n);
     hone_launch_2d(recipe, "matmul_mma", groups * items, split.parts, items, 1);
     hn_tensor_arguments(recipe, &product, tiles, &split);
@@ -75,7 +105,7 @@ static const int32_t shapes[][SPLIT] = {
 };
 /* For a y of few columns, where tall tiles read b the fewest times. */
 static const int32_t tall_shape[SPLIT] = {256, 32, 32, 4, 1, 4};
-enum { SHAPES = sizeof shapes / sizeof shapes[0], DEEP_K = 1024 };
+enum { SHAPES = sizeof shapes / sizeof shapes[0], DEEP_K = 1024, FEW_SUMS = 64 };
 
 /* Whether most of the device gets a tile, and most of a tile is inside y. */
 static bool fills_device(const hn_product *product, const int32_t *shape, int32_t units)
@@ -90,6 +120,14 @@ static void fit_local_memory(int32_t *knobs, const hone_device_info *device)
         knobs[TILE_K] = 32;
     while (knobs[STAGES] > 2 && knobs[STAGES] * stage_bytes(knobs) > device->declared_local_bytes)
         knobs[STAGES] -= knobs[STAGES] > 4 ? 2 : 1;
+}
+
+static void split_to_fill(const hn_product *product, int32_t units, int32_t *knobs)
+{
+    int64_t tiles = hn_product_tiles(product, knobs[TILE_M], knobs[TILE_N]);
+    while (knobs[SPLIT] < 32 && tiles <= units / (2 * knobs[SPLIT]) &&
+           product->k >= 2 * knobs[SPLIT] * DEEP_K)
+        knobs[SPLIT] *= 2;
 }
 
 /* The largest tile that fills the device, and then its neighbours. */
@@ -114,11 +152,7 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
         knobs[knob] = is_tall ? tall_shape[knob] : shapes[chosen][knob];
     knobs[DIRECT] = product.windowing.axes > 0;
     fit_local_memory(knobs, device);
-
-    int64_t tiles = hn_product_tiles(&product, knobs[TILE_M], knobs[TILE_N]);
-    while (knobs[SPLIT] < 32 && tiles <= device->compute_units / (2 * knobs[SPLIT]) &&
-           product.k >= 2 * knobs[SPLIT] * DEEP_K)
-        knobs[SPLIT] *= 2;
+    split_to_fill(&product, device->compute_units, knobs);
     return true;
 }
 
@@ -129,4 +163,51 @@ const hone_variant hn_product_mma = {
     .knobs = knob_list,
     .describe = describe,
     .suggest = suggest,
+};
+
+/* More warps share a tile until each lane has few sums, so that several groups fit on a unit. */
+static void share_out(const hone_device_info *device, int32_t *knobs)
+{
+    for (int warps = WARPS_N; warps >= WARPS_M; warps--)
+        if (item_sums(knobs, device) > FEW_SUMS && knobs[warps] < 4 &&
+            2 * group_items(knobs, device) <= MOST_ITEMS)
+            knobs[warps] *= 2;
+}
+
+/* Two tiles, from the largest that fills the device. */
+static bool suggest_matrix(void *user, const hone_problem *problem, const hone_device_info *device,
+                           int32_t rank, int32_t *knobs)
+{
+    static const int32_t choices[][SPLIT] = {{128, 128, 32, 2, 2, 2},
+                                             {128, 64, 32, 2, 2, 2},
+                                             {64, 64, 32, 2, 2, 2},
+                                             {32, 64, 32, 2, 2, 2},
+                                             {16, 128, 32, 1, 4, 2}};
+    enum { CHOICES = sizeof choices / sizeof choices[0], GUESSES = 2 };
+    hn_product product;
+    hn_product_analyse(problem, &product);
+    for (int i = 0; i < CHOICES && rank < GUESSES && !hn_tensor_refusal(&product); i++) {
+        memcpy(knobs, choices[i], sizeof choices[i]);
+        share_out(device, knobs);
+        if ((i < CHOICES - GUESSES && !fills_device(&product, knobs, device->compute_units)) ||
+            item_sums(knobs, device) > FEW_SUMS || knob_refusal(knobs, device) || rank-- > 0)
+            continue;
+        /* Weights that few tiles read are not worth a decoded copy. */
+        knobs[DIRECT] =
+            product.windowing.axes > 0 ||
+            (product.format && (product.experts.tensor || product.m <= 2 * knobs[TILE_M]));
+        split_to_fill(&product, device->compute_units, knobs);
+        return true;
+    }
+    return false;
+}
+
+const hone_variant hn_product_matrix = {
+    .size = sizeof(hone_variant),
+    .name = "matrix",
+    .source = hn_cl_engines_contraction_tensor_mma,
+    .knobs = knob_list,
+    .describe = describe,
+    .suggest = suggest_matrix,
+    .user = "matrix",
 };
