@@ -33,6 +33,19 @@ INLINE element packet_element(packet all, int lane)
 #endif
 }
 
+INLINE floats widen(packet all)
+{
+#if PACKET_BYTES == 16
+    return unpack(DTYPE, VECTOR, all);
+#else
+    LANES_OF(float, VECTOR) values;
+#pragma unroll
+    for (int lane = 0; lane < VECTOR; lane++)
+        values.of[lane] = to_float1(packet_element(all, lane));
+    return values.all;
+#endif
+}
+
 INLINE packet packet_of(element value)
 {
 #if ELEMENT_BYTES == 2

@@ -13,7 +13,9 @@ kernel void shuffle_and_vote(const global int *values, global int *results, int 
     row[0] = lane_index();
     row[1] = subgroup_shuffle(exchange, value, value % SUBGROUP_SIZE);
     row[2] = subgroup_shuffle_xor(exchange, value, 5 % SUBGROUP_SIZE);
-    row[3] = subgroup_ballot(exchange, value % 2);
+    ulong votes = subgroup_ballot(exchange, value % 2);
+    row[3] = votes;
+    row[8] = votes >> 32;
     row[4] = subgroup_sum(exchange, value);
     row[5] = subgroup_any(exchange, get_global_id(0) == 0);
     row[6] = subgroup_any(exchange, value < 0);

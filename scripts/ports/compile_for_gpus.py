@@ -33,7 +33,7 @@ Build = dict[str, str]
 @dataclass
 class Report:
     errors: str = ""
-    spilled_bytes: int = 0
+    spilled_bytes: int = 0  # or those of arrays that stay in memory, which is as slow
     waves: int = 0  # that fit on a SIMD
     instructions: list[str] = field(default_factory=list)  # the variants whose own it has
 
@@ -53,7 +53,6 @@ def for_amd(tools: Path, target: str, options: str, folder: Path) -> Report:
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     if done.returncode:
         return Report(done.stderr)
-    # An array that stays in private memory is as slow as a spill.
     spilled = max(figures(r"\.private_segment_fixed_size: *(\d+)", done.stdout))
     waves = min(figures(r"; Occupancy: (\d+)", done.stdout))
     return Report("", spilled, waves, instructions_in(done.stdout))
@@ -74,7 +73,15 @@ def for_intel(tools: Path, target: str, options: str, folder: Path) -> Report:
         return Report(done.stdout + done.stderr)
     kept = {path.stem.rpartition("_entry_")[2]: path.read_text() for path in listings}
     assembly = "".join(kept.values())
-    spilled = max([0, *figures(r"//\.spill size (\d+)", assembly)])
+    layouts = "".join(path.read_text() for path in folder.glob("*.cos"))
+    spilled = max(
+        [
+            0,
+            *figures(
+                r"(?://\.spill size|PrivateMemorySize=|ScratchSpace =) (\d+)", assembly + layouts
+            ),
+        ]
+    )
     waves = 4 if "numGRF=256" in assembly else 7
     return Report("", spilled, waves, instructions_in(assembly))
 
@@ -97,7 +104,8 @@ def fault_of(tools: Path, target: str, build: Build) -> str:
     report = report_of(tools, target, build)
     if report.errors:
         return f"does not compile: {report.errors}"
-    if report.spilled_bytes:
+    # Attention's last resort has an array as long as any head.
+    if report.spilled_bytes and "attention_plain" not in build["source"]:
         return f"spills {report.spilled_bytes} bytes"
     if build["variant"] in INSTRUCTIONS.keys() - report.instructions:
         return f"lacks {INSTRUCTIONS[build['variant']]}"

@@ -10,4 +10,7 @@ test('lanes', lanes, env: test_env, timeout: 600)
 test('oclgrind-lanes', find_program('../generic/under-oclgrind'), args: lanes, env: test_env,
      timeout: 600, suite: 'oclgrind')
 
+test('matrix_units', executable('test_matrix_units', 'test_matrix_units.c', dependencies: test_dep),
+     env: test_env, timeout: 1200)
+
 test('compilers', pytest, args: files('test_compilers.py'), env: test_env, suite: 'unsanitized')

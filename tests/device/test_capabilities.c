@@ -12,7 +12,7 @@ typedef struct driver {
     const char *extensions;
     const char *profile;      /* or the full one */
     size_t subgroup_sizes[3]; /* with none, the query fails */
-    cl_uint major, minor;
+    cl_uint major, minor, wavefront;
     cl_bool images, watchdog;
 } driver;
 
@@ -44,6 +44,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t pa
         {CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV, &of->watchdog, sizeof(cl_bool)},
         {CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &of->major, sizeof(cl_uint)},
         {CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, &of->minor, sizeof(cl_uint)},
+        {CL_DEVICE_WAVEFRONT_WIDTH_AMD, &of->wavefront, sizeof(cl_uint)},
         {of->subgroup_sizes[0] ? CL_DEVICE_SUB_GROUP_SIZES_INTEL : 0, of->subgroup_sizes,
          sizeof of->subgroup_sizes},
     };
@@ -65,11 +66,9 @@ static const struct {
     cl_uint sm;
     hone_matrix_unit unit;
     bool ordered_groups;
-} cards[] = {{61, HONE_MATRIX_NONE, false},
-             {75, HONE_MATRIX_NONE, true},
-             {80, HONE_MATRIX_MMA, true},
-             {90, HONE_MATRIX_WGMMA, true},
-             {120, HONE_MATRIX_MMA, true}};
+} cards[] = {{61, HONE_MATRIX_NONE, false},  {70, HONE_MATRIX_NONE, true},
+             {75, HONE_MATRIX_TURING, true}, {80, HONE_MATRIX_MMA, true},
+             {90, HONE_MATRIX_WGMMA, true},  {120, HONE_MATRIX_MMA, true}};
 
 START_TEST(an_nvidia_card_has_what_its_compute_capability_allows)
 {
@@ -94,7 +93,9 @@ static const struct {
 } subgroups[] = {
     {HONE_DEVICE_GPU, {SHUFFLES, .subgroup_sizes = {8, 16, 32}}, 16},
     {HONE_DEVICE_GPU, {SHUFFLES, .subgroup_sizes = {32, 64}}, 32},
-    {HONE_DEVICE_GPU, {SHUFFLES, .subgroup_sizes = {64}}, 0},
+    {HONE_DEVICE_GPU, {SHUFFLES, .subgroup_sizes = {64}}, 64},
+    {HONE_DEVICE_GPU, {SHUFFLES, .subgroup_sizes = {4, 8}}, 8},
+    {HONE_DEVICE_GPU, {SHUFFLES, .subgroup_sizes = {24, 128}}, 0},
     {HONE_DEVICE_GPU, {.extensions = SHUFFLES}, 0},
     {HONE_DEVICE_CPU, {SHUFFLES, .subgroup_sizes = {16}}, 0},
     {HONE_DEVICE_GPU, {"cl_khr_subgroups cl_khr_subgroup_shuffle", .subgroup_sizes = {16}}, 0},
@@ -108,6 +109,45 @@ START_TEST(only_a_size_that_kernels_can_require_is_reported)
     const hone_device_info info = find(subgroups[_i].kind, subgroups[_i].posed);
     ck_assert_int_eq(info.subgroup_size, subgroups[_i].size);
     ck_assert(!info.nvidia_sm && !info.matrix_unit && !info.ordered_groups);
+}
+END_TEST
+
+START_TEST(dpas_takes_the_smallest_size_of_sub_group)
+{
+    const driver posed = {SHUFFLES " cl_intel_subgroup_matrix_multiply_accumulate",
+                          .subgroup_sizes = {32, 16, _i ? 8 : 0}};
+    const hone_device_info info = find(HONE_DEVICE_GPU, posed);
+    ck_assert_int_eq(info.matrix_unit, _i ? HONE_MATRIX_DPAS_8 : HONE_MATRIX_DPAS_16);
+    ck_assert_int_eq(info.subgroup_size, 16);
+}
+END_TEST
+
+static const struct {
+    const char *chip, *version;
+    cl_uint wavefront;
+    int32_t subgroup_size;
+    bool has_dot_products;
+    hone_matrix_unit unit;
+} radeons[] = {
+    {"gfx900:xnack-", "3590.0 (HSA1.1,LC)", 64, 64, false, HONE_MATRIX_NONE},
+    {"gfx90a:sramecc+:xnack-", "3590.0 (HSA1.1,LC)", 64, 64, true, HONE_MATRIX_MFMA},
+    {"gfx1030", "3516.0 (PAL,LC)", 32, 32, true, HONE_MATRIX_NONE},
+    {"gfx1100", "3516.0 (PAL,LC)", 32, 32, true, HONE_MATRIX_WMMA_11},
+    {"gfx1201", "3635.0 (HSA1.1,LC)", 32, 32, true, HONE_MATRIX_WMMA_12},
+    {"gfx1100", "3516.0 (PAL,LC)", 64, 0, false, HONE_MATRIX_NONE},
+    {"gfx906", "3444.0 (PAL,HSAIL)", 64, 0, false, HONE_MATRIX_NONE},
+    {"gfx1300", "4000.0 (HSA1.1,LC)", 32, 0, false, HONE_MATRIX_NONE},
+};
+
+START_TEST(an_amd_chip_has_what_its_family_and_its_compiler_allow)
+{
+    driver posed = {"cl_amd_device_attribute_query", .wavefront = radeons[_i].wavefront};
+    hone_device_info info = {
+        .architecture = radeons[_i].chip, .driver = radeons[_i].version, .kind = HONE_DEVICE_GPU};
+    assert_ok(hn_find_capabilities((cl_device_id)&posed, &info));
+    ck_assert_int_eq(info.subgroup_size, radeons[_i].subgroup_size);
+    ck_assert_int_eq(info.integer_dot_product, radeons[_i].has_dot_products);
+    ck_assert_int_eq(info.matrix_unit, radeons[_i].unit);
 }
 END_TEST
 
@@ -162,6 +202,9 @@ Suite *test_suite(void)
     tcase_add_loop_test(tests, only_a_size_that_kernels_can_require_is_reported, 0,
                         COUNT_OF(subgroups));
     tcase_add_loop_test(tests, half_arithmetic_dot_products_and_images_are_found_one_by_one, 0, 3);
+    tcase_add_loop_test(tests, dpas_takes_the_smallest_size_of_sub_group, 0, 2);
+    tcase_add_loop_test(tests, an_amd_chip_has_what_its_family_and_its_compiler_allow, 0,
+                        COUNT_OF(radeons));
     tcase_add_test(tests, an_embedded_device_needs_long);
     tcase_add_test(tests, nvidias_compiler_is_left_some_local_memory);
     tcase_add_test(tests, a_gpu_takes_under_2_to_the_32_work_items_in_a_dimension);

@@ -6,7 +6,7 @@
 
 extern const char hn_cl_tests_lanes[];
 
-enum { RESULTS = 8, ITEMS = 4096, GROUP = 64 };
+enum { RESULTS = 9, ITEMS = 4096, GROUP = 64 };
 typedef enum path { PTX, EXTENSIONS, EMULATED, NO_SUBGROUPS, PATHS } path;
 
 static int32_t values[ITEMS];
@@ -14,7 +14,7 @@ static int32_t results[ITEMS][RESULTS];
 
 static path path_of(const hn_device *device)
 {
-    if (device->info.nvidia_sm)
+    if (device->info.nvidia_sm || device->is_emulated)
         return device->is_emulated ? EMULATED : PTX;
     return device->info.subgroup_size ? EXTENSIONS : NO_SUBGROUPS;
 }
@@ -94,11 +94,11 @@ static void check_lane(int item, int size, bool has_shuffles)
     const int lane = item % size;
     const int32_t *own = values + item - lane;
     const int spacing = size >= 8 ? size / 8 : 1;
-    uint32_t ballot = 0;
+    uint64_t ballot = 0;
     int32_t sum = 0;
     int32_t spaced_sum = 0;
     for (int other = 0; other < size; other++) {
-        ballot |= (uint32_t)(own[other] % 2) << other;
+        ballot |= (uint64_t)(own[other] % 2) << other;
         sum += own[other];
         spaced_sum += ((other ^ lane) & ~(3 * spacing)) == 0 ? own[other] : 0;
     }
@@ -109,7 +109,8 @@ static void check_lane(int item, int size, bool has_shuffles)
                                 sum,
                                 item < (has_shuffles ? size : GROUP),
                                 0,
-                                spaced_sum};
+                                spaced_sum,
+                                (int32_t)(ballot >> 32)};
     check_row(item, expected, COUNT_OF(expected));
 }
 

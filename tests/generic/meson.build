@@ -17,5 +17,14 @@ foreach name : op_names
   test('oclgrind-' + name, under_oclgrind, args: ['env', 'CK_RUN_CASE=' + name, generic],
        env: test_env, timeout: 3600, suite: 'oclgrind')
 endforeach
+# The numbers are those of hone_matrix_unit, from Turing's on.
+foreach unit : range(3, 9)
+  one_unit = test_env
+  one_unit.set('HONE_TEST_VARIANT', 'matrix')
+  one_unit.set('HONE_TEST_BUILDS', '2')
+  one_unit.set('HONE_TEST_MATRIX_UNIT', unit.to_string())
+  test('generic-matrix-@0@'.format(unit), generic, env: one_unit, timeout: 3600,
+       suite: ['full', 'unsanitized'])
+endforeach
 test('oclgrind-finds-a-race', under_oclgrind, args: ['--expect', 'data race', racy],
      env: test_env, suite: 'oclgrind')

@@ -113,7 +113,9 @@ static bool is_wanted(const variant_test *test, const hn_variant *variant)
 {
     if (test->only_variant)
         return strcmp(test->only_variant, variant->def.name) == 0;
-    return test_is_full() || !(variant->def.flags & HONE_VARIANT_LIBRARY);
+    const bool is_slow =
+        variant->def.flags & HONE_VARIANT_LIBRARY || strcmp(variant->def.name, "matrix") == 0;
+    return test_is_full() || !is_slow;
 }
 
 int check_every_variant(const variant_test *test)

@@ -1,7 +1,7 @@
 /* Runs a problem on every variant of its operator, in guarded and poisoned buffers.
  *
  * Variants for other devices run too: the device under test also poses as a portable GPU, as a CPU
- * and, with HONE_EMULATED defined, as an NVIDIA GPU of compute capability 8.0.
+ * and, with HONE_EMULATED defined, as GPUs with matrix units.
  */
 #ifndef HONE_TESTS_VARIANTS_H
 #define HONE_TESTS_VARIANTS_H
@@ -31,8 +31,9 @@ typedef struct variant_test {
 } variant_test;
 
 /* Each variant that accepts the problem runs with seeded knobs: the same ones from test to test
- * where it accepts them, so that builds are reused. Library variants run only in full tests, or
- * when named. Fails if none accepts. Returns how many ran. */
+ * where it accepts them, so that builds are reused. Library variants, and `matrix`, which
+ * shares its kernel with `mma`, run only in full tests or when named. Fails if none accepts.
+ * Returns how many ran. */
 int check_every_variant(const variant_test *test);
 
 /* The operator must reject the test's operands and attributes, with a message that contains `part`.

@@ -89,7 +89,7 @@ typedef struct {
     FOR_EXTRAS(EXTRA_POINTER)
     IF_EXPERTS(const global int *experts;)
     global float *sums;
-    bool has_no_b;
+    long has_no_b; /* not a bool, for the reason in a cursor */
 } outputs;
 
 #define ALPHA_OF(p, out) ((out).has_no_b ? 0 : (p)->alpha)

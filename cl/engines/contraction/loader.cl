@@ -38,7 +38,7 @@ typedef struct {
 
 #if NORM
 typedef struct {
-    bool is_known;
+    long is_known;
     float4 means, scales; /* of each row */
     const global uchar *weight, *bias;
     long weight_stride, bias_stride;
@@ -49,15 +49,15 @@ typedef struct {
     const global uchar *at;
     long outer_stride; /* in bytes */
     long k_stride;
-    long k; /* in a quantised line, `at` stays on its start */
-    bool is_quantised;
+    long k;            /* in a quantised line, `at` stays on its start */
+    long is_quantised; /* Intel's compiler would keep a bool's padding in memory */
 #if NORM
     int row;
     row_norms norms;
 #endif
 #ifdef WINDOWED
     const hn_windows *windows;
-    bool has_windows; /* then `at` stays on the image's start */
+    int has_windows; /* then `at` stays on the image's start */
     int outer;
 #endif
 } cursor;

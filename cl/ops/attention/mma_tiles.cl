@@ -16,6 +16,7 @@ typedef struct {
     long element_stride;
     int lines;
     int elements;
+    bool is_whole; /* a constant: whether lines end with a whole piece */
 } tile_source;
 
 INLINE void copy_piece(local ushort *target, const global ushort *source, long stride, int count,
@@ -40,11 +41,17 @@ INLINE void copy_columns(local ushort *tile, int lines, int elements, int first,
     if (first + across * 8 > elements && column >= elements)
         return;
 
-    int count = clamp(source.elements - column, 0, 8);
+    int count = source.is_whole ? (column < source.elements ? 8 : 0)
+                                : clamp(source.elements - column, 0, 8);
     const global ushort *from = source.start + line * source.line_stride;
     from += contiguous ? column : column * source.element_stride;
     local ushort *to = tile + line * PITCH(elements) + column;
+    /* Intel's compiler would keep the address of every piece in registers. */
+#if IS_DPAS
+#pragma unroll 2
+#else
     UNROLLED
+#endif
     for (int step = 0; step < lines; step += down) {
         if (lines % down == 0 || line + step < lines)
             copy_piece(to + step * PITCH(elements), from, source.element_stride,
@@ -69,10 +76,12 @@ INLINE void copy_tile(local ushort *tile, int layout, int padded_depth, const gl
         return;
     const global ushort *start = (const global ushort *)head + keys.first * strides.row;
     if (layout == HN_LAYOUT_TRANSPOSED) {
-        tile_source source = {start, strides.column, 1, depth, keys.count};
+        tile_source source = {start, strides.column, 1, depth, keys.count, false};
         copy_lines(tile, padded_depth, GROUP_KEYS, source, true);
     } else {
-        tile_source source = {start, strides.row, strides.column, keys.count, depth};
+        tile_source source = {start,          strides.row,
+                              strides.column, keys.count,
+                              depth,          MATRIX_UNIT != UNIT_MMA && layout == HN_LAYOUT_ROWS};
         copy_lines(tile, GROUP_KEYS, padded_depth, source, layout != HN_LAYOUT_SCATTERED);
     }
 }

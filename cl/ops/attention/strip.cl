@@ -15,7 +15,7 @@
 typedef struct {
     float highest[SIDES];
     float total[SIDES]; /* of this lane's weights */
-    bool rising;        /* the next tile must look for its highest score: see strip_softmax.cl */
+    int rising;         /* the next tile must look for its highest score: see strip_softmax.cl */
 } strip_state;
 
 /* `strip` is the strip's first row within the tile. */
@@ -26,15 +26,16 @@ INLINE query_place place_of_side(const attention *p, query_tile tile, int strip,
 
 INLINE strip_state empty_strip(void)
 {
-    strip_state state = {.rising = true};
+    strip_state state;
+    state.rising = true;
+    state.total[0] = state.total[SIDES - 1] = 0;
     state.highest[0] = state.highest[SIDES - 1] = LOWEST_SCORE;
     return state;
 }
 
 INLINE void clear_sums(float *sums)
 {
-    UNROLLED
-    for (int i = 0; i < SUMS; i++)
+    FOR_STRIP (i, VALUE_DEPTH)
         sums[i] = 0;
 }
 
@@ -83,23 +84,40 @@ INLINE query_operand read_query_operand(const attention *p, query_tile tile, int
 
 #if Y_TYPE == F32 || !IS_MMA_SYNC
 
+#if IS_MMA_SYNC
+#define STORED 2
+#elif Y_TYPE == F32 || RUN == 4
+#define STORED 4
+#else
+#define STORED 8
+#endif
+
 /* A lane's run, or a quad's pairs of f32, are wide enough as they are. */
 INLINE void store_results(warp_exchange exchange, const attention *p, query_tile tile, int strip,
                           const float *factor, const float *sums)
 {
+    global y_element *rows[SIDES];
+    int ends[SIDES];
     UNROLLED
-    for (int i = 0; i < SUMS; i += 2) {
-        query_place place = place_of_side(p, tile, strip, side_of(i));
-        global y_element *row = output_row(p, tile.batch, place.head, place.query);
-        float2 pair = (float2)(sums[i], sums[i + 1]) * factor[side_of(i)];
-        int column = first_lane_column() + column_of(i);
-        int count = place.query < p->shape.queries ? p->shape.value_depth - column : 0;
+    for (int side = 0; side < SIDES; side++) {
+        query_place place = place_of_side(p, tile, strip, side);
+        rows[side] = output_row(p, tile.batch, place.head, place.query);
+        ends[side] = place.query < p->shape.queries ? p->shape.value_depth : 0;
+    }
+    UNROLLED
+    for (int i = 0; i < SUMS; i += STORED) {
+        global y_element *row = rows[side_of(i)];
+        floats_of(STORED) all = PASTE(vload, STORED)(0, sums + i) * factor[side_of(i)];
+        LANES_OF(float, STORED) run = {all};
+        int column = first_lane_column() + column_of(i), count = ends[side_of(i)] - column;
         if (Y_VECTORS && count > 0)
-            store_as(Y_TYPE, 2, row + first_lane_column() + column_of(i), pair);
-        if (!Y_VECTORS && count > 0)
-            store_as(Y_TYPE, 1, row + column * p->shape.y.column, pair.x);
-        if (!Y_VECTORS && count > 1)
-            store_as(Y_TYPE, 1, row + (column + 1) * p->shape.y.column, pair.y);
+            store_as(Y_TYPE, STORED, row + first_lane_column() + column_of(i), all);
+#if !Y_VECTORS
+        UNROLLED
+        for (int j = 0; j < STORED; j++)
+            if (j < count)
+                store_as(Y_TYPE, 1, row + (column + j) * p->shape.y.column, run.of[j]);
+#endif
     }
 }
 

@@ -21,8 +21,8 @@ INLINE float lane_max(const float *scores, int side)
     float even = scores[RUN * side];
     float odd = scores[RUN * side + 1];
     UNROLLED
-    for (int i = RUN * side + 2; i < SCORES; i += 2) {
-        if (side_of(i) != side)
+    for (int i = 2; i < SCORES; i += 2) {
+        if (side_of(i) != side || i == RUN * side)
             continue;
         even = fmax(even, scores[i]);
         odd = fmax(odd, scores[i + 1]);
@@ -48,8 +48,7 @@ INLINE void raise_highest(warp_exchange exchange, const attention *p, strip_stat
         state->highest[side] = raised;
         state->total[side] *= factor[side];
     }
-    UNROLLED
-    for (int i = 0; i < SUMS; i++)
+    FOR_STRIP (i, VALUE_DEPTH)
         sums[i] *= factor[side_of(i)];
     bool leapt = fmin(factor[0], factor[SIDES - 1]) * WEIGHT_LIMIT < 1;
     state->rising = subgroup_any(exchange, leapt | has_huge_scores(state));

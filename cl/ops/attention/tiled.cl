@@ -20,7 +20,7 @@
 #define KEYS (LANES * ITEM_KEYS)
 #define ITEM_QUADS (VALUE_DEPTH / 4 / LANES)
 #define STAGE_QUADS (KEYS * CHUNK / 4)
-#define UNROLL (ITEM_ROWS * ITEM_KEYS > 16 ? 2 : 4)
+#define UNROLL (FEW_REGISTERS ? 1 : ITEM_ROWS * ITEM_KEYS > 16 ? 2 : 4)
 #define PIECES ((STAGE_QUADS + GROUP - 1) / GROUP)
 
 /* The spare quad in a row puts neighbouring rows in different banks. */

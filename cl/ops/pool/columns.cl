@@ -16,13 +16,12 @@ INLINE void add_row(const global element *row, bool row_inside, const hn_pool_ax
                     coordinate start, float sums[COLUMNS])
 {
     bool has_middle = row_inside & lies_inside(start, width);
-    lanes middle = {widen(read_if(has_middle, row + start))};
+    lanes middle = {widen(load_packet(row + start, has_middle, 0, false))};
 #pragma unroll
     for (int column = -LEFT; column < VECTOR + RIGHT; column++) {
         bool is_middle = column >= 0 && column < VECTOR;
         bool inside = is_middle ? has_middle : row_inside & lies_inside(start + column, width);
-        float term =
-            is_middle ? middle.of[column] : to_float1(read_one_if(inside, row + start + column));
+        float term = is_middle ? middle.of[column] : to_float1(inside ? row[start + column] : 0);
         sums[LEFT + column] = add_one(sums[LEFT + column], MAXIMUM && !inside ? NOTHING : term);
     }
 }

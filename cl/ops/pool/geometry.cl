@@ -5,10 +5,12 @@
  * whether neighbouring work-items take neighbouring channels or neighbouring columns.
  */
 #include "lib/index.cl"
-#include "lib/vectors.cl"
+#include "lib/packet.cl"
 
 #define hn_divisor divisor
 #include "ops/pool/shape.h"
+
+typedef LANES_OF(float, VECTOR) lanes;
 
 /* Along a spatial axis. It is negative in the leading padding. */
 #if WIDE

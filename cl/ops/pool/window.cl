@@ -23,7 +23,7 @@ INLINE coordinate nearest(coordinate at, const hn_pool_axis *axis)
 
 /* The tile's input rows are numbered through all of its slices. */
 INLINE void read_row(const global element *plane, const hn_pool_shape *shape, corner from, int row,
-                     stored_vector values[WINDOW_WIDTH])
+                     packet values[WINDOW_WIDTH])
 {
     coordinate depth = nearest(from.depth + row / TILE_ROWS, &shape->depth);
     coordinate height = nearest(from.height + row % TILE_ROWS, &shape->height);
@@ -32,11 +32,12 @@ INLINE void read_row(const global element *plane, const hn_pool_shape *shape, co
     for (int column = 0; column < WINDOW_WIDTH; column++) {
         coordinate width = nearest(from.width + column, &shape->width);
         bool inside = MAXIMUM || row_inside & lies_inside(width, &shape->width);
-        values[column] = read_if(inside, plane + input_offset(shape, depth, height, width));
+        values[column] =
+            load_packet(plane + input_offset(shape, depth, height, width), inside, 0, false);
     }
 }
 
-INLINE void add_row(const stored_vector values[WINDOW_WIDTH], int row, floats sums[TILE])
+INLINE void add_row(const packet values[WINDOW_WIDTH], int row, floats sums[TILE])
 {
     floats sum = widen(values[0]);
 #pragma unroll
@@ -53,7 +54,7 @@ INLINE void add_row(const stored_vector values[WINDOW_WIDTH], int row, floats su
 INLINE void add_batch(const global element *plane, const hn_pool_shape *shape, corner from,
                       int first, floats sums[TILE])
 {
-    stored_vector values[BATCH][WINDOW_WIDTH];
+    packet values[BATCH][WINDOW_WIDTH];
 #pragma unroll
     for (int row = 0; row < BATCH; row++)
         read_row(plane, shape, from, first + row, values[row]);

@@ -4,7 +4,7 @@
  * add their sums in local memory. Neighbouring work-items have neighbouring units.
  */
 #include "lib/index.cl"
-#include "lib/vectors.cl"
+#include "lib/packet.cl"
 #include "ops/vsa/sizes.cl"
 
 #define LARGEST_GROUP 256
@@ -14,11 +14,11 @@ INLINE floats sum_rows(const global element *column, long row_stride, int row, i
 {
     floats total = 0;
     for (; row < rows; row += RUN * SPLIT) {
-        stored_vector values[RUN];
+        packet values[RUN];
 #pragma unroll
         for (int turn = 0; turn < RUN; turn++) {
             int at = row + turn * SPLIT;
-            values[turn] = read_if(at < rows, column + at * row_stride);
+            values[turn] = load_packet(column + at * row_stride, at < rows, 0, false);
         }
         floats sum = 0;
 #pragma unroll

@@ -5,7 +5,7 @@
 
 #include <clblast_c.h>
 
-extern const char hn_cl_engines_contraction_copy_c[];
+extern const char hn_cl_engines_contraction_plain[];
 
 /* CLBlast pads its copies of the operands to whole tiles, of at most this size. */
 enum { LARGEST_TILE = 256 };
@@ -122,10 +122,13 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
         return hone_refuse(recipe, "CLBlast needs f32, BLAS views, one batch axis, 32-bit sizes, "
                                    "an alpha, and no epilogue");
 
-    /* BLAS adds to y. */
-    const hn_product *product = &call.product;
+    /* BLAS adds to y, so a product of no terms puts c there. */
+    hn_product *product = &call.product;
+    product->k = 0;
+    product->alpha = 0;
+    product->beta = 1;
     if (product->c.tensor && product->c.tensor->buffer != product->y.tensor->buffer)
-        hn_product_launch_elements(recipe, product, "matmul_copy_c");
+        hn_product_launch_elements(recipe, product, "matmul_plain");
     hone_step_library(recipe, run, NULL);
     return true;
 }
@@ -133,7 +136,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 const hone_variant hn_product_clblast = {
     .size = sizeof(hone_variant),
     .name = "clblast",
-    .source = hn_cl_engines_contraction_copy_c,
+    .source = hn_cl_engines_contraction_plain,
     .describe = describe,
     .flags = HONE_VARIANT_LIBRARY,
 };

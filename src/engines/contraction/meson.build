@@ -6,7 +6,7 @@ op_sources += files('cpu.c', 'dmma.c', 'gemv.c', 'geometry.c', 'launch.c', 'memb
 if clblast.found()
   op_sources += files('clblast.c')
 endif
-foreach kernel : ['copy_c', 'cpu', 'cpu_skinny', 'dmma', 'plain', 'skinny', 'tiled', 'tensor/mma',
+foreach kernel : ['cpu', 'cpu_skinny', 'dmma', 'plain', 'skinny', 'tiled', 'tensor/mma',
                   'tensor/wgmma', 'sorted', 'stream/cpu', 'stream/mma', 'stream/stream',
                   'stream/wgmma', 'gemv/gemv']
   op_kernels += 'engines/contraction/@0@.cl'.format(kernel)

@@ -10,17 +10,10 @@ enum { ITEMS_PER_UNIT = 512, MANY_ROWS = 8, SHORT_K = 64 };
 static const hone_knob knob_list[] = {
     [ACROSS] = HONE_KNOB("ACROSS", 8, 1, 2, 4, 8, 16, 32),
     [GROUP] = HONE_KNOB("GROUP", 64, 64, 128, 256, 512),
-    [DEPTH] = HONE_KNOB("DEPTH", 8, 4, 8, 16),
+    [DEPTH] = HONE_KNOB("DEPTH", 8, 8, 16),
     [SPLIT] = PRODUCT_SPLIT_KNOB,
     HONE_END,
 };
-
-/* One vector of f32 terms a step, which leaves room for sixteen rows' sums. */
-static bool needs_short_steps(const hn_product *product, const hone_device_info *device)
-{
-    return hn_has_few_registers(device) && product->m > MANY_ROWS &&
-           product->b.tensor->dtype == HONE_F32;
-}
 
 static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
                      hone_recipe *recipe)
@@ -32,8 +25,8 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     int32_t rows = (int32_t)hone_round_extent(product.m, 1);
     if (rows >= MANY_ROWS && product.k <= SHORT_K)
         return hone_refuse(recipe, "adding up the slices would take longer than the terms");
-    if (knobs[DEPTH] == 4 && !needs_short_steps(&product, device))
-        return hone_refuse(recipe, "so short a step is for f32 sums that fill the registers");
+    if (rows > MANY_ROWS && hn_has_few_registers(device) && !product.members.count)
+        return hone_refuse(recipe, "the sums do not fit in registers");
     hn_tiling tiling = {
         .m = rows,
         .n = 4 * knobs[ACROSS],
@@ -79,7 +72,7 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
     const int32_t *start = product.b.layout == MATRIX_ROW_MAJOR ? along_n[rank] : along_k[rank];
     knobs[ACROSS] = start[ACROSS];
     knobs[GROUP] = start[GROUP];
-    knobs[DEPTH] = needs_short_steps(&product, device) ? 4 : start[DEPTH];
+    knobs[DEPTH] = start[DEPTH];
     if (knobs[ACROSS] == 4 && hn_product_tiles(&product, product.m, 16) < device->compute_units / 2)
         knobs[ACROSS] = 2;
     while (knobs[ACROSS] < 32 && knobs[GROUP] / knobs[ACROSS] * knobs[DEPTH] > product.k)

@@ -7,7 +7,7 @@
 extern const char hn_cl_engines_contraction_tiled[];
 
 enum { ITEM_M, ITEM_N, GROUP_M, GROUP_N, TILE_K, SPLIT };
-enum { PADDING_FLOATS = 64, MOST_STAGED_FLOATS = 32 };
+enum { PADDING_FLOATS = 64, MOST_STAGED_FLOATS = 32, FEW_FLOATS = 48 };
 
 static const hone_knob knob_list[] = {
     [ITEM_M] = HONE_KNOB("ITEM_M", 4, 4, 8),
@@ -51,7 +51,9 @@ static bool describe(void *in_pairs, const hone_problem *problem, const int32_t 
     if (!hn_product_can_tile(recipe, &product, tiling.m, tiling.n, knobs[SPLIT]))
         return false;
     int32_t step_floats = (tiling.m + tiling.n) * tiling.k;
-    if (step_floats > MOST_STAGED_FLOATS * tiling.group)
+    int32_t item_floats = knobs[ITEM_M] * knobs[ITEM_N] + step_floats / tiling.group;
+    if (step_floats > MOST_STAGED_FLOATS * tiling.group ||
+        (hn_has_few_registers(device) && item_floats > (in_pairs ? FEW_FLOATS / 2 : FEW_FLOATS)))
         return hone_refuse(recipe, "a step does not fit in registers");
     if (2 * (step_floats + PADDING_FLOATS) * 4 > device->declared_local_bytes)
         return hone_refuse(recipe, "the tiles do not fit in local memory");

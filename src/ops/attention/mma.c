@@ -12,7 +12,7 @@ extern const char hn_cl_ops_attention_mma[];
 
 enum {
     ARRAY_REGISTERS = 208, /* of 255: the rest hold addresses and operands in flight */
-    MOST_SUMS = 128,
+    MOST_LAUNCHES = 8,
     MAX_SPLIT_ROWS = 64,
     SPLIT_WARPS = 4,
     MOST_FUSED_SHARES = 256,
@@ -36,7 +36,7 @@ static int32_t tile_bytes(const hone_tensor *tensor, int32_t depth, int32_t keys
 static int32_t columns_at_once(const hn_attention *attention, const hone_device_info *device)
 {
     const int32_t columns = hn_attention_padded(attention->shape.value_depth);
-    const int32_t widest = (int32_t)hn_min(WIDEST_HEAD, MOST_SUMS * hn_matrix_lanes(device) / 16);
+    const int32_t widest = hn_has_dpas(device) ? 4 * hn_matrix_lanes(device) : WIDEST_HEAD;
     return hn_attention_padded((int32_t)hone_ceil_div(columns, hone_ceil_div(columns, widest)));
 }
 
@@ -82,6 +82,8 @@ static const char *refusal(const hn_attention *attention, const hone_device_info
 
     const int32_t depth = hn_attention_padded(attention->shape.depth);
     const int32_t value_depth = columns_at_once(attention, device);
+    if (attention->shape.value_depth > MOST_LAUNCHES * value_depth)
+        return "the values are too wide";
     const int32_t query_words = tiles.strips * depth / 16 * hn_operand_words(device);
     if (tiles.strips * (value_depth + tiles.key_tile) * 16 / lanes +
             (tiles.query_registers ? query_words : 0) >
@@ -213,17 +215,24 @@ const hone_variant hn_attention_mma = {
     .suggest = suggest_whole,
 };
 
-/* Without asynchronous copies a second stage gains nothing, and other groups must hide the loads.
- */
+static const hone_knob matrix_knobs[] = {
+    HONE_KNOB("WARPS", 4, 1, 2, 4, 8),     HONE_KNOB("STRIPS", 1, 1, 2),
+    HONE_KNOB("KEY_TILE", 16, 16, 32, 64), HONE_KNOB("STAGES", 2, 1, 2),
+    HONE_KNOB("QUERY_REGISTERS", 0, 0, 1), HONE_END,
+};
+
+/* With one stage, Intel's compiler would keep the address of every load in a register. */
 static bool suggest_matrix(void *user, const hone_problem *problem, const hone_device_info *device,
                            int32_t rank, int32_t *knobs)
 {
     static const int32_t choices[][WHOLE_KNOBS] = {
-        {4, 1, 64, 1, 1}, {4, 1, 32, 1, 1}, {4, 1, 32, 1, 0}, {4, 1, 16, 1, 0}, {2, 1, 16, 1, 0},
+        {4, 1, 64, 1, 1}, {4, 1, 32, 1, 1}, {8, 1, 16, 2, 0}, {4, 1, 16, 1, 0}, {2, 1, 16, 1, 0},
     };
+    enum { CHOICES = sizeof choices / sizeof choices[0], FOR_DPAS = 2, SMALL_HEAD = 64 };
     const hn_attention attention = hn_attention_of(problem);
-    for (size_t i = 0; i < sizeof choices / sizeof choices[0] && rank < 2; i++)
-        if (!refusal(&attention, device, whole_tiling(choices[i], true)) && rank-- == 0) {
+    const bool is_large = hn_max(attention.shape.depth, attention.shape.value_depth) > SMALL_HEAD;
+    for (int i = hn_has_dpas(device) ? FOR_DPAS : is_large; i < CHOICES && rank == 0; i++)
+        if (!refusal(&attention, device, whole_tiling(choices[i], true))) {
             memcpy(knobs, choices[i], sizeof choices[i]);
             return true;
         }
@@ -234,7 +243,7 @@ const hone_variant hn_attention_matrix = {
     .size = sizeof(hone_variant),
     .name = "matrix",
     .source = hn_cl_ops_attention_mma,
-    .knobs = whole_knobs,
+    .knobs = matrix_knobs,
     .describe = describe_whole,
     .suggest = suggest_matrix,
     .user = "matrix",

@@ -56,6 +56,9 @@ static const char *refusal(const hn_attention_shape *shape, const hone_device_in
     if (knobs[GROUP] > hn_fit_group(device, knobs[GROUP]) ||
         local_floats * (int64_t)sizeof(float) > device->declared_local_bytes)
         return "the tiles do not fit the device";
+    const int32_t few_scores = sizes.value_depth <= 64 ? 8 : 4;
+    if (hn_has_few_registers(device) && (knobs[ITEM_ROWS] > 2 || 2 * knobs[ITEM_KEYS] > few_scores))
+        return "the tiles do not fit in so few registers";
     if (sums > MOST_SUMS || sizes.keys * CHUNK > MOST_STAGED_FLOATS * knobs[GROUP])
         return "the tiles do not fit in registers";
     if (sizes.keys * CHUNK / 4 < knobs[GROUP])
@@ -83,6 +86,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     hone_tensor summary;
     hn_attention_summarise(recipe, &attention, 1, sizes.rows, sizes.keys, &summary);
     hn_attention_define(recipe, &attention);
+    hone_define(recipe, "FEW_REGISTERS", hn_has_few_registers(hone_recipe_device(recipe)));
     hone_define(recipe, "CHUNK", CHUNK);
     hone_define(recipe, "DEPTH", sizes.depth);
     hone_define(recipe, "VALUE_DEPTH", sizes.value_depth);
@@ -97,12 +101,14 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     return true;
 }
 
-/* From the largest to ones that fit 32 KiB of local memory at any head size. */
+/* From the largest to ones that fit 32 KiB of local memory at any head size, and then
+ * those for devices with few registers. */
 static const int32_t presets[][KNOB_COUNT] = {
     {128, 8, 4, 8},  {128, 16, 8, 4}, {128, 16, 4, 8}, {128, 16, 4, 4},
     {128, 16, 4, 2}, {128, 16, 2, 4}, {64, 16, 4, 2},  {64, 16, 2, 4},
+    {256, 16, 2, 2}, {128, 16, 2, 2}, {64, 16, 2, 2},
 };
-enum { LARGE_PRESETS = 3 };
+enum { LARGE_PRESETS = 3, USUAL_PRESETS = 8 };
 enum { PRESET_COUNT = sizeof presets / sizeof presets[0] };
 
 /* Large tiles reuse more, but are worth it only if there is one for every compute unit. */
@@ -119,8 +125,8 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
                     int32_t rank, int32_t *knobs)
 {
     const hn_attention_shape shape = hn_attention_of(problem).shape;
-    for (int preset = hn_holds_large_tiles(device) ? 0 : LARGE_PRESETS; preset < PRESET_COUNT;
-         preset++) {
+    const int end = hn_has_few_registers(device) ? PRESET_COUNT : USUAL_PRESETS;
+    for (int preset = hn_holds_large_tiles(device) ? 0 : LARGE_PRESETS; preset < end; preset++) {
         if (refusal(&shape, device, presets[preset]) ||
             !fills_device(&shape, device, presets[preset]) || rank-- > 0)
             continue;

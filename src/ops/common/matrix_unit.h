@@ -25,6 +25,11 @@ static inline const char *hn_unit_refusal(const hone_device_info *device, bool i
                                                                           : NULL;
 }
 
+static inline bool hn_has_dpas(const hone_device_info *device)
+{
+    return device->matrix_unit == HONE_MATRIX_DPAS_8 || device->matrix_unit == HONE_MATRIX_DPAS_16;
+}
+
 /* The work-items that share a tile. */
 static inline int32_t hn_matrix_lanes(const hone_device_info *device)
 {

@@ -74,9 +74,13 @@ static int64_t tile_rows(const hn_pool_shape *shape, int32_t tile)
     return (tile - 1) * shape->height.stride + shape->height.window;
 }
 
-static bool slice_unrolls(const hn_pool_shape *shape, int32_t tile)
+/* Whether the loads of so many slices fit in registers together. */
+static bool unrolls(const hn_pool *pool, const hone_device_info *device, int32_t tile,
+                    int64_t slices)
 {
-    return tile_rows(shape, tile) * shape->width.window <= MOST_UNROLLED_LOADS;
+    const bool is_short = hn_has_few_registers(device) && pool->vector > 1;
+    return slices * tile_rows(&pool->shape, tile) * pool->shape.width.window <=
+           MOST_UNROLLED_LOADS / (is_short ? 3 : 1);
 }
 
 static bool describe_window(void *user, const hone_problem *problem, const int32_t *knobs,
@@ -90,12 +94,12 @@ static bool describe_window(void *user, const hone_problem *problem, const int32
     if (hn_pool_window_size(shape) > HN_POOL_SERIAL_SUM ||
         shape->width.window > MOST_UNROLLED_LOADS)
         return hone_refuse(recipe, "the window is too large");
-    if (knobs[TILE] > 1 && !slice_unrolls(shape, knobs[TILE]))
+    if (knobs[TILE] > 1 && !unrolls(&pool, device, knobs[TILE], 1))
         return hone_refuse(recipe, "the tile is too large to unroll");
 
     int64_t rows = tile_rows(shape, knobs[TILE]);
-    bool all_unrolls = shape->depth.window * rows * shape->width.window <= MOST_UNROLLED_LOADS;
-    int64_t batch = slice_unrolls(shape, knobs[TILE]) ? rows : 1;
+    bool all_unrolls = unrolls(&pool, device, knobs[TILE], shape->depth.window);
+    int64_t batch = unrolls(&pool, device, knobs[TILE], 1) ? rows : 1;
     define_window(recipe, shape);
     hone_define(recipe, "STRIDE_HEIGHT", knobs[TILE] > 1 ? shape->height.stride : 1);
     hone_define(recipe, "BATCH", all_unrolls ? shape->depth.window * rows : batch);
@@ -115,7 +119,7 @@ static bool suggest_window(void *user, const hone_problem *problem, const hone_d
 
     /* Tiles save loads, but only pay while enough work-items are left to fill the device. */
     int32_t tile = pool.vector == 1 ? 8 : 2;
-    while (tile > 1 && (tile > waves || !slice_unrolls(&pool.shape, tile)))
+    while (tile > 1 && (tile > waves || !unrolls(&pool, device, tile, 1)))
         tile /= 2;
     knobs[TILE] = rank == 0 ? tile : (tile == 1 ? 2 : tile / 2);
     return rank <= 1;

@@ -105,7 +105,7 @@ static const int32_t shapes[][SPLIT] = {
 };
 /* For a y of few columns, where tall tiles read b the fewest times. */
 static const int32_t tall_shape[SPLIT] = {256, 32, 32, 4, 1, 4};
-enum { SHAPES = sizeof shapes / sizeof shapes[0], DEEP_K = 1024, FEW_SUMS = 64 };
+enum { SHAPES = sizeof shapes / sizeof shapes[0], DEEP_K = 1024, FEW_SUMS = 64, FEW_ITEMS = 64 };
 
 /* Whether most of the device gets a tile, and most of a tile is inside y. */
 static bool fills_device(const hn_product *product, const int32_t *shape, int32_t units)
@@ -168,10 +168,26 @@ const hone_variant hn_product_mma = {
 /* More warps share a tile until each lane has few sums, so that several groups fit on a unit. */
 static void share_out(const hone_device_info *device, int32_t *knobs)
 {
-    for (int warps = WARPS_N; warps >= WARPS_M; warps--)
-        if (item_sums(knobs, device) > FEW_SUMS && knobs[warps] < 4 &&
-            2 * group_items(knobs, device) <= MOST_ITEMS)
+    for (int turn = 0; turn < 2; turn++) {
+        int warps = turn == 0 && knobs[TILE_M] > 2 * FRAGMENT ? WARPS_M : WARPS_N;
+        int32_t items = group_items(knobs, device);
+        if ((item_sums(knobs, device) > FEW_SUMS || items < FEW_ITEMS) && knobs[warps] < 4 &&
+            2 * items <= MOST_ITEMS)
             knobs[warps] *= 2;
+    }
+}
+
+/* By AMD's and Intel's compilers. */
+static bool would_spill(const hn_product *product, const hone_device_info *device,
+                        const int32_t *knobs)
+{
+    bool has_extras = product->c.tensor || product->epilogue;
+    if (item_sums(knobs, device) > FEW_SUMS || group_items(knobs, device) < FEW_ITEMS)
+        return true;
+    if (hn_has_dpas(device))
+        return has_extras && knobs[TILE_M] > FRAGMENT * knobs[WARPS_M];
+    return device->matrix_unit == HONE_MATRIX_WMMA_11 && !hn_lines_of_a(product).along_k &&
+           item_sums(knobs, device) == FEW_SUMS;
 }
 
 /* Two tiles, from the largest that fills the device. */
@@ -190,7 +206,7 @@ static bool suggest_matrix(void *user, const hone_problem *problem, const hone_d
         memcpy(knobs, choices[i], sizeof choices[i]);
         share_out(device, knobs);
         if ((i < CHOICES - GUESSES && !fills_device(&product, knobs, device->compute_units)) ||
-            item_sums(knobs, device) > FEW_SUMS || knob_refusal(knobs, device) || rank-- > 0)
+            would_spill(&product, device, knobs) || knob_refusal(knobs, device) || rank-- > 0)
             continue;
         /* Weights that few tiles read are not worth a decoded copy. */
         knobs[DIRECT] =
