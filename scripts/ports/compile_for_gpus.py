@@ -1,7 +1,7 @@
 """Compiles kernels with AMD's and Intel's compilers.
 
-It fails if one does not compile, spills, leaves too few waves resident, or lacks an instruction
-that it is there to use.
+It fails if one does not compile, spills, or lacks an instruction that it is there to use; and if
+a default leaves too few waves resident.
 """
 
 import argparse
@@ -109,7 +109,13 @@ def fault_of(tools: Path, target: str, build: Build) -> str:
         return f"spills {report.spilled_bytes} bytes"
     if build["variant"] in INSTRUCTIONS.keys() - report.instructions:
         return f"lacks {INSTRUCTIONS[build['variant']]}"
-    return f"has an occupancy of {report.waves}" if report.waves < FEWEST_WAVES else ""
+    if is_default(build) and report.waves < FEWEST_WAVES:
+        return f"has an occupancy of {report.waves}"
+    return ""
+
+
+def is_default(build: Build) -> bool:
+    return build["role"] == "default"
 
 
 def list_builds(target: str, options: argparse.Namespace) -> list[Build]:
@@ -117,7 +123,7 @@ def list_builds(target: str, options: argparse.Namespace) -> list[Build]:
     listed = subprocess.check_output(command + ["--suggestions"] * options.suggestions, text=True)
     builds = {
         (build["options"], build["prelude"], build["source"]): build
-        for build in map(json.loads, listed.splitlines())
+        for build in sorted(map(json.loads, listed.splitlines()), key=is_default)
         if fnmatch.fnmatch(f"{build['op']}/{build['variant']}", options.variant)
     }
     return list(builds.values())

@@ -13,6 +13,7 @@ typedef struct listing {
     hone_device_info device;
     bool has_suggestions;
     const char *case_name;
+    const char *role; /* "default" or "suggestion" */
 } listing;
 
 /* With the limits that the vendors' drivers report for a mid-range card. */
@@ -53,10 +54,10 @@ static void print_build(const listing *self, const hone_problem *problem, const 
     hn_build_prelude(recipe, prelude);
     hn_format_knobs(recipe->candidate, knobs);
     const hone_variant *variant = &recipe->candidate->variant->def;
-    const char *const fields[][2] = {{"case", self->case_name},  {"op", problem->op->def.name},
-                                     {"variant", variant->name}, {"knobs", knobs},
-                                     {"options", options},       {"prelude", prelude},
-                                     {"source", variant->source}};
+    const char *const fields[][2] = {{"case", self->case_name},   {"op", problem->op->def.name},
+                                     {"variant", variant->name},  {"knobs", knobs},
+                                     {"options", options},        {"prelude", prelude},
+                                     {"source", variant->source}, {"role", self->role}};
     cJSON *json = cJSON_CreateObject();
     for (size_t at = 0; at < sizeof fields / sizeof fields[0]; at++)
         cJSON_AddStringToObject(json, fields[at][0], fields[at][1]);
@@ -84,6 +85,8 @@ static void list_problem(const listing *self, const hone_problem *problem)
 {
     hn_candidate candidates[HN_MAX_SUGGESTIONS];
     hone_recipe recipe;
+    listing other = *self;
+    other.role = "suggestion";
     if (hn_default_candidate(problem, &self->device, candidates, &recipe))
         list_recipe(self, problem, &recipe);
     for (int variant = 0; self->has_suggestions && variant < problem->op->variant_count;
@@ -92,7 +95,7 @@ static void list_problem(const listing *self, const hone_problem *problem)
             hn_suggestions(problem->op->variants[variant], problem, &self->device, candidates);
         for (int at = 0; at < count; at++)
             if (hn_describe(&candidates[at], problem, &self->device, &recipe))
-                list_recipe(self, problem, &recipe);
+                list_recipe(&other, problem, &recipe);
     }
 }
 
@@ -120,7 +123,7 @@ static int list_workload(listing *self, const hn_arguments *arguments, hone_runt
 
 int main(int argc, char **argv)
 {
-    listing self = {0};
+    listing self = {.role = "default"};
     const char *target = "gfx1100";
     const hn_flag flags[] = {
         {"target", "CHIP", "as its vendor's compiler names it", .text = &target},

@@ -15,6 +15,16 @@ static const hone_knob knob_list[] = {
     HONE_END,
 };
 
+/* By AMD's and Intel's compilers. Members have no other variant. */
+static bool would_spill(const hn_product *product, const hone_device_info *device,
+                        const int32_t *knobs)
+{
+    if (product->m <= MANY_ROWS || product->members.count || !device->subgroup_size ||
+        hn_holds_large_tiles(device))
+        return false;
+    return hn_has_few_registers(device) || product->b.tensor->dtype == HONE_F32 || knobs[DEPTH] > 8;
+}
+
 static bool describe(void *user, const hone_problem *problem, const int32_t *knobs,
                      hone_recipe *recipe)
 {
@@ -25,7 +35,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
     int32_t rows = (int32_t)hone_round_extent(product.m, 1);
     if (rows >= MANY_ROWS && product.k <= SHORT_K)
         return hone_refuse(recipe, "adding up the slices would take longer than the terms");
-    if (rows > MANY_ROWS && hn_has_few_registers(device) && !product.members.count)
+    if (would_spill(&product, device, knobs))
         return hone_refuse(recipe, "the sums do not fit in registers");
     hn_tiling tiling = {
         .m = rows,

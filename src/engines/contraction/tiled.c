@@ -36,6 +36,11 @@ static hn_tiling tiling_of(const int32_t *knobs)
     };
 }
 
+static int64_t local_bytes(hn_tiling tiling)
+{
+    return 2 * ((tiling.m + tiling.n) * tiling.k + PADDING_FLOATS) * 4;
+}
+
 static bool describe(void *in_pairs, const hone_problem *problem, const int32_t *knobs,
                      hone_recipe *recipe)
 {
@@ -55,7 +60,7 @@ static bool describe(void *in_pairs, const hone_problem *problem, const int32_t 
     if (step_floats > MOST_STAGED_FLOATS * tiling.group ||
         (hn_has_few_registers(device) && item_floats > (in_pairs ? FEW_FLOATS / 2 : FEW_FLOATS)))
         return hone_refuse(recipe, "a step does not fit in registers");
-    if (2 * (step_floats + PADDING_FLOATS) * 4 > device->declared_local_bytes)
+    if (local_bytes(tiling) > device->declared_local_bytes)
         return hone_refuse(recipe, "the tiles do not fit in local memory");
 
     tiling.k *= in_pairs ? 2 : 1;
@@ -73,6 +78,9 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
         return false;
     /* Intel's compiler gives the smaller register tiles twice the lanes, and so half the room. */
     if (hn_has_few_registers(device) && knobs[ITEM_N] == 4)
+        knobs[TILE_K] /= 2;
+    while (knobs[TILE_K] > 8 &&
+           !hn_leaves_two_waves(device, local_bytes(tiling_of(knobs)), tiling_of(knobs).group))
         knobs[TILE_K] /= 2;
     return true;
 }

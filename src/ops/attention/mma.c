@@ -226,12 +226,21 @@ static bool suggest_matrix(void *user, const hone_problem *problem, const hone_d
                            int32_t rank, int32_t *knobs)
 {
     static const int32_t choices[][WHOLE_KNOBS] = {
-        {4, 1, 64, 1, 1}, {4, 1, 32, 1, 1}, {8, 1, 16, 2, 0}, {4, 1, 16, 1, 0}, {2, 1, 16, 1, 0},
+        {4, 1, 64, 1, 1}, {4, 1, 32, 1, 1}, {4, 1, 32, 1, 0},
+        {8, 1, 16, 2, 0}, {4, 1, 16, 1, 0}, {2, 1, 16, 1, 0},
     };
-    enum { CHOICES = sizeof choices / sizeof choices[0], FOR_DPAS = 2, SMALL_HEAD = 64 };
+    enum {
+        CHOICES = sizeof choices / sizeof choices[0],
+        FOR_WMMA_11 = 2,
+        FOR_DPAS = 3,
+        SMALL_HEAD = 64
+    };
     const hn_attention attention = hn_attention_of(problem);
     const bool is_large = hn_max(attention.shape.depth, attention.shape.value_depth) > SMALL_HEAD;
-    for (int i = hn_has_dpas(device) ? FOR_DPAS : is_large; i < CHOICES && rank == 0; i++)
+    const int first = hn_has_dpas(device)                          ? FOR_DPAS
+                      : device->matrix_unit == HONE_MATRIX_WMMA_11 ? FOR_WMMA_11
+                                                                   : is_large;
+    for (int i = first; i < CHOICES && rank == 0; i++)
         if (!refusal(&attention, device, whole_tiling(choices[i], true))) {
             memcpy(knobs, choices[i], sizeof choices[i]);
             return true;

@@ -3,6 +3,8 @@
 #include "../common/sizes.h"
 #include "tiling.h"
 
+#include <string.h>
+
 extern const char hn_cl_ops_attention_tiled[];
 
 enum { GROUP, LANES, ITEM_ROWS, ITEM_KEYS, KNOB_COUNT };
@@ -40,13 +42,18 @@ static tile_sizes sizes_of(const hn_attention_shape *shape, const int32_t *knobs
     return sizes;
 }
 
+static int64_t local_bytes(tile_sizes sizes, const int32_t *knobs)
+{
+    return (int64_t)sizeof(float) *
+           (sizes.rows * (sizes.depth + 4 + sizes.keys + 4 + knobs[LANES]) +
+            sizes.keys * (CHUNK + 4));
+}
+
 /* Why the knobs do not suit the problem or the device, or NULL. */
 static const char *refusal(const hn_attention_shape *shape, const hone_device_info *device,
                            const int32_t *knobs)
 {
     tile_sizes sizes = sizes_of(shape, knobs);
-    int64_t local_floats =
-        sizes.rows * (sizes.depth + 4 + sizes.keys + 4 + knobs[LANES]) + sizes.keys * (CHUNK + 4);
     int32_t item_columns = sizes.value_depth / knobs[LANES];
     int64_t sums = knobs[ITEM_ROWS] * (item_columns + hn_max(item_columns, knobs[ITEM_KEYS]));
     if (device->kind == HONE_DEVICE_CPU)
@@ -54,7 +61,7 @@ static const char *refusal(const hn_attention_shape *shape, const hone_device_in
     if (shape->block % sizes.rows != 0)
         return "the tile of queries does not divide the block";
     if (knobs[GROUP] > hn_fit_group(device, knobs[GROUP]) ||
-        local_floats * (int64_t)sizeof(float) > device->declared_local_bytes)
+        local_bytes(sizes, knobs) > device->declared_local_bytes)
         return "the tiles do not fit the device";
     const int32_t few_scores = sizes.value_depth <= 64 ? 8 : 4;
     if (hn_has_few_registers(device) && (knobs[ITEM_ROWS] > 2 || 2 * knobs[ITEM_KEYS] > few_scores))
@@ -102,7 +109,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 }
 
 /* From the largest to ones that fit 32 KiB of local memory at any head size, and then
- * those for devices with few registers. */
+ * those for devices with few registers, or wide waves. */
 static const int32_t presets[][KNOB_COUNT] = {
     {128, 8, 4, 8},  {128, 16, 8, 4}, {128, 16, 4, 8}, {128, 16, 4, 4},
     {128, 16, 4, 2}, {128, 16, 2, 4}, {64, 16, 4, 2},  {64, 16, 2, 4},
@@ -125,14 +132,20 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
                     int32_t rank, int32_t *knobs)
 {
     const hn_attention_shape shape = hn_attention_of(problem).shape;
-    const int end = hn_has_few_registers(device) ? PRESET_COUNT : USUAL_PRESETS;
-    for (int preset = hn_holds_large_tiles(device) ? 0 : LARGE_PRESETS; preset < end; preset++) {
-        if (refusal(&shape, device, presets[preset]) ||
-            !fills_device(&shape, device, presets[preset]) || rank-- > 0)
-            continue;
-        for (int knob = 0; knob < KNOB_COUNT; knob++)
-            knobs[knob] = presets[preset][knob];
-        return true;
+    const bool is_large = hn_holds_large_tiles(device);
+    /* Those that would leave the device short of waves come in a second round. */
+    for (int round = 0; round < 2; round++) {
+        for (int at = is_large ? 0 : LARGE_PRESETS; at < (is_large ? USUAL_PRESETS : PRESET_COUNT);
+             at++) {
+            const int32_t *preset = presets[at];
+            if (hn_leaves_two_waves(device, local_bytes(sizes_of(&shape, preset), preset),
+                                    preset[GROUP]) == round ||
+                refusal(&shape, device, preset) || !fills_device(&shape, device, preset) ||
+                rank-- > 0)
+                continue;
+            memcpy(knobs, preset, sizeof presets[at]);
+            return true;
+        }
     }
     return false;
 }

@@ -29,6 +29,13 @@ static inline bool hn_has_few_registers(const hone_device_info *device)
     return device->subgroup_size > 0 && device->subgroup_size <= 16;
 }
 
+/* Whether so much local memory for a group leaves each SIMD two waves. It binds only AMD's wide
+ * ones: four of them share what one group may take. */
+static inline bool hn_leaves_two_waves(const hone_device_info *device, int64_t bytes, int32_t group)
+{
+    return device->subgroup_size < 64 || device->local_bytes / bytes * group >= 2 * 4 * 64;
+}
+
 /* The vector width for CPU kernels. */
 static inline int32_t hn_cpu_lanes(const hone_recipe *recipe)
 {
