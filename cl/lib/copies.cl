@@ -48,11 +48,13 @@ INLINE void copy_commit(void)
 
 INLINE void copy_async(local void *target, const global void *source, uint bytes)
 {
-    uint4 piece = bytes == 16 ? *(const global uint4 *)source : 0;
-#pragma unroll 1
-    for (uint left = bytes % 16 / 2; left > 0; left--)
-        piece = piece << 16 | (uint4)(((const global ushort *)source)[left - 1], piece.xyz >> 16);
-    *(local uint4 *)target = piece;
+    if (bytes % 16 == 0) {
+        *(local uint4 *)target = bytes ? *(const global uint4 *)source : 0;
+        return;
+    }
+#pragma unroll
+    for (uint i = 0; i < 8; i++)
+        ((local ushort *)target)[i] = 2 * i < bytes ? ((const global ushort *)source)[i] : 0;
 }
 
 #define copy_async_cached copy_async

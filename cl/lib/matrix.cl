@@ -125,7 +125,7 @@ INLINE void make_left_operand(warp_exchange exchange, const uint *pairs, uint *w
 
 /* An operand in local memory has lines along k, or along its other axis. They are contiguous in
  * aligned eights. A lane reads it in operand_loads() steps: for each, it finds the address of
- * place_of_operand_load(), and gives that to load_operand(). Both fields are constants. */
+ * place_of_operand_load(), and gives that to load_operand_part(). Both fields are constants. */
 typedef struct {
     bool is_left;
     bool along_k;
@@ -171,7 +171,7 @@ INLINE int2 place_of_operand_load(operand_form form, int step)
     return (form.is_left == form.along_k ? eights.yx : eights) + (int2)(0, lane % 8);
 }
 
-INLINE void load_operand(warp_exchange exchange, operand_form form, int step,
+INLINE void load_operand_part(warp_exchange exchange, operand_form form, int step,
                          const local void *from, uint *words)
 {
 #if IS_MMA_SYNC

@@ -40,7 +40,7 @@ START_TEST(a_product_agrees_in_every_layout)
             .operands = {&a, &b, &c},
             .only_variant = "matrix",
             .knobs =
-                "TILE_M=64,TILE_N=64,TILE_K=32,WARPS_M=2,WARPS_N=2,STAGES=2,SPLIT=1,DIRECT=0"});
+                "TILE_M=32,TILE_N=64,TILE_K=32,WARPS_M=2,WARPS_N=2,STAGES=2,SPLIT=1,DIRECT=0"});
     }
 }
 END_TEST

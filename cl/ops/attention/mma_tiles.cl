@@ -93,9 +93,9 @@ INLINE void load_right_operand(warp_exchange exchange, uint *words, const local 
     operand_form form = {false, along_k};
     int pitch = PITCH(line_elements);
     int corner = along_k ? result * pitch + term : term * pitch + result;
-    UNROLLED
+#pragma unroll
     for (int step = 0; step < operand_loads(form); step++) {
         int2 at = place_of_operand_load(form, step);
-        load_operand(exchange, form, step, tile + at.y * pitch + at.x + corner, words);
+        load_operand_part(exchange, form, step, tile + at.y * pitch + at.x + corner, words);
     }
 }

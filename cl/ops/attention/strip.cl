@@ -15,7 +15,7 @@
 typedef struct {
     float highest[SIDES];
     float total[SIDES]; /* of this lane's weights */
-    int rising;         /* the next tile must look for its highest score: see strip_softmax.cl */
+    bool rising; /* the next tile must look for its highest score: see strip_softmax.cl */
 } strip_state;
 
 /* `strip` is the strip's first row within the tile. */

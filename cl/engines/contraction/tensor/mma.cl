@@ -123,10 +123,10 @@ INLINE void load_block(warp_exchange exchange, tile_form form, const local uchar
 {
     operand_form operand = {is_left, form.along_k};
     int2 corner = form.along_k ? (int2)(k, index) : (int2)(index, k);
-    UNROLLED
+#pragma unroll
     for (int step = 0; step < operand_loads(operand); step++) {
         int2 at = corner + place_of_operand_load(operand, step);
-        load_operand(exchange, operand, step, tile + byte_in_tile(form, at.y, at.x), block);
+        load_operand_part(exchange, operand, step, tile + byte_in_tile(form, at.y, at.x), block);
     }
 }
 
