@@ -172,7 +172,7 @@ INLINE int2 place_of_operand_load(operand_form form, int step)
 }
 
 INLINE void load_operand_part(warp_exchange exchange, operand_form form, int step,
-                         const local void *from, uint *words)
+                              const local void *from, uint *words)
 {
 #if IS_MMA_SYNC
     if (form.along_k)
@@ -198,8 +198,9 @@ INLINE void load_operand_part(warp_exchange exchange, operand_form form, int ste
 INLINE void multiply_16x16(warp_exchange exchange, float *sums, const uint *left, const uint *right)
 {
 #if IS_MMA_SYNC
-    mma_16x8x16(exchange, sums, left, right[0], right[1]);
-    mma_16x8x16(exchange, sums + 4, left, right[2], right[3]);
+    UNROLLED
+    for (int i = 0; i < 2; i++)
+        mma_16x8x16(exchange, sums + 4 * i, left, right[2 * i], right[2 * i + 1]);
 #elif MATRIX_UNIT == UNIT_WMMA_11
     vstore8(wmma_11(exchange, vload8(0, right), vload8(0, left), vload8(0, sums)), 0, sums);
 #elif MATRIX_UNIT == UNIT_WMMA_12
