@@ -78,11 +78,6 @@ INLINE int column_of(int i)
     return i / (RUN * SIDES) * (RUN * ROW_LANES) + i % RUN;
 }
 
-/* Loops over a lane's values. Intel's compiler unrolls only short loops. */
-#define FOR_STRIP(i, columns)                                                                      \
-    UNROLLED for (int first_ = 0; first_ < STRIP_FLOATS(columns); first_ += STRIP_FLOATS(16))      \
-        UNROLLED for (int i = first_; i < first_ + STRIP_FLOATS(16); i++)
-
 /* These give each of a row's lanes the result for them all. */
 INLINE float row_max(warp_exchange exchange, float value)
 {

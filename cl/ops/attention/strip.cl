@@ -15,7 +15,7 @@
 typedef struct {
     float highest[SIDES];
     float total[SIDES]; /* of this lane's weights */
-    bool rising; /* the next tile must look for its highest score: see strip_softmax.cl */
+    bool rising;        /* the next tile must look for its highest score: see strip_softmax.cl */
 } strip_state;
 
 /* `strip` is the strip's first row within the tile. */
@@ -35,7 +35,8 @@ INLINE strip_state empty_strip(void)
 
 INLINE void clear_sums(float *sums)
 {
-    FOR_STRIP (i, VALUE_DEPTH)
+    UNROLLED
+    for (int i = 0; i < SUMS; i++)
         sums[i] = 0;
 }
 

@@ -48,7 +48,8 @@ INLINE void raise_highest(warp_exchange exchange, const attention *p, strip_stat
         state->highest[side] = raised;
         state->total[side] *= factor[side];
     }
-    FOR_STRIP (i, VALUE_DEPTH)
+    UNROLLED
+    for (int i = 0; i < SUMS; i++)
         sums[i] *= factor[side_of(i)];
     bool leapt = fmin(factor[0], factor[SIDES - 1]) * WEIGHT_LIMIT < 1;
     state->rising = subgroup_any(exchange, leapt | has_huge_scores(state));

@@ -36,6 +36,7 @@ static int32_t tile_bytes(const hone_tensor *tensor, int32_t depth, int32_t keys
 static int32_t columns_at_once(const hn_attention *attention, const hone_device_info *device)
 {
     const int32_t columns = hn_attention_padded(attention->shape.value_depth);
+    /* Intel's compiler keeps a lane's sums in registers only up to 64. */
     const int32_t widest = hn_has_dpas(device) ? 4 * hn_matrix_lanes(device) : WIDEST_HEAD;
     return hn_attention_padded((int32_t)hone_ceil_div(columns, hone_ceil_div(columns, widest)));
 }
