@@ -3,6 +3,20 @@
  */
 #include "lib/ptx/common.cl"
 
+#if HAS_PTX
+/* A load that starts here, and not just before its result is used. */
+INLINE uint4 load_early(const global void *source)
+{
+    uint x, y, z, w;
+    __asm__ volatile("ld.global.nc.L2::128B.v4.b32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+                     : "l"((ulong)source));
+    return (uint4)(x, y, z, w);
+}
+#else
+#define load_early(source) (*(const global uint4 *)(source))
+#endif
+
 #if HAS_PTX && HONE_NVIDIA_SM >= 80
 
 /* Starts to fill 16 bytes: the first `bytes`, an even number, from `source`, and the rest with
@@ -22,16 +36,6 @@ INLINE void copy_async_cached(local void *target, const global void *source, uin
                      :
                      : "r"(shared_address(target)), "l"((ulong)source), "r"(bytes)
                      : "memory");
-}
-
-/* A load that starts here, and not just before its result is used. */
-INLINE uint4 load_early(const global void *source)
-{
-    uint x, y, z, w;
-    __asm__ volatile("ld.global.nc.L2::128B.v4.b32 {%0, %1, %2, %3}, [%4];"
-                     : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
-                     : "l"((ulong)source));
-    return (uint4)(x, y, z, w);
 }
 
 /* Closes a group of this work-item's copies, which may be empty. */
@@ -58,7 +62,6 @@ INLINE void copy_async(local void *target, const global void *source, uint bytes
 }
 
 #define copy_async_cached copy_async
-#define load_early(source) (*(const global uint4 *)(source))
 #define copy_commit() ((void)0)
 #define COPY_WAIT(pending) ((void)0)
 

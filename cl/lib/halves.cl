@@ -2,22 +2,32 @@
  * have arithmetic on them. half_to_float8 is half_to_float on 8, and so on. */
 #include "lib/basics.cl"
 
-/* An x86 CPU's own f16 conversions. PoCL's vstore_half_rte does without them, and is slow. */
-#if defined(__clang__) && defined(__F16C__)
-#define HAS_F16C 1
+/* A CPU's own f16 conversions. PoCL's vstore_half_rte does without them, and is slow. */
+#if defined(__clang__) && (defined(__F16C__) || defined(__aarch64__))
+#define CPU_CONVERTS 1
 #else
-#define HAS_F16C 0
+#define CPU_CONVERTS 0
 #endif
 
-#if HAS_F16C
+#if CPU_CONVERTS
 INLINE float8 half_to_float8(ushort8 bits)
 {
 #if __has_builtin(__builtin_ia32_vcvtph2ps256)
     return __builtin_ia32_vcvtph2ps256(as_short8(bits));
 #else
-    /* Clang 22 dropped that builtin for this. */
+    /* ARM has no such builtin, and Clang 22 dropped it. */
     typedef _Float16 halves __attribute__((ext_vector_type(8)));
     return __builtin_convertvector(__builtin_astype(bits, halves), float8);
+#endif
+}
+
+INLINE ushort8 float_to_half8(float8 values)
+{
+#ifdef __F16C__
+    return as_ushort8(__builtin_ia32_vcvtps2ph256(values, 0));
+#else
+    typedef _Float16 halves __attribute__((ext_vector_type(8)));
+    return __builtin_astype(__builtin_convertvector(values, halves), ushort8);
 #endif
 }
 #endif
@@ -28,7 +38,7 @@ INLINE float half_to_float(ushort bits)
     float value;
     __asm__("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
     return value;
-#elif HAS_F16C
+#elif CPU_CONVERTS
     return half_to_float8((ushort8)bits).s0;
 #else
     return vload_half(0, (const private half *)&bits);
@@ -40,8 +50,8 @@ INLINE ushort float_to_half(float value)
     ushort bits;
 #if HAS_PTX
     __asm__("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
-#elif HAS_F16C
-    bits = __builtin_ia32_vcvtps2ph((float4)value, 0)[0];
+#elif CPU_CONVERTS
+    bits = float_to_half8((float8)value).s0;
 #else
     vstore_half_rte(value, 0, (private half *)&bits);
 #endif
@@ -158,12 +168,7 @@ BFLOATS_BY_SHIFTS(8)
 BFLOATS_BY_SHIFTS(16)
 #endif
 
-#if HAS_F16C
-INLINE ushort8 float_to_half8(float8 values)
-{
-    return as_ushort8(__builtin_ia32_vcvtps2ph256(values, 0));
-}
-
+#if CPU_CONVERTS
 INLINE float4 half_to_float4(ushort4 bits)
 {
     return half_to_float8((ushort8)(bits, bits)).lo;

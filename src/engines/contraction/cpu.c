@@ -23,6 +23,14 @@ static bool leaves_cores_idle(int64_t tasks, int64_t cores)
     return tasks < 8 * cores && 8 * tasks < 7 * round_up(tasks, cores);
 }
 
+/* Across a tile of four-lane vectors. NEON has 32 registers, and SSE 16. A CPU device is the host.
+ */
+#ifdef __aarch64__
+enum { NARROW_VECTORS = 4 };
+#else
+enum { NARROW_VECTORS = 2 };
+#endif
+
 static int32_t native_lanes(const hone_device_info *device)
 {
     return device->float_lanes >= 16 ? 16 : device->float_lanes >= 8 ? 8 : 4;
@@ -117,7 +125,7 @@ static bool suggest_packed(void *user, const hone_problem *problem, const hone_d
     if (rank >= (int32_t)(sizeof tiles / sizeof tiles[0]))
         return false;
     knobs[LANES] = native_lanes(device);
-    knobs[VECTORS] = 2;
+    knobs[VECTORS] = knobs[LANES] == 4 ? NARROW_VECTORS : 2;
     knobs[ROWS] = knobs[LANES] == 16 ? 8 : 6;
     knobs[TILE_K] = tiles[rank].k;
     knobs[TILE_M] = tiles[rank].m;

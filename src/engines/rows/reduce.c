@@ -169,7 +169,8 @@ static int64_t guess(const hn_rows *rows, const hone_device_info *device, int32_
         return 0;
     int64_t unroll = hn_min(guesses[rank].bytes_in_flight / hn_rows_packet_bytes(rows), depth);
     knobs[GROUP] = guesses[rank].group;
-    knobs[UNROLL] = (int32_t)hn_clamp(unroll, 2, rows->is_rows ? 8 : 16);
+    knobs[UNROLL] =
+        (int32_t)hn_clamp(unroll, 2, rows->is_rows || hn_has_few_registers(device) ? 8 : 16);
     knobs[STREAM] = hn_rows_is_worth_streaming(rows, device);
     return hn_clamp(depth / knobs[UNROLL], 1, knobs[GROUP]);
 }

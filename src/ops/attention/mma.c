@@ -227,8 +227,8 @@ static bool suggest_matrix(void *user, const hone_problem *problem, const hone_d
                            int32_t rank, int32_t *knobs)
 {
     static const int32_t choices[][WHOLE_KNOBS] = {
-        {4, 1, 64, 1, 1}, {4, 1, 32, 1, 1}, {4, 1, 32, 1, 0},
-        {8, 1, 16, 2, 0}, {4, 1, 16, 1, 0}, {2, 1, 16, 1, 0},
+        {4, 1, 64, 1, 1}, {4, 1, 32, 1, 1}, {4, 1, 32, 1, 0}, {8, 1, 16, 2, 0},
+        {4, 1, 16, 2, 0}, {4, 1, 16, 1, 0}, {2, 1, 16, 1, 0},
     };
     enum {
         CHOICES = sizeof choices / sizeof choices[0],

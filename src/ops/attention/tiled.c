@@ -9,6 +9,7 @@ extern const char hn_cl_ops_attention_tiled[];
 
 enum { GROUP, LANES, ITEM_ROWS, ITEM_KEYS, KNOB_COUNT };
 enum { CHUNK = 32 };                               /* columns of the keys in a stage */
+enum { FEW_VALUES = 16 };                          /* of a tile, for each work-item */
 enum { MOST_SUMS = 128, MOST_STAGED_FLOATS = 32 }; /* in each work-item's registers */
 
 static const hone_knob knob_list[] = {
@@ -63,8 +64,8 @@ static const char *refusal(const hn_attention_shape *shape, const hone_device_in
     if (knobs[GROUP] > hn_fit_group(device, knobs[GROUP]) ||
         local_bytes(sizes, knobs) > device->declared_local_bytes)
         return "the tiles do not fit the device";
-    const int32_t few_scores = sizes.value_depth <= 64 ? 8 : 4;
-    if (hn_has_few_registers(device) && (knobs[ITEM_ROWS] > 2 || 2 * knobs[ITEM_KEYS] > few_scores))
+    if (hn_has_few_registers(device) &&
+        (knobs[ITEM_ROWS] > 2 || sizes.keys * sizes.value_depth > FEW_VALUES * knobs[GROUP]))
         return "the tiles do not fit in so few registers";
     if (sums > MOST_SUMS || sizes.keys * CHUNK > MOST_STAGED_FLOATS * knobs[GROUP])
         return "the tiles do not fit in registers";
@@ -113,7 +114,7 @@ static bool describe(void *user, const hone_problem *problem, const int32_t *kno
 static const int32_t presets[][KNOB_COUNT] = {
     {128, 8, 4, 8},  {128, 16, 8, 4}, {128, 16, 4, 8}, {128, 16, 4, 4},
     {128, 16, 4, 2}, {128, 16, 2, 4}, {64, 16, 4, 2},  {64, 16, 2, 4},
-    {256, 16, 2, 2}, {128, 16, 2, 2}, {64, 16, 2, 2},
+    {256, 16, 2, 4}, {256, 16, 2, 2}, {128, 16, 2, 2}, {64, 16, 2, 2},
 };
 enum { LARGE_PRESETS = 3, USUAL_PRESETS = 8 };
 enum { PRESET_COUNT = sizeof presets / sizeof presets[0] };

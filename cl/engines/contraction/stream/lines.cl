@@ -49,10 +49,11 @@ INLINE uint skew_of(const line_reader *reader, uint line, uint step)
     return IS_SKEWED ? ((BLOCK_ACCESS == ACCESS_ALIGNED ? 0 : start) + step * STEP_BYTES) % 16 : 0;
 }
 
-/* `count` of its bytes lie before the end of the line. NVIDIA's buffers end on whole pieces. */
+/* `count` of its bytes lie before the end of the line. Aligned lines end on whole pieces, and so do
+ * NVIDIA's buffers. */
 INLINE uint4 load_line_piece(const line_reader *reader, const global uchar *from, uint count)
 {
-    if (HAS_PTX || count >= 16)
+    if (HAS_PTX || BLOCK_ACCESS == ACCESS_ALIGNED || count >= 16)
         return load_as_policy(reader->policy, from);
     uint4 piece = 0;
     while (count--)

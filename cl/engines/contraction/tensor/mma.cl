@@ -37,6 +37,7 @@ typedef struct {
     int2 start, end; /* of what is left of a direct operand */
 #if HOLDS_SLICES
     uint4 held[MOST_HELD];
+    long held_rows; /* the rest of those pieces stand for zeros */
 #endif
 } tile_reader;
 
@@ -87,8 +88,10 @@ INLINE void read_slice(loader how, tile_form form, const tiling *p, tile_reader 
     for (int row = 0; row < (int)form.rows; row += rows_at_once) {
         bool is_in_tile = rows_at_once <= form.rows || piece.y < (int)form.rows;
 #if HOLDS_SLICES
-        reader->held[row / rows_at_once] =
-            is_in_tile && row < rows_left ? *(const global uint4 *)source : 0;
+        /* A load under a condition would be waited for before the next one starts. */
+        reader->held[row / rows_at_once] = load_early(
+            is_in_tile && row < rows_left ? source : (const global element *)reader->matrix);
+        reader->held_rows = rows_left;
 #else
         if (is_in_tile)
             copy_async(tile + byte_in_tile(form, piece.y + row, piece.x), source,
@@ -175,7 +178,7 @@ INLINE void store_held(tile_form form, const tile_reader *reader, local uchar *t
     for (int row = 0; row < (int)form.rows; row += rows_at_once)
         if (rows_at_once <= form.rows || piece.y < (int)form.rows)
             *(local uint4 *)(tile + byte_in_tile(form, piece.y + row, piece.x)) =
-                reader->held[row / rows_at_once];
+                row < (int)reader->held_rows ? reader->held[row / rows_at_once] : 0;
 }
 
 INLINE void complete_stage(const readers *from, local uchar *stage)
