@@ -218,6 +218,8 @@ hone_status hn_build(hn_program_cache *programs, const hn_candidate *candidate,
                        candidate->variant->def.name, recipe.refusal);
     hone_status status = build_root(programs, &recipe, executable);
     while (status == HONE_ERROR_BUILD && hn_narrow(root, problem, device, false, &recipe)) {
+        /* A later process learns the limit from this program too, so it needs its binary. */
+        hn_keep(programs, executable, 0);
         hn_release(programs, executable);
         status = build_root(programs, &recipe, executable);
     }

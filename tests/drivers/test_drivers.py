@@ -25,6 +25,14 @@ def test_a_search_goes_on_to_a_group_that_the_kernel_allows(machine, variant, li
     assert machine.sum("strict", **pose) == "hit"
 
 
+def test_a_narrowed_winner_serves_from_stored_binaries(machine):
+    pose = {"POSE_GPU": "256", "POSE_KERNEL_GROUP": "32"}
+    machine.warm_sum("--budget=0.1", "--variant=plain", **pose)
+    stored = machine.sql("select program from binaries")
+    assert machine.sum("strict", **pose) == "hit"
+    assert machine.sql("select program from binaries") == stored
+
+
 def test_each_of_several_launches_counts_at_the_hosts_price(machine):
     """The device's clock sees only the gaps between them, which are one fewer."""
     tensors = {"coarse": [1, 1, 2, 8], "sparse": [1, 1, 8, 8]}

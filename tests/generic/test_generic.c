@@ -169,6 +169,8 @@ static const char *excuse(const hn_variant *variant, const hone_problem *problem
         return device->half_arithmetic ? NULL : "it needs half arithmetic";
     if (device->kind == HONE_DEVICE_CPU || test_is_simulated())
         return NULL;
+    if (device->max_group < 64)
+        return "the device's groups are too small";
     hn_candidate candidate;
     hone_recipe recipe;
     if (!hn_variant_default(variant, problem, device, &candidate, &recipe) &&

@@ -14,7 +14,7 @@ hone_knob knobs[] = {HONE_KNOB("GROUP", 64, 32, 64), HONE_END};
 hone_options options = HONE_OPTIONS_INIT;
 hone_variant variant = HONE_VARIANT_INIT;
 const char *version(void) { return hone_version(); }
-hone_status hone_plugin_v1(hone_runtime *runtime) { return runtime ? HONE_OK : HONE_ERROR_ARGUMENT; }
+hone_status hone_plugin_v1(hone_runtime *runtime) { return hone_load_plugin(runtime, "other"); }
 """
 
 
