@@ -50,8 +50,9 @@ INLINE void turn_item(position item, const global element_of(X_TYPE) * x, long x
     floats cosine, sine = sine_and_cosine(angle, &cosine) * shape->scale;
     cosine *= shape->scale;
 
+    /* As a do loop with this pragma, it would abort Rusticl. */
 #pragma unroll 1
-    do {
+    for (bool more = true; more; more = head < last_head) {
         global element_of(Y_TYPE) *to = y + head * shape->y_strides[1];
         floats low = unpack(X_TYPE, VECTOR, next_low), high = unpack(X_TYPE, VECTOR, next_high);
         if (++head < last_head) {
@@ -64,5 +65,5 @@ INLINE void turn_item(position item, const global element_of(X_TYPE) * x, long x
             store_as(Y_TYPE, VECTOR, to, low);
             store_as(Y_TYPE, VECTOR, to + apart * y_step, high);
         }
-    } while (head < last_head);
+    }
 }
