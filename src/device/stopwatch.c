@@ -8,14 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum {
-    MIB = 1 << 20,
-    FLUSH_GROUP = 64,
-    FLUSH_ITEM_BYTES = 64,
-    BATCH = 32,
-    STREAM = 48,
-    STREAMS = 4
-};
+enum { MIB = 1 << 20, FLUSH_ITEM_BYTES = 64, BATCH = 32, STREAM = 48, STREAMS = 4 };
 
 static const double QUICKEST_FLUSH_US = 0.05; /* no device writes a megabyte in less */
 
@@ -34,7 +27,6 @@ struct hn_stopwatch {
     cl_mem flushed; /* made on first use */
     size_t flushed_bytes;
     cl_kernel flush; /* on GPUs, whose drivers may fill buffers without going through the cache */
-    size_t flush_limit; /* on its group */
     enum { CLOCK_UNTRIED, CLOCK_OF_DEVICE, CLOCK_OF_HOST } clock;
     double launch_price; /* 0 until it is measured */
     hn_turn_keeper keeper;
@@ -147,9 +139,6 @@ static hone_status build_flush(hn_stopwatch *stopwatch)
     code = clBuildProgram(program, 1, &device->id, "", NULL, NULL);
     if (code == CL_SUCCESS)
         stopwatch->flush = clCreateKernel(program, "flush", &code);
-    if (code == CL_SUCCESS)
-        code = clGetKernelWorkGroupInfo(stopwatch->flush, device->id, CL_KERNEL_WORK_GROUP_SIZE,
-                                        sizeof(size_t), &stopwatch->flush_limit, NULL);
     clReleaseProgram(program);
     return hn_cl(code, "building the kernel that flushes the cache");
 }
@@ -179,12 +168,9 @@ static hone_status enqueue_flush(hn_stopwatch *stopwatch, cl_event *event)
                                          0, stopwatch->flushed_bytes, 0, NULL, event),
                      "clEnqueueFillBuffer");
     }
-    /* After the groups that NVIDIA's driver would choose, any kernel takes 0.7 us longer. */
-    const size_t items = stopwatch->flushed_bytes / FLUSH_ITEM_BYTES, group = FLUSH_GROUP;
-    const bool allows =
-        stopwatch->flush_limit >= group && stopwatch->device->info.max_items[0] >= FLUSH_GROUP;
-    return hn_cl(clEnqueueNDRangeKernel(stopwatch->queue, stopwatch->flush, 1, NULL, &items,
-                                        allows ? &group : NULL, 0, NULL, event),
+    size_t items = stopwatch->flushed_bytes / FLUSH_ITEM_BYTES;
+    return hn_cl(clEnqueueNDRangeKernel(stopwatch->queue, stopwatch->flush, 1, NULL, &items, NULL,
+                                        0, NULL, event),
                  "clEnqueueNDRangeKernel");
 }
 
