@@ -18,7 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-TARGETS = ["gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1200", "tgllp", "dg2", "pvc"]
+TARGETS = ["gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1200", "tgllp", "dg2"]
 WORKLOADS = ["reduce", "softmax", "pool", "combine", "add", "matmul", "attention", "vsa"]
 # A variant's assembly must match, on every target whose host code accepts it.
 INSTRUCTIONS = {
@@ -120,7 +120,7 @@ def is_default(build: Build) -> bool:
 
 def list_builds(target: str, options: argparse.Namespace) -> list[Build]:
     command = ["build/tests/ports/list-builds", f"--target={target}", *options.workloads]
-    listed = subprocess.check_output(command + ["--suggestions"] * options.suggestions, text=True)
+    listed = subprocess.check_output([*command, "--suggestions"], text=True)
     builds = {
         (build["options"], build["prelude"], build["source"]): build
         for build in sorted(map(json.loads, listed.splitlines()), key=is_default)
@@ -135,7 +135,6 @@ def main() -> int:
     usual = [f"bench/workloads/{name}.json" for name in WORKLOADS]
     parser.add_argument("--workloads", nargs="+", default=usual)
     parser.add_argument("--targets", nargs="+", default=TARGETS)
-    parser.add_argument("--suggestions", action="store_true", help="not only the defaults")
     parser.add_argument("--variant", default="*", help="a glob of OPERATOR/VARIANT")
     options = parser.parse_args()
     (options.tools / "results").mkdir(exist_ok=True)

@@ -221,20 +221,32 @@ static hone_status time_batch(hn_stopwatch *stopwatch, const hn_timed_work *work
     return status;
 }
 
-/* Rusticl's events all last a nanosecond. */
+/* Rusticl's events all last a nanosecond. Call it only on suspicion: on NVIDIA's driver, a flush
+ * with an event adds 0.5 us to the samples after it. */
 static hone_status choose_clock(hn_stopwatch *stopwatch)
 {
     cl_event flushed;
     double microseconds = 0;
     HN_TRY(enqueue_flush(stopwatch, &flushed));
     hone_status status = hn_cl(clFinish(stopwatch->queue), "clFinish");
-    if (status == HONE_OK &&
-        span_of((cl_event[]){flushed, flushed}, &microseconds) == HONE_ERROR_MEMORY)
-        status = HONE_ERROR_MEMORY;
+    if (status == HONE_OK)
+        status = span_of((cl_event[]){flushed, flushed}, &microseconds);
     clReleaseEvent(flushed);
     if (status == HONE_OK)
         stopwatch->clock = microseconds < QUICKEST_FLUSH_US ? CLOCK_OF_HOST : CLOCK_OF_DEVICE;
     return status;
+}
+
+static hone_status time_on_device(hn_stopwatch *stopwatch, const hn_timed_work *work, int count,
+                                  double *microseconds)
+{
+    for (int done = 0; done < count && stopwatch->clock != CLOCK_OF_HOST; done += BATCH) {
+        HN_TRY(time_batch(stopwatch, work, count - done < BATCH ? count - done : BATCH,
+                          microseconds + done));
+        if (stopwatch->clock == CLOCK_UNTRIED && microseconds[done] < QUICKEST_FLUSH_US)
+            HN_TRY(choose_clock(stopwatch));
+    }
+    return HONE_OK;
 }
 
 static hone_status time_on_host(hn_stopwatch *stopwatch, const hn_timed_work *work,
@@ -259,13 +271,10 @@ hone_status hn_stopwatch_time(hn_stopwatch *stopwatch, const hn_timed_work *work
 {
     hone_status status = prepare_flush(stopwatch);
     hn_stopwatch_begin_turn(stopwatch);
-    if (status == HONE_OK && stopwatch->clock == CLOCK_UNTRIED)
-        status = choose_clock(stopwatch);
-    const bool on_host = stopwatch->clock == CLOCK_OF_HOST;
-    for (int done = 0; status == HONE_OK && done < count; done += on_host ? 1 : BATCH)
-        status = on_host ? time_on_host(stopwatch, work, microseconds + done)
-                         : time_batch(stopwatch, work, count - done < BATCH ? count - done : BATCH,
-                                      microseconds + done);
+    if (status == HONE_OK && stopwatch->clock != CLOCK_OF_HOST)
+        status = time_on_device(stopwatch, work, count, microseconds);
+    for (int run = 0; status == HONE_OK && stopwatch->clock == CLOCK_OF_HOST && run < count; run++)
+        status = time_on_host(stopwatch, work, microseconds + run);
     hn_stopwatch_end_turn(stopwatch);
     return status;
 }

@@ -273,6 +273,8 @@ static bool suggest_online(void *user, const hone_problem *problem, const hone_d
 
     knobs[GROUP] = guesses[turn].group;
     knobs[KEEP] = guesses[turn].keep;
+    if (knobs[KEEP] && !hn_leaves_two_waves(device, (knobs[KEEP] + 1) * KIB, knobs[GROUP]))
+        knobs[KEEP] = 0;
     knobs[TEAM] = (int32_t)hn_max(hn_min(knobs[GROUP] / teams, fitting), 4);
     knobs[HOLD] = hn_rows_packet_bytes(&rows) < ROWS_PACKET_BYTES ? 8 : 16 / rows.vector;
     while (knobs[TEAM] < knobs[GROUP] && most_packets(knobs) < packets_in(&rows, rows.longest))

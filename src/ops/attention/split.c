@@ -1,4 +1,5 @@
 /* The portable variant for decoding: cl/ops/attention/split.cl. */
+#include "ops/common/launch.h"
 #include "tiling.h"
 
 extern const char hn_cl_ops_attention_split[];
@@ -61,7 +62,8 @@ static bool suggest(void *user, const hone_problem *problem, const hone_device_i
                     int32_t rank, int32_t *knobs)
 {
     const hn_attention attention = hn_attention_of(problem);
-    while (knobs[ROWS] < 8 && knobs[ROWS] < rows_in_pack(&attention))
+    const int32_t most_rows = hn_has_few_registers(device) ? 2 : 8;
+    while (knobs[ROWS] < most_rows && knobs[ROWS] < rows_in_pack(&attention))
         knobs[ROWS] *= 2;
     knobs[GROUP] = (device->kind == HONE_DEVICE_CPU ? 64 : 128) >> rank;
     return knobs[GROUP] >= 32;

@@ -186,7 +186,8 @@ static bool would_spill(const hn_product *product, const hone_device_info *devic
         return true;
     if (hn_has_dpas(device))
         return has_extras && knobs[TILE_M] > FRAGMENT * knobs[WARPS_M];
-    return device->matrix_unit == HONE_MATRIX_WMMA_11 && !hn_lines_of_a(product).along_k &&
+    return device->matrix_unit == HONE_MATRIX_WMMA_11 &&
+           (!hn_lines_of_a(product).along_k || product->y.alignment != MATRIX_WHOLE_VECTORS) &&
            item_sums(knobs, device) == FEW_SUMS;
 }
 
