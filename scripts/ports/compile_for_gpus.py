@@ -23,7 +23,7 @@ WORKLOADS = ["reduce", "softmax", "pool", "combine", "add", "matmul", "attention
 # A variant's assembly must match, on every target whose host code accepts it.
 INSTRUCTIONS = {
     "matrix": r"v_mfma|v_wmma|dpas\.",
-    "tiled_half": r"v_dot2|v_dual_dot2|:hf",
+    "tiled_half": r"v_dot2|v_dual_dot2",
     "stream_int8": r"v_dot4|dp4a",
 }
 FEWEST_WAVES = 2  # on a SIMD, so that one can compute while another waits
@@ -107,7 +107,9 @@ def fault_of(tools: Path, target: str, build: Build) -> str:
     # Attention's last resort has an array as long as any head.
     if report.spilled_bytes and "attention_plain" not in build["source"]:
         return f"spills {report.spilled_bytes} bytes"
-    if build["variant"] in INSTRUCTIONS.keys() - report.instructions:
+    # Intel has no instruction for a pair of halves.
+    is_excused = build["variant"] == "tiled_half" and not target.startswith("gfx")
+    if build["variant"] in INSTRUCTIONS.keys() - report.instructions and not is_excused:
         return f"lacks {INSTRUCTIONS[build['variant']]}"
     if is_default(build) and report.waves < FEWEST_WAVES:
         return f"has an occupancy of {report.waves}"

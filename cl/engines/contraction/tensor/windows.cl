@@ -49,7 +49,10 @@ INLINE void find_windows(window_reader *reader, const tiling *p, const global vo
         reader->pixels[i] = place_of_pixel(&p->windows, min(first + i * ROWS_AT_ONCE, last));
 }
 
-/* The swizzle repeats every eight rows. */
+#if ROWS_AT_ONCE % 8 != 0
+#error "the swizzle repeats only every eight rows"
+#endif
+
 INLINE void gather_slice(window_reader *reader, const tiling *p, local uchar *stage)
 {
     uint row = reader->item / ROW_PIECES, column = reader->item % ROW_PIECES * 8;
