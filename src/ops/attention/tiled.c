@@ -50,6 +50,16 @@ static int64_t local_bytes(tile_sizes sizes, const int32_t *knobs)
             sizes.keys * (CHUNK + 4));
 }
 
+/* On a device with few registers. Wide heads and small blocks spill with any tile that takes them.
+ */
+static bool spills_needlessly(const hn_attention_shape *shape, tile_sizes sizes,
+                              const int32_t *knobs)
+{
+    const bool has_choice = hn_max(sizes.depth, sizes.value_depth) <= 128 && shape->block % 32 == 0;
+    return knobs[ITEM_ROWS] > 2 ||
+           (has_choice && sizes.keys * sizes.value_depth > FEW_VALUES * knobs[GROUP]);
+}
+
 /* Why the knobs do not suit the problem or the device, or NULL. */
 static const char *refusal(const hn_attention_shape *shape, const hone_device_info *device,
                            const int32_t *knobs)
@@ -64,8 +74,7 @@ static const char *refusal(const hn_attention_shape *shape, const hone_device_in
     if (knobs[GROUP] > hn_fit_group(device, knobs[GROUP]) ||
         local_bytes(sizes, knobs) > device->declared_local_bytes)
         return "the tiles do not fit the device";
-    if (hn_has_few_registers(device) &&
-        (knobs[ITEM_ROWS] > 2 || sizes.keys * sizes.value_depth > FEW_VALUES * knobs[GROUP]))
+    if (hn_has_few_registers(device) && spills_needlessly(shape, sizes, knobs))
         return "the tiles do not fit in so few registers";
     if (sums > MOST_SUMS || sizes.keys * CHUNK > MOST_STAGED_FLOATS * knobs[GROUP])
         return "the tiles do not fit in registers";
