@@ -379,6 +379,32 @@ START_TEST(every_head_size_and_type_is_right)
 }
 END_TEST
 
+/* On a device with few registers, tiles that spill are still far quicker than `plain`. */
+START_TEST(no_head_or_block_is_left_to_the_last_resort)
+{
+    static hone_recipe recipe;
+    hone_device_info device = test_persona(1)->device.info;
+    device.subgroup_size = 8 << _i;
+    for (int64_t size = 8; size <= 256; size += 8) {
+        const hone_tensor q = hone_dense(NULL, HONE_F32, SHAPE(1, 1, 768, size)),
+                          blocks = hone_dense(NULL, HONE_I32, SHAPE(1, 1, 768 / 8, 1));
+        const hone_tensor *operands[] = {&q, &q, &q, &blocks};
+        const hone_attr block = hone_int("block", 8);
+        const hone_call calls[] = {
+            hone_make_call("attention", operands, 3, NULL, 0),
+            hone_make_call("block_sparse_attention", operands, 4, &block, 1)};
+        for (int at = 0; at < COUNT_OF(calls); at++) {
+            hone_problem problem;
+            hn_candidate candidate;
+            assert_ok(hn_problem_infer(&problem, hn_registry_find(test_registry(), calls[at].op),
+                                       &calls[at]));
+            ck_assert(hn_default_candidate(&problem, &device, &candidate, &recipe));
+            ck_assert_str_eq(candidate.variant->def.name, "tiled");
+        }
+    }
+}
+END_TEST
+
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("attention");
@@ -408,5 +434,7 @@ Suite *test_suite(void)
     TCase *slow = test_case(suite, "slow");
     tcase_add_test(slow, odd_strides_offsets_and_a_negative_scale_are_right);
     tcase_add_loop_test(slow, every_head_size_and_type_is_right, 0, COUNT_OF(head_sizes));
+    tcase_add_loop_test(test_case(suite, "registers"), no_head_or_block_is_left_to_the_last_resort,
+                        0, 4);
     return suite;
 }
