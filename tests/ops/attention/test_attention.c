@@ -428,13 +428,13 @@ Suite *test_suite(void)
     tcase_add_loop_test(extremes, huge_equal_scores_give_the_mean_of_v, 0, test_is_full() ? 4 : 2);
     tcase_add_loop_test(extremes, nan_in_a_masked_key_has_no_effect, 0, test_is_full() ? 3 : 2);
     tcase_add_test(test_case(suite, "stack"), the_largest_heads_fit_a_small_stack);
+    tcase_add_loop_test(test_case(suite, "registers"), no_head_or_block_is_left_to_the_last_resort,
+                        0, 4);
     if (!test_is_full())
         return suite;
 
     TCase *slow = test_case(suite, "slow");
     tcase_add_test(slow, odd_strides_offsets_and_a_negative_scale_are_right);
     tcase_add_loop_test(slow, every_head_size_and_type_is_right, 0, COUNT_OF(head_sizes));
-    tcase_add_loop_test(test_case(suite, "registers"), no_head_or_block_is_left_to_the_last_resort,
-                        0, 4);
     return suite;
 }
