@@ -100,10 +100,14 @@ END_TEST
 Suite *test_suite(void)
 {
     Suite *suite = suite_create("matrix_units");
-    tcase_add_loop_test(test_case(suite, "products"), a_product_agrees_in_every_layout, FIRST_UNIT,
-                        END_OF_UNITS);
-    tcase_add_loop_test(test_case(suite, "attention"), masked_attention_agrees_in_every_layout,
-                        FIRST_UNIT, END_OF_UNITS);
+    TCase *products = test_case(suite, "products"), *attention = test_case(suite, "attention");
+    /* In a quick run, each unit takes one of the two. */
+    for (int unit = FIRST_UNIT; unit < END_OF_UNITS; unit++) {
+        if (test_is_full() || unit % 2 == 1)
+            tcase_add_loop_test(products, a_product_agrees_in_every_layout, unit, unit + 1);
+        if (test_is_full() || unit % 2 == 0)
+            tcase_add_loop_test(attention, masked_attention_agrees_in_every_layout, unit, unit + 1);
+    }
     tcase_add_loop_test(test_case(suite, "defaults"), it_competes_but_is_never_the_default,
                         FIRST_UNIT, END_OF_UNITS);
     return suite;

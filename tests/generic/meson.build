@@ -7,7 +7,8 @@ under_oclgrind = find_program('under-oclgrind')
 twins = ['mean', 'min', 'argmin', 'log_softmax', 'rms_norm', 'group_norm', 'fused_norm', 'add',
          'indexed_matmul', 'fused_projection', 'block_sparse_attention', 'max_pool']
 # These are slow to build, and have thorough tests of their own.
-slow = ['attention', 'conv']
+slow = ['attention', 'conv', 'matmul', 'quantized_matmul', 'avg_pool', 'vsa_combine',
+        'video_sparse_attention']
 
 foreach name : op_names
   one_case = test_env

@@ -418,8 +418,6 @@ Suite *test_suite(void)
     tcase_add_test(tests, wgmma_splits_long_keys_among_groups);
     tcase_add_loop_test(tests, ragged_lengths_are_right_and_leave_the_gaps_in_y, 0,
                         COUNT_OF(lengths));
-    tcase_add_loop_test(tests, grouped_heads_in_bshd_with_a_transposed_v_need_no_copy, 0,
-                        test_is_full() ? 2 : 1);
     tcase_add_loop_test(tests, scores_that_leap_or_climb_late_do_not_overflow, 0,
                         test_is_full() ? 2 : 1);
     tcase_add_test(tests, a_long_mean_of_ones_stays_one);
@@ -434,6 +432,7 @@ Suite *test_suite(void)
         return suite;
 
     TCase *slow = test_case(suite, "slow");
+    tcase_add_loop_test(slow, grouped_heads_in_bshd_with_a_transposed_v_need_no_copy, 0, 2);
     tcase_add_test(slow, odd_strides_offsets_and_a_negative_scale_are_right);
     tcase_add_loop_test(slow, every_head_size_and_type_is_right, 0, COUNT_OF(head_sizes));
     return suite;
