@@ -8,8 +8,8 @@
  * way round, and compute the transpose. A row's reductions are then short on every unit, and one
  * product's results are where the next one's left operand needs them.
  *
- * The host defines MATRIX_UNIT as a hone_matrix_unit, and MATRIX_LANES, unless it is NVIDIA's from
- * compute capability 8.0. Declare the kernel with MATRIX_KERNEL_OF, and start it with
+ * The host defines MATRIX_UNIT as a hone_matrix_unit, and HONE_MATRIX_LANES, unless it is NVIDIA's
+ * from compute capability 8.0. Declare the kernel with MATRIX_KERNEL_OF, and start it with
  * WARP_EXCHANGE.
  */
 #include "lib/ptx/lanes.cl"

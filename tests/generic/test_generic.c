@@ -143,10 +143,6 @@ static void check_with_the_same_build(const pick *first, uint64_t *seed)
 
 static void check_a_far_view(pick *picked, uint64_t *seed)
 {
-    /* Intel's runtime for CPUs cuts the index of a gather in the emulated `gemv` to 32 bits. */
-    if (picked->posing->device.is_emulated && strstr(picked->posing->device.vendor, "Intel(R)") &&
-        strcmp(picked->candidate.variant->def.name, "gemv") == 0)
-        return;
     for (int draw = 0; draw < DRAWS; draw++) {
         hone_problem dense;
         hone_problem far;

@@ -51,7 +51,7 @@ static inline void hn_define_matrix_unit(hone_recipe *recipe)
     if (hn_has_mma(device))
         return;
     hone_define(recipe, "MATRIX_UNIT", device->matrix_unit);
-    hone_define(recipe, "MATRIX_LANES", hn_matrix_lanes(device));
+    hone_define(recipe, "HONE_MATRIX_LANES", hn_matrix_lanes(device));
 }
 
 #endif

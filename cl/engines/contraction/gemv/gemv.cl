@@ -118,7 +118,11 @@ INLINE line_end start_line(const product *p, const matrices *at, const hn_gemv_s
     end.exists =
         first_line(share) >= 0 && (int)get_local_id(0) < share->group_lines && end.column < p->n;
     long row = 0, column = end.exists ? end.column : 0;
-    FOR_EXTRAS(FETCH_EXTRA)
+    /* NVIDIA would wait for a load under a condition. Without one, Intel's compiler for CPUs cuts
+     * the offset to 32 bits. */
+    if (HAS_PTX || end.exists) {
+        FOR_EXTRAS(FETCH_EXTRA)
+    }
     return end;
 }
 
