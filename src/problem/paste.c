@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "base/text_file.h"
+#include "base/writer.h"
 #include "os/file.h"
 
 #include <inttypes.h>
@@ -14,9 +15,7 @@ extern const char hn_cl_hone_subgroup[], hn_cl_hone_types[];
 
 typedef struct paster {
     const hn_search_path *path;
-    char **text;
-    size_t length;
-    size_t room;
+    hn_writer out;
     int file_count;
     hn_fault *fault;
 } paster;
@@ -32,18 +31,11 @@ typedef struct source_file {
 
 static bool append(paster *self, const char *text, size_t length)
 {
-    if (length > MOST_BYTES - self->length)
+    if (length > MOST_BYTES - self->out.length)
         return hn_fault_set(self->fault, "with what it includes, the source is over %d MiB",
                             MOST_BYTES >> 20);
-    if (!*self->text || self->length + length >= self->room) {
-        char *grown = realloc(*self->text, self->room = 2 * (self->length + length) + 1);
-        if (!grown)
-            return hn_fault_set(self->fault, "out of memory");
-        *self->text = grown;
-    }
-    memcpy(*self->text + self->length, text, length);
-    (*self->text)[self->length += length] = '\0';
-    return true;
+    return hn_write_bytes(&self->out, text, length) == HONE_OK ||
+           hn_fault_set(self->fault, "out of memory");
 }
 
 static bool append_text(paster *self, const char *text)
@@ -231,10 +223,12 @@ static bool paste_text(paster *self, const source_file *file)
 bool hn_paste_includes(const char *source, const hn_search_path *path, char **pasted,
                        hn_fault *fault)
 {
-    paster self = {path, pasted, *pasted ? strlen(*pasted) : 0, .fault = fault};
+    paster self = {path, {*pasted, .length = *pasted ? strlen(*pasted) : 0}, .fault = fault};
     source_file file = {
         .path = path ? path->file : "", .name = path ? path->name : NULL, .text = source};
-    if (!path)
-        return append_text(&self, "") && paste_text(&self, &file);
-    return source ? paste_marked(&self, &file) : paste_file(&self, file);
+    const bool is_pasted = !path    ? append_text(&self, "") && paste_text(&self, &file)
+                           : source ? paste_marked(&self, &file)
+                                    : paste_file(&self, file);
+    *pasted = self.out.text;
+    return is_pasted;
 }

@@ -2,69 +2,34 @@
 #include "handle.h"
 
 #include "base/hash.h"
+#include "base/writer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { FIRST_CAPACITY = 4096, NUMBER_BYTES = 48 };
+enum { NUMBER_BYTES = 48 };
 
-typedef struct output {
-    char *text;
-    size_t length;
-    size_t capacity;
-    bool failed;
-} output;
-
-static void put_bytes(output *out, const char *bytes, size_t count)
+static void put_string(hn_writer *out, const char *text)
 {
-    if (!out->failed && out->length + count >= out->capacity) {
-        const size_t capacity = 2 * (out->length + count) + FIRST_CAPACITY;
-        char *larger = realloc(out->text, capacity);
-        out->failed = !larger;
-        out->text = larger ? larger : out->text;
-        out->capacity = capacity;
-    }
-    if (out->failed)
-        return;
-
-    memcpy(out->text + out->length, bytes, count);
-    out->length += count;
-    out->text[out->length] = '\0';
-}
-
-static void put(output *out, const char *text)
-{
-    put_bytes(out, text, strlen(text));
-}
-
-static void put_escape(output *out, char letter)
-{
-    char escape[8] = {'\\', letter};
-    if (letter == '\n')
-        escape[1] = 'n';
-    else if (letter != '"' && letter != '\\')
-        (void)snprintf(escape, sizeof escape, "\\u%04x", (unsigned char)letter);
-    put(out, escape);
-}
-
-static void put_string(output *out, const char *text)
-{
-    put(out, "\"");
+    hn_write_text(out, "\"");
     while (*text) {
         size_t plain = 0;
         while ((unsigned char)text[plain] >= ' ' && text[plain] != '"' && text[plain] != '\\')
             plain++;
-        put_bytes(out, text, plain);
+        hn_write_bytes(out, text, plain);
         text += plain;
-        if (*text)
-            put_escape(out, *text++);
+        if (*text == '\n' || *text == '"' || *text == '\\')
+            hn_write(out, "\\%c", *text == '\n' ? 'n' : *text);
+        else if (*text)
+            hn_write(out, "\\u%04x", (unsigned char)*text);
+        text += *text != '\0';
     }
-    put(out, "\"");
+    hn_write_text(out, "\"");
 }
 
 /* Exactly, which cJSON's printer does not promise, and with a point in any locale. */
-static void put_amount(output *out, double amount)
+static void put_amount(hn_writer *out, double amount)
 {
     char text[NUMBER_BYTES];
     (void)snprintf(text, sizeof text, "%.15g", amount);
@@ -73,40 +38,33 @@ static void put_amount(output *out, double amount)
 
     const char *plain = "0123456789e+-";
     const size_t before_point = strspn(text, plain);
-    put_bytes(out, text, before_point);
+    hn_write_bytes(out, text, before_point);
     if (text[before_point]) {
-        put(out, ".");
-        put(out, text + before_point + strcspn(text + before_point, plain));
+        hn_write_text(out, ".");
+        hn_write_text(out, text + before_point + strcspn(text + before_point, plain));
     }
-}
-
-static void put_count(output *out, uint64_t count)
-{
-    char text[NUMBER_BYTES];
-    (void)snprintf(text, sizeof text, "%" PRIu64, count);
-    put(out, text);
 }
 
 /* A damaged binary can abort the process that loads it, so its hash travels with it. */
-static void put_binary(output *out, const hn_cell *cell)
+static void put_binary(hn_writer *out, const hn_cell *cell)
 {
-    put(out, "\"");
+    hn_write_text(out, "\"");
     for (size_t at = 0; at < cell->length; at++) {
         const unsigned char byte = (unsigned char)cell->text[at];
         const char digits[] = {HN_HEX_DIGITS[byte >> 4], HN_HEX_DIGITS[byte & 15]};
-        put_bytes(out, digits, sizeof digits);
+        hn_write_bytes(out, digits, sizeof digits);
     }
-    put(out, ":");
-    put(out, hn_format_id(hn_hash_bytes(0, cell->text, cell->length)).text);
-    put(out, "\"");
+    hn_write_text(out, ":");
+    hn_write_text(out, hn_format_id(hn_hash_bytes(0, cell->text, cell->length)).text);
+    hn_write_text(out, "\"");
 }
 
-static void put_cell(output *out, hn_cell cell)
+static void put_cell(hn_writer *out, hn_cell cell)
 {
     if (cell.kind == HN_KIND_ID)
         put_string(out, hn_format_id(cell.number).text);
     else if (cell.kind == HN_KIND_COUNT)
-        put_count(out, cell.number);
+        hn_write(out, "%" PRIu64, cell.number);
     else if (cell.kind == HN_KIND_AMOUNT)
         put_amount(out, cell.amount);
     else if (cell.kind == HN_KIND_BYTES)
@@ -115,27 +73,27 @@ static void put_cell(output *out, hn_cell cell)
         put_string(out, cell.text);
 }
 
-static void put_table(output *out, hn_db *db, const hn_db_table *table, const hn_cell *selection)
+static void put_table(hn_writer *out, hn_db *db, const hn_db_table *table, const hn_cell *selection)
 {
-    put(out, ",\n  ");
+    hn_write_text(out, ",\n  ");
     put_string(out, table->name);
-    put(out, ": [");
+    hn_write_text(out, ": [");
 
     sqlite3_stmt *rows = hn_select_rows(db, table, selection);
     hn_row row;
     bool is_empty = true;
-    while (!out->failed && hn_row_next_strictly(db, table, rows, &row)) {
-        put(out, is_empty ? "\n    {" : ",\n    {");
+    while (out->status == HONE_OK && hn_row_next_strictly(db, table, rows, &row)) {
+        hn_write_text(out, is_empty ? "\n    {" : ",\n    {");
         for (int at = 0; at < table->column_count; at++) {
-            put(out, at ? ", " : "");
+            hn_write_text(out, at ? ", " : "");
             put_string(out, table->columns[at].name);
-            put(out, ": ");
+            hn_write_text(out, ": ");
             put_cell(out, hn_cell_as_stored(table, &row, at));
         }
-        put(out, "}");
+        hn_write_text(out, "}");
         is_empty = false;
     }
-    put(out, is_empty ? "]" : "\n  ]");
+    hn_write_text(out, is_empty ? "]" : "\n  ]");
 }
 
 hone_status hone_cache_export(hone_cache *cache, const hone_cache_filter *filter, uint32_t flags,
@@ -148,15 +106,15 @@ hone_status hone_cache_export(hone_cache *cache, const hone_cache_filter *filter
     HN_TRY(hn_start_call(cache, filter, &selection));
     HN_TRY(hn_check_flags(flags, HONE_CACHE_WITH_BINARIES));
 
-    output out = {0};
-    put(&out, "{\n  \"format\": \"" HN_EXPORT_FORMAT "\",\n  \"version\": ");
-    put_count(&out, HN_EXPORT_VERSION);
+    hn_writer out = {0};
+    hn_write(&out, "{\n  \"format\": \"" HN_EXPORT_FORMAT "\",\n  \"version\": %d",
+             HN_EXPORT_VERSION);
     hn_db_begin(cache->db, false);
     for (int at = 0; at < HN_TABLE_COUNT; at++)
         if (hn_db_tables[at] != &hn_binaries || (flags & HONE_CACHE_WITH_BINARIES))
             put_table(&out, cache->db, hn_db_tables[at], selection.args);
-    put(&out, "\n}\n");
-    if (out.failed)
+    hn_write_text(&out, "\n}\n");
+    if (out.status != HONE_OK)
         hn_db_check(cache->db, SQLITE_NOMEM);
 
     const hone_status status = hn_db_conclude(cache->db);
