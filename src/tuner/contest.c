@@ -83,7 +83,7 @@ static hn_action next_action(heats *run)
     now->has_room = hn_build_queue_have_room(&run->builds);
     now->has_levelled_off = has_levelled_off(run);
     now->has_starts = hn_search_has_starts(contest->search);
-    now->has_leader = hn_leader(contest, NULL) != NULL;
+    now->has_leader = hn_leader(contest, contest->request->only_variant) != NULL;
     now->has_postponed = run->postponed.variant != NULL;
     now->held = run->builds.held;
     now->running = hn_build_queue_running(&run->builds);
@@ -128,7 +128,7 @@ static bool is_too_serial(const hn_contest *contest, const hn_candidate *candida
 
 static bool is_affordable(heats *run, const hn_candidate *candidate)
 {
-    const hn_record *leader = hn_leader(run->contest, NULL);
+    const hn_record *leader = hn_leader(run->contest, run->contest->request->only_variant);
     if (!leader || hn_same_candidate(candidate, &run->contest->default_candidate))
         return true;
     const double runs_left = seconds_left(run) / (leader->median_us * 1e-6);

@@ -68,6 +68,12 @@ def test_one_variant_can_be_tuned_alone(hone):
     assert "crash" not in hone.errors
 
 
+def test_one_variant_is_tried_however_small_the_budget_and_whatever_has_won(hone):
+    hone.write_workload(1000, op="sum")
+    for variant in ("cpu", "plain"):
+        assert hone.warm("work.json", "--variant", variant, "--budget", "0.001")["trials"] == 1
+
+
 def test_the_steps_of_every_case_are_tuned_even_under_one_key(hone):
     hone.write_workload(100, 1000, op="faulty.outer")
     result = hone.warm("work.json", FAULTY_VARIANTS="crash,right")
