@@ -135,9 +135,12 @@ void hn_arg_with_windows(hone_recipe *recipe, const hn_product *product, const v
 
 void hn_matrix_arguments(hone_recipe *recipe, const hn_product *product, const hn_split *split)
 {
+    /* Members have their own of all but a, and each buffer adds to a launch's cost. */
     for (int i = 0; i < PRODUCT_MATRICES; i++)
         if (product->matrices[i].tensor)
-            hone_arg_tensor(recipe, product->matrices[i].tensor);
+            hone_arg_tensor(recipe, product->members.count && i != PRODUCT_A
+                                        ? NULL
+                                        : product->matrices[i].tensor);
     hone_arg_tensor(recipe, split->parts > 1 ? &split->sums : NULL);
 }
 
