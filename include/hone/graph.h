@@ -8,7 +8,8 @@
  *     hone_graph_enqueue(graph, queue, 0, NULL, NULL);     // one launch
  *
  * Any thread may use a graph, but none should replay it while another is recording it. Errors name
- * a call by its place in the recording, from 0. docs/graphs.md has the rules of fusion.
+ * a call by its place in the recording, from 0. docs/graphs.md has the rules of fusion, and of
+ * chains, which run a row of small launches as one.
  */
 #ifndef HONE_GRAPH_H
 #define HONE_GRAPH_H
@@ -72,7 +73,7 @@ HONE_API hone_status hone_graph_enqueue(hone_graph *graph, cl_command_queue queu
 typedef struct hone_graph_info {
     size_t size;
     uint64_t calls;
-    uint64_t launches;     /* a library's call counts as one */
+    uint64_t launches;     /* a library's call counts as one, and so does a chain */
     uint64_t memory_bytes; /* held for temporaries and scratch */
 } hone_graph_info;
 

@@ -111,6 +111,7 @@ static hone_status identify(hn_device *device)
     HN_TRY(hn_find_capabilities(device->id, &device->info));
     device->may_reset =
         device->info.kind == HONE_DEVICE_GPU && (device->info.watchdog || !device->info.nvidia_sm);
+    device->has_chains = device->info.nvidia_sm >= 70;
     /* Every stored key holds this name, so its form must never change. */
     if (device->info.nvidia_sm)
         snprintf(device->architecture, sizeof device->architecture, "sm_%d",

@@ -16,6 +16,7 @@ typedef struct hn_device {
     hone_device_info info;
     bool is_emulated; /* tests pose as a GPU with a matrix unit: builds define HONE_EMULATED */
     bool may_reset;   /* when a kernel runs long: only NVIDIA's driver says whether it would */
+    bool has_chains;  /* its binaries are PTX, and that can order memory between groups */
     hn_side_queues *side_queues;
     char vendor[HN_DEVICE_TEXT_BYTES];
     char architecture[HN_DEVICE_TEXT_BYTES];

@@ -2,7 +2,7 @@
 
 #include "base/element.h"
 #include "base/error.h"
-#include "program_layout.h"
+#include "chain/step.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +16,7 @@ static cl_int set_tensor(cl_kernel handle, cl_uint *position, const hn_arg *arg,
                          const hn_memory *slots, zero_offsets *zeros)
 {
     hn_memory memory = arg->slot < 0 ? (hn_memory){NULL, 0} : slots[arg->slot];
-    cl_long offset = arg->offset + (memory.origin ? memory.origin / arg->element_size : 0);
+    cl_long offset = hn_tensor_offset(arg, memory);
     cl_int code = clSetKernelArg(handle, *position, sizeof(cl_mem), &memory.buffer);
     if (code != CL_SUCCESS)
         return code;
@@ -138,19 +138,21 @@ hone_status hn_program_launch(const hn_program *program, const hone_recipe *reci
     return status;
 }
 
-static void drop_sub_buffers(hn_launch *launch)
+static void drop_arguments(hn_launch *launch)
 {
-    if (launch->sub_buffers)
-        release_all(launch->sub_buffers);
-    free(launch->sub_buffers);
-    launch->sub_buffers = NULL;
+    if (launch->own_buffers)
+        release_all(launch->own_buffers);
+    free(launch->own_buffers);
+    free(launch->step);
+    launch->own_buffers = NULL;
+    launch->step = NULL;
 }
 
 void hn_unbind_launch(hn_launch *launch)
 {
     if (launch->kernel)
         clReleaseKernel(launch->kernel);
-    drop_sub_buffers(launch);
+    drop_arguments(launch);
     *launch = (hn_launch){0};
 }
 
@@ -193,15 +195,16 @@ hone_status hn_bind_step(const hn_program *program, const hone_recipe *recipe, c
         HN_TRY(hn_cl(code, "clCreateKernel"));
         launch->name = built->name;
     }
-    drop_sub_buffers(launch);
-    if (recipe->has_pointers && !(launch->sub_buffers = calloc(step->count + 1, sizeof(cl_mem))))
+    drop_arguments(launch);
+    if (recipe->has_pointers && !(launch->own_buffers = calloc(step->count + 1, sizeof(cl_mem))))
         return hn_out_of_memory();
+    launch->step = hn_make_chain_step(built, recipe, step, slots);
     launch->dimensions = (cl_uint)step->dimensions;
     memcpy(launch->items, step->items, sizeof launch->items);
     memcpy(launch->group, step->group, sizeof launch->group);
     hn_mutex_lock(&built->part->launching);
     const hone_status status =
-        set_args(built, launch->kernel, recipe, step, slots, launch->sub_buffers);
+        set_args(built, launch->kernel, recipe, step, slots, launch->own_buffers);
     hn_mutex_unlock(&built->part->launching);
     return status;
 }

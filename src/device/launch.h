@@ -10,6 +10,12 @@ typedef struct hn_memory {
     int64_t origin;
 } hn_memory;
 
+/* In elements, from the start of the buffer. */
+static inline int64_t hn_tensor_offset(const hn_arg *arg, hn_memory memory)
+{
+    return arg->offset + (memory.origin ? memory.origin / arg->element_size : 0);
+}
+
 hone_status hn_program_launch(const hn_program *program, const hone_recipe *recipe,
                               const hn_step *step, const hn_memory slots[HN_SLOT_COUNT],
                               cl_command_queue queue, cl_uint wait_count, const cl_event *wait_list,
@@ -24,6 +30,8 @@ typedef struct hn_transfer {
     uint64_t pattern;
 } hn_transfer;
 
+typedef struct hn_chain_step hn_chain_step;
+
 /* A launch with a kernel of its own, whose arguments are set; or else a transfer. */
 typedef struct hn_launch {
     cl_kernel kernel;
@@ -33,8 +41,10 @@ typedef struct hn_launch {
     size_t group[3];
     cl_ulong start_ns; /* for whoever times it */
     cl_ulong end_ns;
-    cl_mem *sub_buffers; /* that its plain pointers need, up to a NULL; or NULL */
+    cl_mem *own_buffers; /* such as its plain pointers' sub-buffers, up to a NULL; or NULL */
     hn_transfer transfer;
+    hn_chain_step *step; /* NULL if it cannot be part of a chain */
+    size_t chain;        /* for whoever chains it: the one that runs it, from 1 */
 } hn_launch;
 
 static inline bool hn_is_bound(const hn_launch *launch)

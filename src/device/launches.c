@@ -4,15 +4,16 @@
 
 #include <stdlib.h>
 
-static hone_status make_room(hn_launches *launches)
+hone_status hn_next_launch(hn_launches *launches, hn_launch **next)
 {
-    if (launches->count < launches->room)
-        return HONE_OK;
-    hn_launch *items = realloc(launches->items, (launches->room + 1) * sizeof *items);
-    if (!items)
-        return hn_out_of_memory();
-    items[launches->room++] = (hn_launch){0};
-    launches->items = items;
+    if (launches->count == launches->room) {
+        hn_launch *items = realloc(launches->items, (launches->room + 1) * sizeof *items);
+        if (!items)
+            return hn_out_of_memory();
+        items[launches->room++] = (hn_launch){0};
+        launches->items = items;
+    }
+    *next = &launches->items[launches->count++];
     return HONE_OK;
 }
 
@@ -20,14 +21,15 @@ hone_status hn_add_launch(hn_launches *launches, const hn_program *program,
                           const hone_recipe *recipe, const hn_step *step,
                           const hn_memory slots[HN_SLOT_COUNT])
 {
-    HN_TRY(make_room(launches));
-    return hn_bind_step(program, recipe, step, slots, &launches->items[launches->count++]);
+    hn_launch *launch;
+    HN_TRY(hn_next_launch(launches, &launch));
+    return hn_bind_step(program, recipe, step, slots, launch);
 }
 
 hone_status hn_add_library_call(hn_launches *launches)
 {
-    HN_TRY(make_room(launches));
-    hn_launch *launch = &launches->items[launches->count++];
+    hn_launch *launch;
+    HN_TRY(hn_next_launch(launches, &launch));
     hn_unbind_launch(launch);
     launch->name = "library";
     return HONE_OK;

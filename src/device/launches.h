@@ -11,6 +11,8 @@ typedef struct hn_launches {
     size_t room;
 } hn_launches;
 
+/* Adds one that is zeroed, or was bound before. */
+hone_status hn_next_launch(hn_launches *launches, hn_launch **next);
 hone_status hn_add_launch(hn_launches *launches, const hn_program *program,
                           const hone_recipe *recipe, const hn_step *step,
                           const hn_memory slots[HN_SLOT_COUNT]);

@@ -123,8 +123,7 @@ static hone_status position_of_device(const hn_device *device, cl_program handle
     return HONE_OK;
 }
 
-static hone_status fetch_binary(const hn_device *device, cl_program handle, void **binary,
-                                size_t *size)
+hone_status hn_fetch_binary(const hn_device *device, cl_program handle, void **binary, size_t *size)
 {
     size_t position;
     size_t count;
@@ -155,6 +154,7 @@ static hone_status fetch_binary(const hn_device *device, cl_program handle, void
     }
     *binary = memmove(all, binaries[position], sizes[position]);
     *size = sizes[position];
+    all[*size] = '\0';
     return HONE_OK;
 }
 
@@ -162,7 +162,7 @@ static hone_status append_binary(const hn_program *part, void **binary, size_t *
 {
     void *own = NULL;
     size_t own_size = 0;
-    HN_TRY(fetch_binary(part->device, part->handle, &own, &own_size));
+    HN_TRY(hn_fetch_binary(part->device, part->handle, &own, &own_size));
     const uint64_t length = own_size;
     char *longer = realloc(*binary, *size + sizeof length + own_size);
     if (longer) {
@@ -178,7 +178,7 @@ static hone_status append_binary(const hn_program *part, void **binary, size_t *
 hone_status hn_program_binary(hn_program *program, void **binary, size_t *size)
 {
     if (!program->has_parts)
-        return fetch_binary(program->device, program->handle, binary, size);
+        return hn_fetch_binary(program->device, program->handle, binary, size);
     hone_status status = HONE_OK;
     *binary = NULL;
     *size = 0;
@@ -218,7 +218,7 @@ static hone_status load_retargeted(const hn_device *device, const hone_recipe *r
 {
     void *ptx = NULL;
     size_t size = 0;
-    HN_TRY(fetch_binary(device, handle, &ptx, &size));
+    HN_TRY(hn_fetch_binary(device, handle, &ptx, &size));
     char *retargeted;
     hone_status status = hn_retarget_sm90a(ptx, size, &retargeted, &size);
     free(ptx);

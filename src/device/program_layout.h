@@ -5,6 +5,8 @@
 #include "os/thread.h"
 #include "program.h"
 
+#include <stdatomic.h>
+
 enum { HN_KERNEL_NAME_BYTES = 256 };
 
 typedef struct hn_kernel {
@@ -15,6 +17,7 @@ typedef struct hn_kernel {
     hn_arg_kind *takes; /* for each parameter, or NULL */
     size_t max_group;
     cl_ulong local_bytes;
+    atomic_int is_linkable; /* into a chain: 1 or -1, or 0 until that is known */
     char name[HN_KERNEL_NAME_BYTES];
 } hn_kernel;
 
@@ -32,6 +35,9 @@ struct hn_program {
     hn_kernel *kernels;
 };
 
+/* For free(). A NUL follows it. */
+hone_status hn_fetch_binary(const hn_device *device, cl_program handle, void **binary,
+                            size_t *size);
 hone_status hn_find_kernel(const hn_program *program, const hone_recipe *recipe,
                            const hn_step *step, const hn_kernel **found);
 

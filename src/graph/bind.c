@@ -75,11 +75,12 @@ static hone_status bind_node(hone_graph *graph, hn_graph_node *node)
     else
         HN_TRY(hn_execute(device, executable, problem, &recipe, slots,
                           &(hn_submission){.kept = &node->launches}));
+    hn_prefetch_weights(node);
     node->fingerprint = fingerprint;
     return HONE_OK;
 }
 
-hone_status hn_bind_graph(hone_graph *graph)
+hone_status hn_bind_nodes(hone_graph *graph)
 {
     graph->is_profiled = false;
     HN_TRY(hn_lay_out_graph(graph));
@@ -91,12 +92,13 @@ hone_status hn_bind_graph(hone_graph *graph)
         else
             hn_unbind_node(node);
         info.launches += node->launches.count;
+        for (size_t launch = 0; launch < node->launches.count; launch++)
+            node->launches.items[launch].chain = 0;
     }
     info.memory_bytes = (uint64_t)graph->scratch.capacity;
     for (size_t at = 0; at < graph->block_count; at++)
         info.memory_bytes += (uint64_t)graph->blocks[at].capacity;
     graph->info = info;
-    graph->is_bound = true;
     return HONE_OK;
 }
 
@@ -105,5 +107,6 @@ hone_status hn_refresh_graph(hone_graph *graph)
     if (graph->is_bound)
         return HONE_OK;
     HN_TRY(hn_fuse_graph(graph));
-    return hn_bind_graph(graph);
+    HN_TRY(hn_bind_nodes(graph));
+    return hn_bind_chains(graph);
 }

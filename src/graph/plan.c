@@ -11,6 +11,7 @@ enum { MAX_THREADS = 8, NEAR_BYTES = 1 << 30 };
 typedef struct planner {
     hone_graph *graph;
     hone_plan_options options;
+    hone_status (*plan)(const struct planner *self, hn_graph_node *node);
     atomic_size_t next;
     hn_mutex lock;
     size_t failed; /* the first node that did */
@@ -30,16 +31,19 @@ static uint64_t likeness_of(const hone_problem *problem)
     return hash;
 }
 
-void hn_forget_plans(const hone_graph *graph)
+void hn_forget_plans(hone_graph *graph)
 {
     for (size_t at = 0; at < graph->node_room && graph->nodes[at]; at++) {
         hn_graph_node *node = graph->nodes[at];
         hn_unbind_node(node);
-        if (!node->twin)
-            hone_plan_destroy(node->plan);
-        node->plan = NULL;
+        if (!node->twin) {
+            hone_plan_destroy(node->own_plan);
+            hone_plan_destroy(node->stand_in_plan);
+        }
+        node->plan = node->own_plan = node->stand_in_plan = NULL;
         node->twin = NULL;
     }
+    graph->linked = NULL;
 }
 
 /* A model's layers repeat a few problems, and only the first of each is planned. */
@@ -56,9 +60,33 @@ static void find_twins(const hone_graph *graph)
 
 static void lend_to_twins(const hone_graph *graph)
 {
-    for (size_t at = 0; at < graph->node_count; at++)
-        if (graph->nodes[at]->twin)
-            graph->nodes[at]->plan = graph->nodes[at]->twin->plan;
+    for (size_t at = 0; at < graph->node_count; at++) {
+        hn_graph_node *node = graph->nodes[at];
+        if (node->twin) {
+            node->own_plan = node->twin->own_plan;
+            node->stand_in_plan = node->twin->stand_in_plan;
+        }
+        node->plan = node->own_plan;
+    }
+}
+
+static hone_status plan_own(const planner *self, hn_graph_node *node)
+{
+    return hn_plan_problem(self->graph->runtime, &node->runs->problem, &self->options,
+                           &node->own_plan);
+}
+
+static hone_status plan_stand_in(const planner *self, hn_graph_node *node)
+{
+    if (!node->stand_in.variant)
+        return HONE_OK;
+    char knobs[HN_KNOBS_TEXT_BYTES];
+    hone_plan_options options = self->options;
+    hn_format_knobs(&node->stand_in, knobs);
+    options.variant = node->stand_in.variant->def.name;
+    options.knobs = knobs;
+    return hn_plan_problem(self->graph->runtime, &node->runs->problem, &options,
+                           &node->stand_in_plan);
 }
 
 /* It goes on after a failure, so that strict mode notes every miss. */
@@ -67,10 +95,7 @@ static void plan_nodes(void *argument)
     planner *self = argument;
     for (size_t at; (at = self->next++) < self->graph->node_count;) {
         hn_graph_node *node = self->graph->nodes[at];
-        hone_status status = node->runs && !node->twin
-                                 ? hn_plan_problem(self->graph->runtime, &node->runs->problem,
-                                                   &self->options, &node->plan)
-                                 : HONE_OK;
+        hone_status status = node->runs && !node->twin ? self->plan(self, node) : HONE_OK;
         hn_mutex_lock(&self->lock);
         if (status != HONE_OK && at < self->failed) {
             self->failed = at;
@@ -81,9 +106,10 @@ static void plan_nodes(void *argument)
     }
 }
 
-static hone_status plan_in_parallel(hone_graph *graph, hone_plan_options options)
+static hone_status plan_in_parallel(hone_graph *graph, hone_plan_options options,
+                                    hone_status (*plan)(const planner *self, hn_graph_node *node))
 {
-    planner self = {.graph = graph, .options = options, .failed = SIZE_MAX};
+    planner self = {.graph = graph, .options = options, .plan = plan, .failed = SIZE_MAX};
     hn_thread helpers[MAX_THREADS];
     const int processors = hn_processor_count();
     int count = 0;
@@ -96,9 +122,15 @@ static hone_status plan_in_parallel(hone_graph *graph, hone_plan_options options
     while (count > 0)
         hn_thread_join(&helpers[--count]);
     hn_mutex_destroy(&self.lock);
+    lend_to_twins(graph);
     if (self.status == HONE_OK)
         return HONE_OK;
     return hn_blame_call(hn_fail(self.status, "%s", self.message), self.failed);
+}
+
+void hn_plan_stand_ins(hone_graph *graph)
+{
+    (void)plan_in_parallel(graph, (hone_plan_options){.mode = HONE_MODE_CACHED}, plan_stand_in);
 }
 
 static hone_status plan(hone_graph *graph, const hone_graph_options *given)
@@ -119,15 +151,16 @@ static hone_status plan(hone_graph *graph, const hone_graph_options *given)
     options.progress = NULL;
     hn_forget_plans(graph);
     find_twins(graph);
-    HN_TRY(plan_in_parallel(graph, options));
-    lend_to_twins(graph);
+    HN_TRY(plan_in_parallel(graph, options, plan_own));
 
     for (size_t at = 0; at < graph->node_count; at++) {
         const hone_plan *made = graph->nodes[at]->plan;
         if (made && (int64_t)made->info.scratch_bytes > graph->scratch.bytes)
             graph->scratch.bytes = (int64_t)made->info.scratch_bytes;
     }
-    return hn_bind_graph(graph);
+    HN_TRY(hn_bind_nodes(graph));
+    HN_TRY(hn_plan_chains(graph, policy.mode != HONE_MODE_STRICT));
+    return hn_bind_chains(graph);
 }
 
 hone_status hone_graph_plan(hone_graph *graph, const hone_graph_options *options)

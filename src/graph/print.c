@@ -51,11 +51,12 @@ static void print_node(const printer *self, const hn_graph_node *node, const cha
     for (size_t at = 0; at < node->launches.count; at++) {
         const hn_launch *launch = &node->launches.items[at];
         cl_ulong tenths = (launch->end_ns - launch->start_ns + 50) / 100;
+        print(self, "  %s", launch->name);
         if (self->graph->is_profiled)
-            print(self, "  %s: %" PRIu64 ".%d us\n", launch->name, (uint64_t)tenths / 10,
-                  (int)(tenths % 10));
-        else
-            print(self, "  %s\n", launch->name);
+            print(self, ": %" PRIu64 ".%d us", (uint64_t)tenths / 10, (int)(tenths % 10));
+        if (launch->chain)
+            print(self, ", in chain %zu", launch->chain);
+        print(self, "\n");
     }
 }
 

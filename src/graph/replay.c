@@ -20,19 +20,26 @@ static hone_status enqueue_launch(const hone_graph *graph, const hn_graph_node *
 }
 
 /* Gives an event for what was enqueued, even after a failure. `events` may be NULL, or receives
- * each launch's. */
+ * each launch's, and then none is chained. */
 static hone_status enqueue_launches(const hone_graph *graph, hn_submission next, cl_event *events,
                                     cl_event *latest)
 {
     hone_status status = HONE_OK;
     uint64_t done = 0;
+    size_t chains = 0;
     for (size_t at = 0; at < graph->node_count && status == HONE_OK; at++) {
         const hn_graph_node *node = graph->nodes[at];
-        for (size_t launch = 0; launch < node->launches.count; launch++, done++) {
+        for (size_t count = 0; count < node->launches.count; count++) {
+            const hn_launch *launch = &node->launches.items[count];
+            if (launch->chain && !events) {
+                if (launch->chain == chains)
+                    continue;
+                launch = &graph->chains.items[chains++];
+            }
             cl_event event = NULL;
             bool wants_event = next.out_of_order || events || done + 1 == graph->info.launches;
             next.last = wants_event ? &event : NULL;
-            status = enqueue_launch(graph, node, &node->launches.items[launch], &next);
+            status = enqueue_launch(graph, node, launch, &next);
             if (status != HONE_OK) {
                 hn_blame_call(status, at);
                 break;
@@ -41,6 +48,7 @@ static hone_status enqueue_launches(const hone_graph *graph, hn_submission next,
                 events[done] = event;
             hn_hand_over(*latest, NULL);
             *latest = event;
+            done++;
             next.wait_count = next.out_of_order;
             next.wait_list = next.out_of_order ? latest : NULL;
         }
@@ -51,16 +59,19 @@ static hone_status enqueue_launches(const hone_graph *graph, hn_submission next,
     return status == HONE_OK ? hn_cl(code, "clEnqueueMarkerWithWaitList") : status;
 }
 
-/* Replays share the temporaries. One that has ended, even badly, holds up no other. */
-static bool must_wait(const hone_graph *graph, const hn_submission *submission)
+bool hn_has_ended(cl_event event)
 {
     cl_int state = CL_QUEUED;
-    if (!graph->last_replay ||
-        (graph->last_queue == submission->queue && !submission->out_of_order))
-        return false;
-    clGetEventInfo(graph->last_replay, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
-                   NULL);
-    return state > CL_COMPLETE;
+    clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    return state <= CL_COMPLETE;
+}
+
+/* Replays share the temporaries. */
+static bool must_wait(const hone_graph *graph, const hn_submission *submission)
+{
+    return graph->last_replay &&
+           (graph->last_queue != submission->queue || submission->out_of_order) &&
+           !hn_has_ended(graph->last_replay);
 }
 
 static hone_status replay(hone_graph *graph, hn_submission submission, cl_event *events)
@@ -146,7 +157,10 @@ static hone_status read_times(const hone_graph *graph, const cl_event *events)
 static hone_status profile(hone_graph *graph, cl_command_queue queue)
 {
     HN_TRY(hn_refresh_graph(graph));
-    cl_event *events = calloc(graph->info.launches + 1, sizeof(cl_event));
+    size_t count = 0;
+    for (size_t at = 0; at < graph->node_count; at++)
+        count += graph->nodes[at]->launches.count;
+    cl_event *events = calloc(count + 1, sizeof(cl_event));
     if (!events)
         return hn_out_of_memory();
     hone_status status = replay(graph, (hn_submission){.queue = queue}, events);
@@ -155,7 +169,7 @@ static hone_status profile(hone_graph *graph, cl_command_queue queue)
     if (status == HONE_OK)
         status = read_times(graph, events);
     graph->is_profiled = status == HONE_OK;
-    for (uint64_t at = 0; at < graph->info.launches; at++)
+    for (size_t at = 0; at < count; at++)
         hn_hand_over(events[at], NULL);
     free(events);
     return status;

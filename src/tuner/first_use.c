@@ -14,15 +14,15 @@ typedef struct hn_known_verdict {
     char reason[]; /* empty if it passed */
 } known_verdict;
 
-static const known_verdict *recall(const hn_tuner *tuner, uint64_t subject)
+const char *hn_recall_verdict(const hn_tuner *tuner, uint64_t subject)
 {
     const known_verdict *known = tuner->verdicts[subject % HN_VERDICT_CHAINS];
     while (known && known->subject != subject)
         known = known->next;
-    return known;
+    return known ? known->reason : NULL;
 }
 
-static void remember(hn_tuner *tuner, uint64_t subject, const char *reason)
+void hn_remember_verdict(hn_tuner *tuner, uint64_t subject, const char *reason)
 {
     known_verdict *known = malloc(sizeof *known + strlen(reason) + 1);
     if (!known)
@@ -91,15 +91,15 @@ hone_status hn_admit(hn_tuner *tuner, const hone_problem *problem, const hn_exec
                      int first, const hn_resolver *resolver)
 {
     const uint64_t subject = hn_verdict_subject(problem, executable, first, false);
-    const known_verdict *known = recall(tuner, subject);
+    const char *reason = hn_recall_verdict(tuner, subject);
     hn_stored_verdict stored;
-    if (!known) {
+    if (!reason) {
         stored = (hn_stored_verdict){hn_verdict_subject(problem, executable, first, true), ""};
         if (!hn_store_load_verdict(tuner->store, &tuner->device->info, &stored))
             HN_TRY(reach_verdict(tuner, problem, executable, first, resolver, &stored));
-        remember(tuner, subject, stored.reason);
+        reason = stored.reason;
+        hn_remember_verdict(tuner, subject, reason);
     }
-    const char *reason = known ? known->reason : stored.reason;
     if (!*reason)
         return HONE_OK;
     return hn_fail(HONE_ERROR_NO_CANDIDATE, "the variant %s failed its check on this device: %s",

@@ -3,6 +3,7 @@
 #define HN_TUNER_STATE_H
 
 #include "cache/store.h"
+#include "os/thread.h"
 #include "trial_backend.h"
 
 enum { HN_VERDICT_CHAINS = 1024 };
@@ -22,6 +23,8 @@ struct hn_tuner {
     atomic_uint_least64_t trials;
     atomic_bool warned_of_clock;
     struct hn_known_verdict *_Atomic verdicts[HN_VERDICT_CHAINS];
+    hn_mutex linking; /* guards these */
+    struct hn_known_link *links;
 };
 
 /* False unless this process has the trial's variant, unchanged, and its knobs are on the lists. */
@@ -62,6 +65,10 @@ uint64_t hn_verdict_subject(const hone_problem *problem, const hn_executable *ex
                             bool is_stored);
 /* Spares a winner's program the check before first use. */
 void hn_note_passed(hn_tuner *tuner, const hone_problem *problem, const hn_executable *executable);
+/* Its reason, which is empty if it passed; NULL if there is none in memory. */
+const char *hn_recall_verdict(const hn_tuner *tuner, uint64_t subject);
+void hn_remember_verdict(hn_tuner *tuner, uint64_t subject, const char *reason);
 void hn_forget_verdicts(hn_tuner *tuner);
+void hn_forget_links(hn_tuner *tuner);
 
 #endif

@@ -311,3 +311,15 @@ hone_status hn_probe_on_device(hn_tuner *tuner, const hone_problem *problem,
     device_close(backend);
     return status;
 }
+
+hone_status hn_try_chain_on_device(hn_tuner *tuner, const hn_chain_trial *trial,
+                                   hn_verdict *verdict)
+{
+    hn_trial_backend *backend;
+    HN_TRY(open_backend(tuner, trial->problem, &backend));
+    hn_prober prober = prober_of(inside(backend), trial->executable);
+    prober.reference = trial->rival;
+    const hone_status status = hn_probe_chain(&prober, trial, verdict);
+    device_close(backend);
+    return status;
+}

@@ -59,6 +59,9 @@ hone_status hn_open_device_backend(void *tuner, const hone_problem *problem,
 hone_status hn_probe_on_device(hn_tuner *tuner, const hone_problem *problem,
                                const hn_executable *executable, const hn_resolver *resolver,
                                hn_verdict *verdict);
+/* The same for hn_probe_chain. */
+hone_status hn_try_chain_on_device(hn_tuner *tuner, const hn_chain_trial *trial,
+                                   hn_verdict *verdict);
 
 void hn_tuner_set_backend(hn_tuner *tuner, hn_backend_opener open, void *user);
 

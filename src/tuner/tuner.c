@@ -24,6 +24,7 @@ hone_status hn_tuner_create(const hn_device *device, struct hn_store *store,
     made->programs = programs;
     made->log = log;
     made->seed = seed;
+    hn_mutex_init(&made->linking);
     hn_tuner_set_backend(made, hn_open_device_backend, made);
     *tuner = made;
     return HONE_OK;
@@ -35,6 +36,8 @@ void hn_tuner_destroy(hn_tuner *tuner)
         return;
     hn_stopwatch_destroy(tuner->spare_stopwatch);
     hn_forget_verdicts(tuner);
+    hn_forget_links(tuner);
+    hn_mutex_destroy(&tuner->linking);
     free(tuner);
 }
 

@@ -186,21 +186,26 @@ static hone_status prepare(hn_harness *harness, const hn_executable *executable)
     return HONE_OK;
 }
 
-static hone_status enqueue_prepared(void *harness, cl_command_queue queue, cl_event *first,
-                                    cl_event *last)
+hone_status hn_harness_execute(const hn_harness *self, const hn_submission *submission)
 {
-    hn_harness *self = harness;
-    self->launches = 0;
     hn_memory slots[HN_SLOT_COUNT];
     for (int slot = 0; slot < HONE_MAX_OPERANDS; slot++)
         slots[slot] = (hn_memory){self->arguments[slot], 0};
     slots[HN_SCRATCH_SLOT] =
         self->scratch_bytes ? (hn_memory){self->scratch, HN_GUARD_BYTES} : (hn_memory){NULL, 0};
     slots[HN_COUNTER_SLOT] = (hn_memory){self->counters, 0};
-    hn_submission submission = {
-        .queue = queue, .first = first, .last = last, .count = &self->launches};
     return hn_execute(self->device, self->executable, self->problem, &self->recipe, slots,
-                      &submission);
+                      submission);
+}
+
+static hone_status enqueue_prepared(void *harness, cl_command_queue queue, cl_event *first,
+                                    cl_event *last)
+{
+    hn_harness *self = harness;
+    self->launches = 0;
+    const hn_submission submission = {
+        .queue = queue, .first = first, .last = last, .count = &self->launches};
+    return hn_harness_execute(self, &submission);
 }
 
 static hone_status run_poisoned(hn_harness *harness, const hn_executable *executable)
@@ -220,7 +225,7 @@ static hone_status run_poisoned(hn_harness *harness, const hn_executable *execut
     return status == HONE_OK ? hn_cl(finished, "clFinish") : status;
 }
 
-static hone_status read_outputs(const hn_harness *harness)
+hone_status hn_harness_read_outputs(const hn_harness *harness)
 {
     const hone_data *data = harness->data;
     for (int leader = 0; leader < HONE_MAX_OPERANDS; leader++) {
@@ -276,7 +281,7 @@ hone_status hn_harness_verify(hn_harness *harness, hn_verdict *verdict)
 {
     const hone_data *data = harness->data;
     *verdict = (hn_verdict){.passed = true};
-    HN_TRY(read_outputs(harness));
+    HN_TRY(hn_harness_read_outputs(harness));
     for (int operand = 0; verdict->passed && operand < harness->problem->op->operand_count;
          operand++) {
         if (hn_is_output(harness->problem, operand))
@@ -356,7 +361,7 @@ static hone_status expect_from_variant(hn_harness *harness, const hn_executable 
     if (!reference)
         return hn_fail(HONE_ERROR_DEFINITION, "%s: its reference variant was not built", name);
     HN_TRY(run_poisoned(harness, reference));
-    HN_TRY(read_outputs(harness));
+    HN_TRY(hn_harness_read_outputs(harness));
     HN_TRY(hn_compute_expected(harness->data));
     hn_verdict verdict;
     HN_TRY(hn_harness_verify(harness, &verdict));

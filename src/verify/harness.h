@@ -4,6 +4,7 @@
 #define HN_HARNESS_H
 
 #include "data.h"
+#include "device/chain/linked.h"
 #include "device/execute.h"
 #include "device/stopwatch.h"
 
@@ -53,6 +54,18 @@ bool hn_harness_is_sampled(const hn_harness *harness);
  * launches count as no less than the host takes over them in a stream of calls. */
 hone_status hn_harness_time(hn_harness *harness, const hn_executable *executable, int count,
                             double *microseconds);
+
+typedef struct hn_chain_trial {
+    hn_linked *linked;
+    const hone_problem *problem;
+    const hn_executable *executable;
+    const hn_executable *rival; /* what would run if there were no chain; it may be the same */
+} hn_chain_trial;
+
+/* It passes if a chain of its launches gives the same bits as they do apart, and is quicker than
+ * the rival. The reason has both times. */
+hone_status hn_harness_try_chain(hn_harness *harness, const hn_chain_trial *trial,
+                                 hn_verdict *verdict);
 
 /* To check work that others enqueue: reset, run hn_harness_call on the stopwatch's queue, verify.
  */

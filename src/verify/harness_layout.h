@@ -34,5 +34,9 @@ struct hn_harness {
 
 hone_status hn_harness_read(const hn_harness *harness, cl_mem buffer, size_t start, size_t size,
                             void *to);
+/* Into the data's `outputs`. */
+hone_status hn_harness_read_outputs(const hn_harness *harness);
+/* The prepared candidate. */
+hone_status hn_harness_execute(const hn_harness *self, const hn_submission *submission);
 
 #endif

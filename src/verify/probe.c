@@ -196,6 +196,32 @@ hone_status hn_probe_bucket(const hn_prober *prober, bool is_brief, hn_verdict *
                  verdict);
 }
 
+static bool has_same_work(const void *user, const hone_problem *problem)
+{
+    const hn_prober *prober = user;
+    return hn_problem_size(problem) == hn_problem_size(prober->problem) &&
+           has_same_programs(user, problem);
+}
+
+hone_status hn_probe_chain(const hn_prober *prober, const hn_chain_trial *trial,
+                           hn_verdict *verdict)
+{
+    /* A small call may take a few rows of a large table. */
+    hone_problem problem = *prober->problem;
+    hn_shrink(&problem, 0, &(hn_shape_filter){has_same_work, prober});
+
+    hone_data *data;
+    hn_harness *harness;
+    HN_TRY(make_data(prober, &problem, (probe){0}, &data));
+    hone_status status =
+        hn_harness_create_unchecked(prober->device, prober->stopwatch, data, &harness);
+    if (status == HONE_OK)
+        status = hn_harness_try_chain(harness, trial, verdict);
+    hn_harness_destroy(harness);
+    hn_data_destroy(data);
+    return status;
+}
+
 hone_status hn_probe_time(const hn_prober *prober, double share, double *microseconds)
 {
     const double size = hn_problem_size(prober->problem);

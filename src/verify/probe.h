@@ -24,6 +24,10 @@ hone_status hn_probe_widely(const hn_prober *prober, hn_verdict *verdict);
  * The round one has no offsets. If it is the problem itself, `is_brief` leaves it out. */
 hone_status hn_probe_bucket(const hn_prober *prober, bool is_brief, hn_verdict *verdict);
 
+/* See hn_harness_try_chain. The prober's `reference` is the rival. */
+hone_status hn_probe_chain(const hn_prober *prober, const hn_chain_trial *trial,
+                           hn_verdict *verdict);
+
 /* Estimates a run's time from a problem of about this share of the size. It gives 0 if there is no
  * such problem. */
 hone_status hn_probe_time(const hn_prober *prober, double share, double *microseconds);

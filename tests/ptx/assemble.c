@@ -1,6 +1,7 @@
 #include "assemble.h"
 
 #include "device/capabilities.h"
+#include "device/chain/link.h"
 #include "device/retarget.h"
 
 #include <limits.h>
@@ -139,16 +140,40 @@ static size_t largest_group(const hone_recipe *recipe)
     return largest;
 }
 
-bool assemble_recipe(const hone_recipe *recipe, const char *folder, char log[ASSEMBLY_LOG_BYTES])
+static bool run_ptxas(int32_t sm, size_t items, const char *folder, char log[ASSEMBLY_LOG_BYTES])
 {
-    bool retargets = recipe->candidate->variant->def.flags & HONE_VARIANT_SM90A;
-    int32_t sm = recipe->device->nvidia_sm;
     char command[COMMAND_BYTES];
     /* ptxas takes large local arrays only for sm_90a, though the driver does for sm_90 too. */
     snprintf(command, sizeof command,
              "'" PTXAS "' -v -arch sm_%d%s -maxntid %zu '%s/kernel.ptx' -o '%s/kernel.cubin' 2>&1",
-             sm, sm == 90 ? "a" : "", largest_group(recipe), folder, folder);
+             sm, sm == 90 ? "a" : "", items, folder, folder);
+    return run_tool(command, log);
+}
+
+bool assemble_recipe(const hone_recipe *recipe, const char *folder, char log[ASSEMBLY_LOG_BYTES])
+{
+    bool retargets = recipe->candidate->variant->def.flags & HONE_VARIANT_SM90A;
     log[0] = '\0';
     return compile(recipe, folder, log) && set_target(recipe, folder, retargets) &&
-           run_tool(command, log);
+           run_ptxas(recipe->device->nvidia_sm, largest_group(recipe), folder, log);
+}
+
+bool assemble_chain(const hone_recipe *recipe, const char *folder, char log[ASSEMBLY_LOG_BYTES])
+{
+    char *ptx = read_text(folder, "kernel.ptx"), *linked = NULL;
+    hn_ptx_kernel kernels[HN_MAX_STEPS];
+    int count = 0;
+    for (const hn_step *step = recipe->steps; step < recipe->steps + recipe->step_count; step++) {
+        kernels[count] = (hn_ptx_kernel){ptx, step->name};
+        count += ptx && step->kind == HN_STEP_LAUNCH && hn_can_link(&kernels[count]) == HONE_OK;
+    }
+    const size_t items = largest_group(recipe);
+    size_t words;
+    snprintf(log, ASSEMBLY_LOG_BYTES, "%s", count ? "" : hone_last_error());
+    const bool done = count > 0 && hn_link_ptx(kernels, count, &linked, &words) == HONE_OK &&
+                      write_text(folder, "kernel.ptx", linked) &&
+                      run_ptxas(recipe->device->nvidia_sm, items, folder, log);
+    free(linked);
+    free(ptx);
+    return done;
 }

@@ -12,5 +12,7 @@ hone_device_info nvidia_device(int32_t sm);
 
 /* Leaves kernel.cl, kernel.ptx and kernel.cubin in the folder. `log` has the tools' messages. */
 bool assemble_recipe(const hone_recipe *recipe, const char *folder, char log[ASSEMBLY_LOG_BYTES]);
+/* After that: replaces those files with the ones for a chain of its kernels. */
+bool assemble_chain(const hone_recipe *recipe, const char *folder, char log[ASSEMBLY_LOG_BYTES]);
 
 #endif

@@ -1,5 +1,6 @@
-test('retarget', executable('test_retarget', 'test_retarget.c', dependencies: test_dep),
-     env: test_env)
+foreach name : ['retarget', 'link']
+  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: test_dep), env: test_env)
+endforeach
 
 clang = find_program('clang-15', 'clang', required: false)
 ptxas = find_program('ptxas', dirs: '/usr/local/cuda/bin', required: false)

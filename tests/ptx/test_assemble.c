@@ -1,4 +1,4 @@
-/* Every variant that an NVIDIA GPU can run must pass through ptxas. */
+/* Every variant that an NVIDIA GPU can run must pass through ptxas, alone and in a chain. */
 #include "assemble.h"
 #include "support/personas.h"
 
@@ -37,6 +37,12 @@ static void remove_files(const char *folder)
     rmdir(folder);
 }
 
+static bool is_worth_chaining(const hn_operator *op, const hone_recipe *recipe)
+{
+    return !(recipe->candidate->variant->def.flags & HONE_VARIANT_SM90A) &&
+           (test_is_full() || strcmp(op->def.name, "attention") == 0);
+}
+
 static void check_assembles(const hn_operator *op, const hone_recipe *recipe)
 {
     static char log[ASSEMBLY_LOG_BYTES];
@@ -44,6 +50,8 @@ static void check_assembles(const hn_operator *op, const hone_recipe *recipe)
     char options[HN_OPTIONS_BYTES];
     ck_assert_ptr_nonnull(mkdtemp(folder));
     bool assembled = assemble_recipe(recipe, folder, log);
+    if (assembled && is_worth_chaining(op, recipe))
+        assembled = assemble_chain(recipe, folder, log);
     remove_files(folder);
     hn_build_options(recipe, NULL, options);
     /* So ptxas announces that it runs wgmma one at a time, or ignores setmaxnreg. */
