@@ -146,6 +146,7 @@ static void drop_arguments(hn_launch *launch)
     free(launch->step);
     launch->own_buffers = NULL;
     launch->step = NULL;
+    launch->chain = 0;
 }
 
 void hn_unbind_launch(hn_launch *launch)

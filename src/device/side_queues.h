@@ -1,4 +1,5 @@
-/* Private in-order queues, on which libraries run for callers whose own queues are out of order.
+/* Private in-order queues, on which libraries run for callers whose own queues are out of order,
+ * and chains upload their tables.
  * Each holds one call at a time, so that a call that waits blocks no other. Thread-safe. */
 #ifndef HN_SIDE_QUEUES_H
 #define HN_SIDE_QUEUES_H

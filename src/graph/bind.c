@@ -75,30 +75,34 @@ static hone_status bind_node(hone_graph *graph, hn_graph_node *node)
     else
         HN_TRY(hn_execute(device, executable, problem, &recipe, slots,
                           &(hn_submission){.kept = &node->launches}));
-    hn_prefetch_weights(node);
     node->fingerprint = fingerprint;
     return HONE_OK;
 }
 
-hone_status hn_bind_nodes(hone_graph *graph)
+hone_status hn_bind_graph(hone_graph *graph)
 {
-    graph->is_profiled = false;
+    graph->is_bound = graph->is_profiled = false;
     HN_TRY(hn_lay_out_graph(graph));
     hone_graph_info info = {.size = sizeof info, .calls = graph->node_count};
     for (size_t at = 0; at < graph->node_room && graph->nodes[at]; at++) {
         hn_graph_node *node = graph->nodes[at];
+        const uint64_t before = node->fingerprint;
+        hone_status status = HONE_OK;
         if (at < graph->node_count && node->runs)
-            HN_TRY(hn_blame_call(bind_node(graph, node), at));
+            status = bind_node(graph, node);
         else
             hn_unbind_node(node);
+        /* Only planning may make new chains: the driver waits while it uploads their tables. */
+        graph->is_chained &= node->fingerprint == before;
+        HN_TRY(hn_blame_call(status, at));
         info.launches += node->launches.count;
-        for (size_t launch = 0; launch < node->launches.count; launch++)
-            node->launches.items[launch].chain = 0;
     }
+    info.launches = graph->is_chained ? graph->info.launches : info.launches;
     info.memory_bytes = (uint64_t)graph->scratch.capacity;
     for (size_t at = 0; at < graph->block_count; at++)
         info.memory_bytes += (uint64_t)graph->blocks[at].capacity;
     graph->info = info;
+    graph->is_bound = true;
     return HONE_OK;
 }
 
@@ -107,6 +111,5 @@ hone_status hn_refresh_graph(hone_graph *graph)
     if (graph->is_bound)
         return HONE_OK;
     HN_TRY(hn_fuse_graph(graph));
-    HN_TRY(hn_bind_nodes(graph));
-    return hn_bind_chains(graph);
+    return hn_bind_graph(graph);
 }

@@ -10,7 +10,7 @@
  *     replay.c   enqueues the launches, or times them for print.c
  *
  * A new recording goes through all the passes but tuning and planning, so it cannot differ from a
- * fresh graph in anything but its kernels. */
+ * fresh graph in anything but its kernels and its chains. */
 #ifndef HN_GRAPH_H
 #define HN_GRAPH_H
 
@@ -43,12 +43,12 @@ typedef struct hn_graph_node {
     hone_plan *plan;           /* the one of those two that serves */
     uint64_t likeness;         /* during planning: a hash of the problem */
     const struct hn_graph_node *twin; /* and an earlier node with the same, whose plans it has */
-    hn_candidate stand_in;            /* and what would run in a chain, if its own could not */
+    bool may_be_chained;
+    hn_candidate stand_in; /* and what would run in a chain, if its own could not */
 
     uint64_t fingerprint;           /* of what is bound; 0 for nothing */
     hn_memory slots[HN_SLOT_COUNT]; /* their buffers are retained */
     hn_launches launches;
-    bool may_be_chained;
 } hn_graph_node;
 
 typedef struct hn_temporary {
@@ -82,12 +82,11 @@ struct hone_graph {
     size_t block_count;
     hn_block scratch;
     cl_mem counters;
-    const hn_linked *linked; /* NULL if no node may be chained */
     hn_launches chains;
-    struct hn_retired_chains *retired; /* of earlier recordings, the latest first */
 
     bool is_unfused;
-    bool is_bound; /* to the latest recording */
+    bool is_chained; /* until a recording changes a launch */
+    bool is_bound;   /* to the latest recording */
     bool is_profiled;
     hone_graph_info info;
     cl_command_queue last_queue; /* both are retained */
@@ -100,22 +99,15 @@ hone_status hn_fuse_graph(hone_graph *graph);
 hone_status hn_tune_graph(const hone_graph *graph, const hn_policy *policy, double budget_seconds);
 hone_status hn_lay_out_graph(hone_graph *graph);
 /* After fusion. HONE_ERROR_REPLAN if a node's plan cannot run it. */
-hone_status hn_bind_nodes(hone_graph *graph);
-/* These two follow the nodes' binding. */
-hone_status hn_plan_chains(hone_graph *graph, bool may_try);
-hone_status hn_bind_chains(hone_graph *graph);
-void hn_free_chains(hone_graph *graph);
+hone_status hn_bind_graph(hone_graph *graph);
+/* After the nodes' binding. */
+hone_status hn_chain_graph(hone_graph *graph, bool may_try);
 /* One that fails leaves its node without. */
 void hn_plan_stand_ins(hone_graph *graph);
-/* For a node that has just been bound, in case it is chained. */
-void hn_prefetch_weights(const hn_graph_node *node);
 /* Fuses and binds, unless the latest recording is bound. */
 hone_status hn_refresh_graph(hone_graph *graph);
 void hn_forget_plans(hone_graph *graph);
 void hn_unbind_node(hn_graph_node *node);
-
-/* Even badly. */
-bool hn_has_ended(cl_event event);
 
 /* Makes the block's buffer at least as large as its `bytes`. */
 hone_status hn_fill_block(const hn_device *device, hn_block *block);

@@ -43,7 +43,7 @@ void hn_forget_plans(hone_graph *graph)
         node->plan = node->own_plan = node->stand_in_plan = NULL;
         node->twin = NULL;
     }
-    graph->linked = NULL;
+    graph->is_chained = false;
 }
 
 /* A model's layers repeat a few problems, and only the first of each is planned. */
@@ -158,9 +158,8 @@ static hone_status plan(hone_graph *graph, const hone_graph_options *given)
         if (made && (int64_t)made->info.scratch_bytes > graph->scratch.bytes)
             graph->scratch.bytes = (int64_t)made->info.scratch_bytes;
     }
-    HN_TRY(hn_bind_nodes(graph));
-    HN_TRY(hn_plan_chains(graph, policy.mode != HONE_MODE_STRICT));
-    return hn_bind_chains(graph);
+    HN_TRY(hn_bind_graph(graph));
+    return hn_chain_graph(graph, policy.mode != HONE_MODE_STRICT);
 }
 
 hone_status hone_graph_plan(hone_graph *graph, const hone_graph_options *options)

@@ -54,7 +54,7 @@ static void print_node(const printer *self, const hn_graph_node *node, const cha
         print(self, "  %s", launch->name);
         if (self->graph->is_profiled)
             print(self, ": %" PRIu64 ".%d us", (uint64_t)tenths / 10, (int)(tenths % 10));
-        if (launch->chain)
+        if (launch->chain && self->graph->is_chained)
             print(self, ", in chain %zu", launch->chain);
         print(self, "\n");
     }

@@ -188,7 +188,7 @@ void hone_graph_destroy(hone_graph *graph)
     }
     for (size_t at = 0; at < graph->block_count; at++)
         hn_empty_block(&graph->blocks[at]);
-    hn_free_chains(graph);
+    hn_launches_clear(&graph->chains);
     hn_empty_block(&graph->scratch);
     if (graph->counters)
         clReleaseMemObject(graph->counters);

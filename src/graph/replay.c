@@ -31,7 +31,7 @@ static hone_status enqueue_launches(const hone_graph *graph, hn_submission next,
         const hn_graph_node *node = graph->nodes[at];
         for (size_t count = 0; count < node->launches.count; count++) {
             const hn_launch *launch = &node->launches.items[count];
-            if (launch->chain && !events) {
+            if (launch->chain && graph->is_chained && !events) {
                 if (launch->chain == chains)
                     continue;
                 launch = &graph->chains.items[chains++];
@@ -59,19 +59,16 @@ static hone_status enqueue_launches(const hone_graph *graph, hn_submission next,
     return status == HONE_OK ? hn_cl(code, "clEnqueueMarkerWithWaitList") : status;
 }
 
-bool hn_has_ended(cl_event event)
-{
-    cl_int state = CL_QUEUED;
-    clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
-    return state <= CL_COMPLETE;
-}
-
-/* Replays share the temporaries. */
+/* Replays share the temporaries. One that has ended, even badly, holds up no other. */
 static bool must_wait(const hone_graph *graph, const hn_submission *submission)
 {
-    return graph->last_replay &&
-           (graph->last_queue != submission->queue || submission->out_of_order) &&
-           !hn_has_ended(graph->last_replay);
+    cl_int state = CL_QUEUED;
+    if (!graph->last_replay ||
+        (graph->last_queue == submission->queue && !submission->out_of_order))
+        return false;
+    clGetEventInfo(graph->last_replay, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
+                   NULL);
+    return state > CL_COMPLETE;
 }
 
 static hone_status replay(hone_graph *graph, hn_submission submission, cl_event *events)

@@ -1,5 +1,5 @@
 /* A candidate earns its place in a chain: there it must give the same bits as it does apart, and
- * be quicker than what would run otherwise. The verdict is kept as a first use's is. */
+ * be as quick as what would run otherwise. The verdict is kept as a first use's is. */
 #include "base/hash.h"
 #include "state.h"
 

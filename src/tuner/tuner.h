@@ -67,9 +67,11 @@ hn_linked *hn_get_linked(hn_tuner *tuner, const hn_kernel_set *set);
 /* Whether the candidate should run in the program's chains. If so, that is built. With no verdict
  * yet and no `may_try`, it should not. */
 bool hn_admit_to_chain(hn_tuner *tuner, const hn_chain_trial *trial, bool may_try);
-/* A candidate that may be chained, of the call's `own` variant if that has one. Its variant is NULL
- * if there is none. Without `may_build`, only one that has run here before will do. */
-hn_candidate hn_find_stand_in(hn_tuner *tuner, const hone_problem *problem, const hn_variant *own,
+/* A candidate that may be chained, in place of one of the `unfit` variant that may not. If that is
+ * NULL, the call's own may be, but has more groups than the device runs at once. The result's
+ * variant is NULL if there is none. Without `may_build`, only one that has run here before will do.
+ */
+hn_candidate hn_find_stand_in(hn_tuner *tuner, const hone_problem *problem, const hn_variant *unfit,
                               bool may_build);
 
 typedef struct hn_tune_request {

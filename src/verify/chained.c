@@ -11,6 +11,9 @@
 
 enum { CALLS = 32, RUNS = 3 };
 
+/* A tie goes to the chain, which a call that is left out would cut in two. */
+static const double TIE = 1.05;
+
 typedef struct runner {
     hn_harness *harness;
     cl_command_queue queue; /* like an application's: profiling makes a launch dearer */
@@ -87,7 +90,7 @@ static hone_status compare(runner *self, const hn_chain_trial *trial, hn_verdict
         HN_TRY(run_apart(self, trial->executable, &apart));
     HN_TRY(run_chained(self, trial->linked, &chained));
     const bool is_same = chained.outputs == apart.outputs;
-    verdict->passed = is_same && chained.seconds < rival.seconds;
+    verdict->passed = is_same && chained.seconds < TIE * rival.seconds;
     (void)snprintf(verdict->reason, sizeof verdict->reason,
                    "%s%.1f us in a chain, and %.1f us apart", is_same ? "" : "its result differs; ",
                    chained.seconds * 1e6 / CALLS, rival.seconds * 1e6 / CALLS);

@@ -62,7 +62,7 @@ typedef struct hn_chain_trial {
     const hn_executable *rival; /* what would run if there were no chain; it may be the same */
 } hn_chain_trial;
 
-/* It passes if a chain of its launches gives the same bits as they do apart, and is quicker than
+/* It passes if a chain of its launches gives the same bits as they do apart, and is as quick as
  * the rival. The reason has both times. */
 hone_status hn_harness_try_chain(hn_harness *harness, const hn_chain_trial *trial,
                                  hn_verdict *verdict);

@@ -74,7 +74,7 @@ static void check_replays(const model *self, int launches)
     check_result(self);
 }
 
-START_TEST(a_chain_gives_the_same_bits_and_follows_a_new_recording)
+START_TEST(a_chain_gives_the_same_bits_until_a_recording_differs)
 {
     model first, second;
     open_chains(HONE_MODE_CACHED, NULL, CHAINS_RIGHT);
@@ -89,25 +89,29 @@ START_TEST(a_chain_gives_the_same_bits_and_follows_a_new_recording)
         assert_ok(hone_graph_profile(graph, test_opencl()->queue));
     check_result(&first);
 
+    restart(&first);
+    record_layers(&first.x, first.weights, LAYERS);
+    check_replays(&first, 1);
+
     record_layers(&second.x, second.weights, LAYERS - 1);
+    check_replays(&second, (LAYERS - 1) * CALLS_A_LAYER);
+    ck_assert_ptr_null(strstr(printed(HONE_GRAPH_TEXT), "in chain"));
+    restart(&second);
+    plan_graph(0);
     check_replays(&second, 1);
     close_graph();
 }
 END_TEST
 
-START_TEST(new_recordings_follow_each_other_with_no_wait_between)
+START_TEST(a_shorter_recording_runs_no_step_that_it_has_lost)
 {
-    model both[2];
+    model longer;
     open_chains(HONE_MODE_CACHED, NULL, CHAINS_RIGHT);
-    open_model(&both[0], LAYERS);
-    open_model(&both[1], LAYERS);
+    open_model(&longer, LAYERS - 1);
+    record_layers(&longer.x, longer.weights, LAYERS);
     ck_assert_int_eq(plan_graph(0), 1);
-    for (int at = 0; at < 2 * REPLAYS; at++) {
-        record_layers(&both[at % 2].x, both[at % 2].weights, LAYERS);
-        replay();
-    }
-    check_result(&both[0]);
-    check_result(&both[1]);
+    record_layers(&longer.x, longer.weights, LAYERS - 1);
+    check_replays(&longer, (LAYERS - 1) * CALLS_A_LAYER);
     close_graph();
 }
 END_TEST
@@ -260,8 +264,8 @@ Suite *test_suite(void)
 {
     Suite *suite = suite_create("chains");
     TCase *rows = test_case(suite, "rows");
-    tcase_add_test(rows, a_chain_gives_the_same_bits_and_follows_a_new_recording);
-    tcase_add_test(rows, new_recordings_follow_each_other_with_no_wait_between);
+    tcase_add_test(rows, a_chain_gives_the_same_bits_until_a_recording_differs);
+    tcase_add_test(rows, a_shorter_recording_runs_no_step_that_it_has_lost);
     tcase_add_test(rows, a_users_kernel_ends_a_chain);
     tcase_add_test(rows, more_buffers_than_a_launch_can_name_take_another_chain);
     tcase_add_test(rows, chains_on_several_queues_share_the_device);

@@ -51,6 +51,21 @@ static void write_record(const hn_linked *linked, const hn_chain_step *step, uin
         memcpy(&record[at].value, (const char *)&header + at * sizeof(uint64_t), sizeof(uint64_t));
 }
 
+/* Now, or the driver would do it in the first launch, and wait there for the caller's queue. */
+static hone_status upload(const hn_device *device, const void *table, size_t bytes, cl_mem *made)
+{
+    cl_int code;
+    hn_side_queue *side;
+    *made = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &code);
+    HN_TRY(hn_cl(code, "clCreateBuffer"));
+    HN_TRY(hn_side_queue_take(device->side_queues, &side));
+    code = clEnqueueWriteBuffer(side->queue, *made, CL_TRUE, 0, bytes, table, 0, NULL, NULL);
+    if (code == CL_SUCCESS)
+        code = clFinish(side->queue);
+    hn_side_queue_return(device->side_queues, side);
+    return hn_cl(code, "clEnqueueWriteBuffer");
+}
+
 static hone_status make_table(const hn_linked *linked, const hn_chain_step *const *steps,
                               size_t count, size_t groups, buffer_list *buffers, cl_mem *made)
 {
@@ -66,11 +81,9 @@ static hone_status make_table(const hn_linked *linked, const hn_chain_step *cons
         for (size_t group = 0; group < hn_step_groups(steps[at]); group++)
             table->records[ticket++] = (uint32_t)bytes;
     }
-    cl_int code;
-    *made = clCreateBuffer(steps[0]->kernel->part->device->context, CL_MEM_COPY_HOST_PTR, bytes,
-                           table, &code);
+    const hone_status status = upload(steps[0]->kernel->part->device, table, bytes, made);
     free(table);
-    return hn_cl(code, "clCreateBuffer");
+    return status;
 }
 
 hone_status hn_bind_chain(const hn_linked *linked, const hn_chain_step *const *steps, size_t count,

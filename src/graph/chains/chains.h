@@ -2,16 +2,15 @@
  *
  *     rows.c   finds the rows
  *     plan.c   decides which nodes may be chained, and with which candidates
- *     bind.c   gives each row of a recording its chains
+ *     bind.c   gives each row its chains
  */
 #ifndef HN_GRAPH_CHAINS_H
 #define HN_GRAPH_CHAINS_H
 
 #include "../graph.h"
 
-/* Of a node that runs. */
-bool hn_is_small(const hn_graph_node *node);
 /* Finds the next row of nodes that may be chained, from `*end` on, and counts its launches. */
 size_t hn_next_row(const hone_graph *graph, size_t *start, size_t *end);
+hone_status hn_bind_chains(hone_graph *graph, const hn_linked *linked);
 
 #endif

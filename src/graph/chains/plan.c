@@ -1,5 +1,5 @@
-/* A call whose kernels cannot be chained may send a *stand-in*: another candidate, which must then
- * beat it. Each step here can only leave more nodes out, and the cheap ones come first. */
+/* A call whose kernels do not suit a chain may send a *stand-in*: another candidate, which is then
+ * timed against it. Each step here can only leave more nodes out, and the cheap ones come first. */
 #include "chains.h"
 
 #include "base/error.h"
@@ -7,6 +7,8 @@
 /* Fewer are not worth a build of the chains' program, which may take seconds. */
 enum { FEWEST_CHAINED = 16 };
 
+/* Past these, a launch is a small part of a call's time. */
+static const double MOST_BYTES = 1e8, MOST_OPERATIONS = 2e8;
 /* Where arithmetic sets the pace, a stand-in has no chance. */
 static const double MOST_OPERATIONS_A_BYTE = 4;
 
@@ -34,20 +36,31 @@ static bool has_only_steps(const hn_graph_node *node)
     return true;
 }
 
+/* A chain's groups are large, so a compute unit holds only one at a time. */
+static bool takes_one_wave(const hone_graph *graph, const hn_graph_node *node)
+{
+    return hn_step_groups(node->launches.items[0].step) <=
+           (size_t)graph->runtime->device->info.compute_units;
+}
+
 static void nominate(const hone_graph *graph, hn_graph_node *node, bool may_try)
 {
     node->stand_in = node->twin ? node->twin->stand_in : (hn_candidate){0};
-    node->may_be_chained = node->launches.count > 0 && hn_is_small(node);
-    if (!node->may_be_chained || has_only_steps(node))
+    node->may_be_chained = false;
+    if (node->launches.count == 0)
         return;
     const hone_problem *problem = &node->runs->problem;
     const hone_work work = hn_problem_work(problem);
-    if (!node->twin && !hn_calls_a_library(&node->plan->executable) &&
+    const hn_executable *own = &node->plan->executable;
+    const bool could_serve = has_only_steps(node);
+    if (work.bytes > MOST_BYTES || work.operations > MOST_OPERATIONS || hn_calls_a_library(own))
+        return;
+    if (!node->twin && !(could_serve && takes_one_wave(graph, node)) &&
         work.operations <= MOST_OPERATIONS_A_BYTE * work.bytes)
         node->stand_in =
             hn_find_stand_in(graph->runtime->tuner, problem,
-                             node->plan->executable.nodes[0].candidate.variant, may_try);
-    node->may_be_chained = node->stand_in.variant != NULL;
+                             could_serve ? NULL : own->nodes[0].candidate.variant, may_try);
+    node->may_be_chained = could_serve || node->stand_in.variant;
 }
 
 /* Gives the stand-ins' plans to the nodes that may be chained, and the others their own. */
@@ -61,7 +74,7 @@ static hone_status choose_plans(hone_graph *graph)
             hn_unbind_node(node);
         node->plan = wanted;
     }
-    return hn_bind_nodes(graph);
+    return hn_bind_graph(graph);
 }
 
 static const hn_linked *hold_trials(const hone_graph *graph, bool may_try)
@@ -87,8 +100,9 @@ static const hn_linked *hold_trials(const hone_graph *graph, bool may_try)
     return keep_rows(graph) ? linked : NULL;
 }
 
-hone_status hn_plan_chains(hone_graph *graph, bool may_try)
+hone_status hn_chain_graph(hone_graph *graph, bool may_try)
 {
+    hn_launches_clear(&graph->chains);
     if (graph->is_unfused || !graph->runtime->device->has_chains)
         return HONE_OK;
     for (size_t at = 0; at < graph->node_count; at++)
@@ -97,6 +111,7 @@ hone_status hn_plan_chains(hone_graph *graph, bool may_try)
         return HONE_OK;
     hn_plan_stand_ins(graph);
     HN_TRY(choose_plans(graph));
-    graph->linked = hold_trials(graph, may_try);
-    return choose_plans(graph);
+    const hn_linked *linked = hold_trials(graph, may_try);
+    HN_TRY(choose_plans(graph));
+    return linked ? hn_bind_chains(graph, linked) : HONE_OK;
 }

@@ -3,21 +3,12 @@
 /* A shorter one loses more at its start than it gains. */
 enum { SHORTEST_CHAIN = 8 };
 
-/* Past these, a launch is a small part of a call's time. */
-static const double MOST_BYTES = 1e8, MOST_OPERATIONS = 2e8;
-
-bool hn_is_small(const hn_graph_node *node)
-{
-    const hone_work work = hn_problem_work(&node->runs->problem);
-    return work.bytes <= MOST_BYTES && work.operations <= MOST_OPERATIONS;
-}
-
 size_t hn_next_row(const hone_graph *graph, size_t *start, size_t *end)
 {
     size_t count = 0;
     for (*start = *end; *end < graph->node_count; ++*end) {
         const hn_graph_node *node = graph->nodes[*end];
-        if (node->launches.count == 0 || (node->may_be_chained && hn_is_small(node))) {
+        if (node->launches.count == 0 || node->may_be_chained) {
             count += node->launches.count;
         } else if (count >= SHORTEST_CHAIN) {
             break;
