@@ -2,7 +2,7 @@
 
 #include "base/element.h"
 #include "base/error.h"
-#include "chain/step.h"
+#include "program_layout.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -199,7 +199,6 @@ hone_status hn_bind_step(const hn_program *program, const hone_recipe *recipe, c
     drop_arguments(launch);
     if (recipe->has_pointers && !(launch->own_buffers = calloc(step->count + 1, sizeof(cl_mem))))
         return hn_out_of_memory();
-    launch->step = hn_make_chain_step(built, recipe, step, slots);
     launch->dimensions = (cl_uint)step->dimensions;
     memcpy(launch->items, step->items, sizeof launch->items);
     memcpy(launch->group, step->group, sizeof launch->group);

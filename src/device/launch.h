@@ -43,7 +43,7 @@ typedef struct hn_launch {
     cl_ulong end_ns;
     cl_mem *own_buffers; /* such as its plain pointers' sub-buffers, up to a NULL; or NULL */
     hn_transfer transfer;
-    hn_chain_step *step; /* NULL if it cannot be part of a chain */
+    hn_chain_step *step; /* NULL unless it was asked for, and can be part of a chain */
     size_t chain;        /* for whoever chains it: the one that runs it, from 1 */
 } hn_launch;
 

@@ -1,6 +1,7 @@
 #include "launches.h"
 
 #include "base/error.h"
+#include "chain/step.h"
 
 #include <stdlib.h>
 
@@ -23,7 +24,10 @@ hone_status hn_add_launch(hn_launches *launches, const hn_program *program,
 {
     hn_launch *launch;
     HN_TRY(hn_next_launch(launches, &launch));
-    return hn_bind_step(program, recipe, step, slots, launch);
+    HN_TRY(hn_bind_step(program, recipe, step, slots, launch));
+    if (launches->makes_steps)
+        launch->step = hn_make_chain_step(program, recipe, step, slots);
+    return HONE_OK;
 }
 
 hone_status hn_add_library_call(hn_launches *launches)

@@ -9,6 +9,7 @@ typedef struct hn_launches {
     hn_launch *items;
     size_t count;
     size_t room;
+    bool makes_steps; /* for chains */
 } hn_launches;
 
 /* Adds one that is zeroed, or was bound before. */

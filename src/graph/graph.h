@@ -34,17 +34,18 @@ typedef enum hn_call_kind {
 
 typedef struct hn_graph_node {
     hn_graph_call recorded;
-    hn_graph_call *fused;      /* room for the result of fusion, made when first needed */
-    const hn_graph_call *runs; /* one of those two; NULL if it is merged away or has no output */
-    size_t merged_into;        /* another node, or itself */
-    hn_call_kind kind;         /* of what it runs */
-    hone_plan *own_plan;       /* NULL if it was not to run when the graph was planned */
-    hone_plan *stand_in_plan;  /* may be NULL */
-    hone_plan *plan;           /* the one of those two that serves */
-    uint64_t likeness;         /* during planning: a hash of the problem */
-    const struct hn_graph_node *twin; /* and an earlier node with the same, whose plans it has */
+    hn_graph_call *fused;       /* room for the result of fusion, made when first needed */
+    const hn_graph_call *runs;  /* one of those two; NULL if it is merged away or has no output */
+    size_t merged_into;         /* another node, or itself */
+    hn_call_kind kind;          /* of what it runs */
+    hone_plan *own_plan;        /* NULL if it was not to run when the graph was planned */
+    hone_plan *stand_in_plan;   /* may be NULL */
+    hone_plan *plan;            /* the one of those two that serves */
+    uint64_t likeness;          /* during planning: a hash of the problem */
+    struct hn_graph_node *twin; /* and an earlier node with the same, whose plans it has */
     bool may_be_chained;
-    hn_candidate stand_in; /* and what would run in a chain, if its own could not */
+    bool has_sought; /* a stand-in, for itself and its twins */
+    hn_candidate stand_in;
 
     uint64_t fingerprint;           /* of what is bound; 0 for nothing */
     hn_memory slots[HN_SLOT_COUNT]; /* their buffers are retained */

@@ -42,6 +42,7 @@ void hn_forget_plans(hone_graph *graph)
         }
         node->plan = node->own_plan = node->stand_in_plan = NULL;
         node->twin = NULL;
+        node->launches.makes_steps = false;
     }
     graph->is_chained = false;
 }

@@ -101,8 +101,9 @@ hone_status hn_harness_try_chain(hn_harness *harness, const hn_chain_trial *tria
                                  hn_verdict *verdict)
 {
     cl_int code;
-    runner self = {harness, .queue = clCreateCommandQueue(harness->device->context,
-                                                          harness->device->id, 0, &code)};
+    runner self = {
+        harness, .launches.makes_steps = true,
+        .queue = clCreateCommandQueue(harness->device->context, harness->device->id, 0, &code)};
     HN_TRY(hn_cl(code, "clCreateCommandQueue"));
     hn_stopwatch_begin_turn(harness->stopwatch);
     const hone_status status = compare(&self, trial, verdict);

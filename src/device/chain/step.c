@@ -63,11 +63,13 @@ static size_t lay_out(const hone_recipe *recipe, const hn_step *step, const hn_m
     return end;
 }
 
-hn_chain_step *hn_make_chain_step(const hn_kernel *kernel, const hone_recipe *recipe,
+hn_chain_step *hn_make_chain_step(const hn_program *program, const hone_recipe *recipe,
                                   const hn_step *step, const hn_memory slots[HN_SLOT_COUNT])
 {
-    const hn_device *device = kernel->part->device;
-    if (!fits(device, recipe, step) ||
+    const hn_device *device = program ? program->device : NULL;
+    const hn_kernel *kernel;
+    if (!device || !fits(device, recipe, step) ||
+        hn_find_kernel(program, recipe, step, &kernel) != HONE_OK ||
         (int64_t)kernel->local_bytes + FRAME_LOCAL_BYTES > device->info.declared_local_bytes)
         return NULL;
     const size_t count = lay_out(recipe, step, slots, NULL);

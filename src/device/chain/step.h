@@ -24,7 +24,7 @@ struct hn_chain_step {
 bool hn_may_be_chained(const hn_device *device, const hone_recipe *recipe);
 
 /* For free(). NULL if the launch cannot be part of a chain, or when out of memory. */
-hn_chain_step *hn_make_chain_step(const hn_kernel *kernel, const hone_recipe *recipe,
+hn_chain_step *hn_make_chain_step(const hn_program *program, const hone_recipe *recipe,
                                   const hn_step *step, const hn_memory slots[HN_SLOT_COUNT]);
 
 /* Has the step fetch memory into the cache while it waits, if it has room for another range. */

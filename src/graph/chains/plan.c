@@ -43,24 +43,40 @@ static bool takes_one_wave(const hone_graph *graph, const hn_graph_node *node)
            (size_t)graph->runtime->device->info.compute_units;
 }
 
-static void nominate(const hone_graph *graph, hn_graph_node *node, bool may_try)
+static bool is_small(const hn_graph_node *node)
 {
-    node->stand_in = node->twin ? node->twin->stand_in : (hn_candidate){0};
-    node->may_be_chained = false;
-    if (node->launches.count == 0)
-        return;
+    const hone_work work = hn_problem_work(&node->runs->problem);
+    return work.bytes <= MOST_BYTES && work.operations <= MOST_OPERATIONS;
+}
+
+/* Binds again those that may be chained, this time with their steps. */
+static hone_status make_steps(hone_graph *graph)
+{
+    for (size_t at = 0; at < graph->node_count; at++) {
+        hn_graph_node *node = graph->nodes[at];
+        node->launches.makes_steps = node->may_be_chained;
+        if (node->may_be_chained)
+            hn_unbind_node(node);
+    }
+    return hn_bind_graph(graph);
+}
+
+static void find_stand_in(const hone_graph *graph, hn_graph_node *node, bool may_try)
+{
     const hone_problem *problem = &node->runs->problem;
     const hone_work work = hn_problem_work(problem);
-    const hn_executable *own = &node->plan->executable;
     const bool could_serve = has_only_steps(node);
-    if (work.bytes > MOST_BYTES || work.operations > MOST_OPERATIONS || hn_calls_a_library(own))
-        return;
-    if (!node->twin && !(could_serve && takes_one_wave(graph, node)) &&
+    /* The first of its twins makes the plan for all, even if it is in no row itself. */
+    hn_graph_node *first = node;
+    while (first->twin)
+        first = first->twin;
+    if (!first->has_sought && !(could_serve && takes_one_wave(graph, node)) &&
         work.operations <= MOST_OPERATIONS_A_BYTE * work.bytes)
-        node->stand_in =
-            hn_find_stand_in(graph->runtime->tuner, problem,
-                             could_serve ? NULL : own->nodes[0].candidate.variant, may_try);
-    node->may_be_chained = could_serve || node->stand_in.variant;
+        first->stand_in = hn_find_stand_in(
+            graph->runtime->tuner, problem,
+            could_serve ? NULL : node->plan->executable.nodes[0].candidate.variant, may_try);
+    first->has_sought = true;
+    node->may_be_chained = could_serve || first->stand_in.variant;
 }
 
 /* Gives the stand-ins' plans to the nodes that may be chained, and the others their own. */
@@ -105,8 +121,19 @@ hone_status hn_chain_graph(hone_graph *graph, bool may_try)
     hn_launches_clear(&graph->chains);
     if (graph->is_unfused || !graph->runtime->device->has_chains)
         return HONE_OK;
+    for (size_t at = 0; at < graph->node_count; at++) {
+        hn_graph_node *node = graph->nodes[at];
+        node->stand_in.variant = NULL;
+        node->has_sought = false;
+        node->may_be_chained = node->launches.count > 0 && is_small(node) &&
+                               !hn_calls_a_library(&node->plan->executable);
+    }
+    if (!keep_rows(graph))
+        return HONE_OK;
+    HN_TRY(make_steps(graph));
     for (size_t at = 0; at < graph->node_count; at++)
-        nominate(graph, graph->nodes[at], may_try);
+        if (graph->nodes[at]->may_be_chained)
+            find_stand_in(graph, graph->nodes[at], may_try);
     if (!keep_rows(graph))
         return HONE_OK;
     hn_plan_stand_ins(graph);
