@@ -1,13 +1,14 @@
 /* A graph is a node for each recorded call, and these passes over the nodes:
  *
- *     record.c   checks and keeps the calls
- *     fusion/    merges calls, two at a time
- *     tune.c     shares a budget among the keys of what is left
- *     plan.c     chooses and builds the kernels
- *     layout.c   gives the temporaries buffers, by their lifetimes
- *     bind.c     flattens each node to launches whose arguments are set
- *     chains/    joins rows of small launches into one
- *     replay.c   enqueues the launches, or times them for print.c
+ *     record.c       checks and keeps the calls
+ *     plan.c         runs the next six
+ *     fusion/        merges calls, two at a time
+ *     tune.c         shares a budget among the keys of what is left
+ *     node_plans.c   chooses and builds the kernels
+ *     layout.c       gives the temporaries buffers, by their lifetimes
+ *     bind.c         flattens each node to launches whose arguments are set
+ *     chains/        joins rows of small launches into one
+ *     replay.c       enqueues the launches, or times them for print.c
  *
  * A new recording goes through all the passes but tuning and planning, so it cannot differ from a
  * fresh graph in anything but its kernels and its chains. */
@@ -98,13 +99,14 @@ struct hone_graph {
 hone_status hn_fuse_graph(hone_graph *graph);
 /* `policy` is in tune mode. */
 hone_status hn_tune_graph(const hone_graph *graph, const hn_policy *policy, double budget_seconds);
+hone_status hn_plan_nodes(hone_graph *graph, hone_plan_options options);
+/* One that fails leaves its node without. */
+void hn_plan_stand_ins(hone_graph *graph);
 hone_status hn_lay_out_graph(hone_graph *graph);
 /* After fusion. HONE_ERROR_REPLAN if a node's plan cannot run it. */
 hone_status hn_bind_graph(hone_graph *graph);
 /* After the nodes' binding. */
 hone_status hn_chain_graph(hone_graph *graph, bool may_try);
-/* One that fails leaves its node without. */
-void hn_plan_stand_ins(hone_graph *graph);
 /* Fuses and binds, unless the latest recording is bound. */
 hone_status hn_refresh_graph(hone_graph *graph);
 void hn_forget_plans(hone_graph *graph);
