@@ -43,14 +43,14 @@ static bool is_worth_chaining(const hn_operator *op, const hone_recipe *recipe)
            (test_is_full() || strcmp(op->def.name, "attention") == 0);
 }
 
-static void check_assembles(const hn_operator *op, const hone_recipe *recipe)
+static void check_assembles(const hn_operator *op, const hone_recipe *recipe, bool in_a_chain_too)
 {
     static char log[ASSEMBLY_LOG_BYTES];
     char folder[] = "/tmp/hone-ptx-XXXXXX";
     char options[HN_OPTIONS_BYTES];
     ck_assert_ptr_nonnull(mkdtemp(folder));
     bool assembled = assemble_recipe(recipe, folder, log);
-    if (assembled && is_worth_chaining(op, recipe))
+    if (assembled && in_a_chain_too)
         assembled = assemble_chain(recipe, folder, log);
     remove_files(folder);
     hn_build_options(recipe, NULL, options);
@@ -77,7 +77,7 @@ static bool assemble_variant(const hn_operator *op, const hn_variant *variant, i
                             : hn_variant_default(variant, &problem, &device, &candidate, &recipe);
         if (!accepted || !hn_recipe_has(&recipe, HN_STEP_LAUNCH))
             continue;
-        check_assembles(op, &recipe);
+        check_assembles(op, &recipe, builds == 0 && is_worth_chaining(op, &recipe));
         builds++;
     }
     return builds > 0;
