@@ -39,7 +39,9 @@ static void remove_files(const char *folder)
 
 static bool is_worth_chaining(const hn_operator *op, const hone_recipe *recipe)
 {
-    return !(recipe->candidate->variant->def.flags & HONE_VARIANT_SM90A) &&
+    /* Neither a `local` argument nor Hopper's own instructions can be in one. */
+    return recipe->steps[0].local_bytes == 0 &&
+           !(recipe->candidate->variant->def.flags & HONE_VARIANT_SM90A) &&
            (test_is_full() || strcmp(op->def.name, "attention") == 0);
 }
 
